@@ -1,0 +1,55 @@
+PYTHON ?= python3
+PROFILE ?= cpu
+REPORTS ?= $(basename $(notdir $(wildcard nbs/runs/*.ipynb)))
+PACKAGES := salamanca_abbr tibetan_spans _labkit
+BIN := .venv/bin
+export PATH := $(CURDIR)/$(BIN):$(PATH)
+# uv does not read pip's settings, so a local folder of wheels is passed on.
+INSTALL := $(BIN)/uv pip install -q -p $(BIN)/python -c constraints.txt $(addprefix --find-links ,$(PIP_FIND_LINKS))
+
+.PHONY: demo test install export exported lab reports bench
+
+demo: .venv/base
+	$(BIN)/salamanca-abbr infer --input data/samples/lines.txt
+
+test: exported
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/nbdev-test --n-workers 2
+	$(BIN)/pytest -q
+
+install: .venv/all
+
+export: install
+	$(BIN)/nbdev-clean
+	$(BIN)/nbdev-export
+
+# Export into a copy: the modules must be what the notebooks give, no more and no fewer.
+exported: install
+	@copy=$$(mktemp -d) && trap 'rm -rf "$$copy"' EXIT && \
+	cp -RP pyproject.toml nbs .nbdev $(PACKAGES) "$$copy" && \
+	(cd "$$copy" && find $(PACKAGES) -name '*.py' -size +0 -delete && "$(CURDIR)/$(BIN)/nbdev-export") && \
+	for p in $(PACKAGES); do diff -r -x __pycache__ $$p "$$copy/$$p" || \
+	{ echo "$$p differs from nbs/: edit the notebook, then run make export"; exit 1; }; done
+
+lab: install
+	$(BIN)/jupyter lab nbs
+
+reports: install
+	$(BIN)/python -m _labkit.reports --profile $(PROFILE) $(REPORTS)
+
+bench: install
+	for script in benchmarks/*.py; do $(BIN)/python $$script || exit 1; done
+
+$(BIN)/uv:
+	$(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install -q uv
+
+.venv/base: pyproject.toml constraints.txt | $(BIN)/uv
+	$(INSTALL) -e .
+	@touch $@
+
+.venv/all: pyproject.toml constraints.txt | $(BIN)/uv
+	$(INSTALL) -e . -r pyproject.toml --all-extras
+	@touch $@ .venv/base
