@@ -5,25 +5,33 @@
 # %% auto #0
 __all__ = ['line_words', 'paragraphs', 'reading_text']
 
-# %% ../../nbs/salamanca_abbr/formats/reading_text.ipynb #808dbf90
+# %% ../../nbs/salamanca_abbr/formats/reading_text.ipynb #0876f11a
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 
-from salamanca_abbr.records import CLOSE, OPEN, Reading, Readings, body_end
+from salamanca_abbr.records import CLOSE, OPEN, Reading, Readings, apply_edits, body_end
 
-# %% ../../nbs/salamanca_abbr/formats/reading_text.ipynb #6d1b35cb
+# %% ../../nbs/salamanca_abbr/formats/reading_text.ipynb #ad760096
+def _expanded(reading: Reading) -> str:
+    """The expanded line. ⦃ holds the place of a piece of a word that expands to nothing."""
+    edits = sorted(reading.line.settled + reading.edits, key=lambda edit: edit.start)
+    held = (edit if edit.expansion else replace(edit, expansion=OPEN) for edit in edits)
+    return apply_edits(reading.line.text, held)
+
+
 def line_words(stream: Sequence[Reading]) -> list[list[str]]:
     """For each line of `stream`, the whole words that start on it, with their punctuation."""
     lines: list[list[str]] = []
     unfinished: list[str] = []
     for index, reading in enumerate(stream, 1):
-        text = reading.expanded_text.replace(OPEN, "").replace(CLOSE, "")
+        text = _expanded(reading)
         joins = reading.joins_next and index < len(stream)
         words = (text[: body_end(text)] if joins else text).split()
         if unfinished and words:
             unfinished[-1] += words.pop(0)
         unfinished = (words or unfinished) if joins else []
         lines.append(words)
-    return lines
+    return [" ".join(words).replace(OPEN, "").replace(CLOSE, "").split() for words in lines]
 
 # %% ../../nbs/salamanca_abbr/formats/reading_text.ipynb #f0333592
 def paragraphs(blocks: Iterable[Iterable[list[str]]]) -> str:
