@@ -1,0 +1,105 @@
+"""The XML base: nothing is fetched, nothing is dropped, and other bytes stay as they are."""
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from _labkit.errors import InputError
+from salamanca_abbr.formats import xml as base
+from salamanca_abbr.formats.xml import escape, markup, parse_bytes, parse_xml
+
+DOCTYPE = """<!DOCTYPE p [<!-- it's <a> --><?pi "?><!ENTITY q "q&#x303;"><!ENTITY qq '&q;>&q;'>
+<!ENTITY none ""><!ENTITY unused "<a/>"><!ATTLIST p n CDATA #IMPLIED>]>"""
+PIECES = ["a", "ſ", "𝔞", " ", "\r\n", "\r", "\n", "&amp;", "&#xF5;", "&q;", "&qq;", "&none;", "] "]
+PIECES += ["<![CDATA[<&\r\n]]]>", "<![CDATA[]]>", "<!-- <a> -->", "<?x <a>?>", "<b n='>/'>c</b>"]
+
+
+@settings(derandomize=True, deadline=None, max_examples=150)
+@given(st.lists(st.sampled_from(PIECES), max_size=8))
+def test_markup_lands_at_its_offset(pieces):
+    xml = parse_bytes(f"{DOCTYPE}<p>{''.join(pieces)}</p><!-- end -->".encode(), "a.xml")
+    for node, tail in [(xml.root, False), *((child, True) for child in xml.root)]:
+        text = (node.tail if tail else node.text) or ""
+        for offset in range(len(text) + 1):
+            patch = xml.in_text(node, tail, offset, "<new/>")
+            if patch is None:
+                assert {"&q;", "&qq;"} & set(pieces)
+                continue
+            new = parse_bytes(xml.patched([patch]), "b.xml").root.find("new")
+            previous = new.getprevious()
+            before = new.getparent().text if previous is None else previous.tail
+            assert (before or "", new.tail or "") == (text[:offset], text[offset:])
+
+
+@pytest.mark.parametrize(
+    ("start", "encoding"),
+    [
+        ("", "utf-8"),
+        ("\ufeff", "utf-8"),
+        ("\ufeff<?xml version='1.0' encoding='ISO-8859-1'?>", "utf-8"),
+        ("<?xml version='1.0' encoding='ISO-8859-1'?>\r\n", "latin-1"),
+        ("<?xml version='1.0' encoding='windows-1252'?>\r", "cp1252"),
+        ("\ufeff<?xml version='1.0' encoding='UTF-16'?>", "utf-16-le"),
+        ("\ufeff<?xml version='1.0' encoding='UTF-16'?>", "utf-16-be"),
+    ],
+)
+def test_the_encoding_stays(start, encoding):
+    xml = parse_bytes(f"{start}<p>ñ<a/></p>\r\n".encode(encoding), "a.xml")
+    written = xml.patched([xml.append(xml.root[0], "ſ")])
+    assert written == f"{start}<p>ñ<a>ſ</a></p>\r\n".encode(encoding, "xmlcharrefreplace")
+
+
+@settings(derandomize=True, deadline=None, max_examples=50)
+@given(st.text("a<>&\"'\n\r\t]; "))
+def test_text_stays_text(text):
+    xml = parse_bytes(b"""<t:p xmlns:t="t" m=" n='x'" n='old'/>""", "a.xml")
+    child = markup("a", {"n": text}, escape(text), xml.root.prefix)
+    patches = [xml.append(xml.root, child), *(xml.set_attribute(xml.root, k, text) for k in "no")]
+    root = parse_bytes(xml.patched(patches), "b.xml").root
+    assert dict(root.attrib) == {"m": " n='x'", "n": text, "o": text}
+    assert (root[0].tag, root[0].get("n"), root[0].text or "") == ("{t}a", text, text)
+
+
+@pytest.mark.parametrize(
+    "document",
+    [
+        '<!DOCTYPE p [<!ENTITY e SYSTEM "{text}">]><p>&e;</p>',
+        '<!DOCTYPE p SYSTEM "{dtd}"><p>&e;</p>',
+        '<!DOCTYPE p SYSTEM "{dtd}"><p n="&e;"/>',
+        '<!DOCTYPE p [<!ENTITY % all SYSTEM "{dtd}">%all;]><p>&e;</p>',
+        '<!DOCTYPE p [<!ENTITY e "<hi>a</hi>">]><p>&e;</p>',
+        "<p>&e;</p>",
+    ],
+)
+def test_an_entity_is_neither_fetched_nor_dropped(document, tmp_path):
+    (tmp_path / "e.txt").write_text("outside")
+    (tmp_path / "e.dtd").write_text('<!ENTITY e "outside">')
+    text = document.format(text=(tmp_path / "e.txt").as_uri(), dtd=(tmp_path / "e.dtd").as_uri())
+    with pytest.raises(InputError, match="(?i)a.xml.*entity"):
+        parse_bytes(text.encode(), "a.xml")
+
+
+def test_a_dtd_and_an_include_are_left_unread(tmp_path):
+    (tmp_path / "broken").write_text("<<<")
+    uri = (tmp_path / "broken").as_uri()
+    include = f'<include xmlns="http://www.w3.org/2001/XInclude" href="{uri}"/>'
+    xml = parse_bytes(f'<!DOCTYPE p SYSTEM "{uri}"><p>{include}</p>'.encode(), "a.xml")
+    assert xml.root[0].get("href") == uri
+
+
+def test_limits(tmp_path, monkeypatch):
+    with pytest.raises(InputError, match="nested more than 256 deep"):
+        parse_bytes(b"<a>" * 300 + b"</a>" * 300, "a.xml")
+    doubling = "".join(f'<!ENTITY e{n + 1} "&e{n};&e{n};">' for n in range(30))
+    with pytest.raises(InputError, match="(?i)entity"):
+        parse_bytes(f'<!DOCTYPE p [<!ENTITY e0 "a">{doubling}]><p>&e30;</p>'.encode(), "a.xml")
+    monkeypatch.setattr(base, "MAX_BYTES", 10**6)
+    (tmp_path / "a.xml").write_bytes(b" " * (10**6 + 1))
+    with pytest.raises(InputError, match="larger than 1 MB"):
+        parse_xml(tmp_path / "a.xml")
+
+
+@pytest.mark.parametrize("data", [b"", b"plain text", b"<p>\xf1</p>", b"<p><a:b/></p>"])
+def test_malformed_files_name_file_and_line(data):
+    with pytest.raises(InputError, match=r"^a.xml, line 1: malformed XML: [^\n]+$"):
+        parse_bytes(data, "a.xml")
