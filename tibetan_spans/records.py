@@ -4,10 +4,10 @@
 
 # %% auto #0
 __all__ = ['LABELS', 'FORMAT_VERSION', 'Span', 'Record', 'Prediction', 'OffsetError', 'parse_label', 'parse_span', 'row_id',
-           'span_rows', 'parse_record', 'read_records', 'record_row', 'write_records']
+           'span_rows', 'parse_record', 'settle_complete', 'read_records', 'record_row', 'write_records']
 
-# %% ../nbs/tibetan_spans/records.ipynb #f5125567
-from collections.abc import Iterable, Mapping
+# %% ../nbs/tibetan_spans/records.ipynb #a39c1026
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -114,7 +114,14 @@ def parse_record(row: Row) -> Record:
     ordered = tuple(spans[key] for key in sorted(spans))
     return Record(name, text, ordered, source, group, _parse_complete(row.get("complete")))
 
-# %% ../nbs/tibetan_spans/records.ipynb #f0a13266
+# %% ../nbs/tibetan_spans/records.ipynb #52081e3e
+def settle_complete(records: Collection[Record]) -> list[Record]:
+    """`records`, in which a label that `complete` leaves out is complete if any record has it."""
+    used = {span.label for record in records for span in record.spans}
+    default = {label: label in used for label in LABELS}
+    return [replace(record, complete={**default, **record.complete}) for record in records]
+
+
 def read_records(path: StrPath) -> list[Record]:
     """The checked records of a JSONL file, which may be packed as `.xz`."""
     records: dict[str, Record] = {}
@@ -125,9 +132,7 @@ def read_records(path: StrPath) -> list[Record]:
             raise input_error(path, str(error), number) from None
         if records.setdefault(record.id, record) is not record:
             raise input_error(path, f"the id {record.id!r} is used twice", number)
-    used = {span.label for record in records.values() for span in record.spans}
-    complete = {label: label in used for label in LABELS}
-    return [r if r.complete else replace(r, complete=complete) for r in records.values()]
+    return settle_complete(records.values())
 
 
 def record_row(record: Record) -> Row:

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['SHARES', 'LENGTH_BOUNDS', 'Stratum', 'stratum', 'split_records', 'write_split']
 
-# %% ../../nbs/tibetan_spans/data/split.ipynb #5203bc19
+# %% ../../nbs/tibetan_spans/data/split.ipynb #2612727c
 import hashlib
 from bisect import bisect_right
 from collections import defaultdict
@@ -14,6 +14,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from _labkit.files import StrPath
+from tibetan_spans.data.groups import with_groups
 from tibetan_spans.records import LABELS, Record, write_records
 
 # %% ../../nbs/tibetan_spans/data/split.ipynb #03ff393a
@@ -36,11 +37,11 @@ def stratum(record: Record) -> Stratum:
     bucket = bisect_right(LENGTH_BOUNDS, len(record.text)) - 1
     return Stratum(record.source, labels, LENGTH_BOUNDS[bucket])
 
-# %% ../../nbs/tibetan_spans/data/split.ipynb #730d1616
+# %% ../../nbs/tibetan_spans/data/split.ipynb #2589abb1
 def _lined_up(records: Iterable[Record], seed: int) -> list[list[Record]]:
     groups = defaultdict(list)
     for record in sorted(records, key=lambda record: record.id):
-        groups[record.group or record.id].append(record)
+        groups[record.group].append(record)
 
     def place(name: str) -> tuple[Stratum, bytes]:
         return stratum(groups[name][0]), hashlib.sha256(f"{seed} {name}".encode()).digest()
@@ -50,6 +51,8 @@ def _lined_up(records: Iterable[Record], seed: int) -> list[list[Record]]:
 
 def split_records(records: Sequence[Record], seed: int = 42) -> dict[str, list[Record]]:
     """The records of `train`, `validation` and `test`, each in order of id."""
+    if not all(record.group for record in records):
+        records = with_groups(records)
     parts: dict[str, list[Record]] = {name: [] for name in SHARES}
     dealt = 0
     for group in _lined_up(records, seed):
