@@ -4,7 +4,7 @@
 
 # %% auto #0
 __all__ = ['app', 'Input', 'Output', 'Lang', 'BoundaryModel', 'ExpanderModel', 'Threshold', 'Overrides', 'Decisions', 'Language',
-           'infer', 'main', 'infer_main']
+           'infer', 'export', 'evaluate', 'main', 'infer_main']
 
 # %% ../nbs/salamanca_abbr/cli.ipynb #c1611255
 import signal
@@ -18,7 +18,7 @@ import typer
 
 from _labkit.errors import run_command
 
-# %% ../nbs/salamanca_abbr/cli.ipynb #4ae327e2
+# %% ../nbs/salamanca_abbr/cli.ipynb #4287fd0b
 app = typer.Typer(
     help="Expand abbreviations and rejoin broken words in early modern Latin and Spanish print.",
     no_args_is_help=True,
@@ -26,11 +26,6 @@ app = typer.Typer(
     rich_markup_mode=None,
     pretty_exceptions_enable=False,
 )
-
-
-@app.callback()
-def _commands() -> None:
-    pass
 
 # %% ../nbs/salamanca_abbr/cli.ipynb #ca4a7271
 class Language(StrEnum):
@@ -103,6 +98,64 @@ def infer(
         decisions=decisions,
     )
     pipeline.process(input, output, reading_text=reading_text, lang=lang.value if lang else "")
+
+# %% ../nbs/salamanca_abbr/cli.ipynb #307d747f
+@app.command()
+def export(
+    input: Annotated[
+        Path, typer.Option("--input", "-i", help="Edited TEI or tagged PAGE, or a folder.")
+    ],
+    output: Output = None,
+) -> None:
+    """Turn edited files into training rows, as one JSONL file.
+
+    \b
+    Example:
+      salamanca-abbr export --input works/ --output data.jsonl
+    """
+    from salamanca_abbr.export import export
+
+    export(input, output)
+
+# %% ../nbs/salamanca_abbr/cli.ipynb #6547c871
+@app.command()
+def evaluate(
+    gold: Annotated[
+        Path, typer.Option("--gold", "--input", "-i", help="Edited TEI or its export, or a folder.")
+    ],
+    predictions: Annotated[
+        Path | None, typer.Option(help="JSONL that infer wrote. Without it, run the models.")
+    ] = None,
+    output: Annotated[
+        Path | None, typer.Option("--output", "-o", help="Write every figure here, as JSON.")
+    ] = None,
+    training: Annotated[
+        Path | None, typer.Option(help="Training works, for baselines and unseen forms.")
+    ] = None,
+    min_precision: Annotated[
+        float, typer.Option("--min_precision", min=0, max=1, help="Floor for the best threshold.")
+    ] = 0.90,
+    overrides: Overrides = None,
+    boundary_model_dir: BoundaryModel = None,
+    expander_model_dir: ExpanderModel = None,
+    threshold: Threshold = None,
+) -> None:
+    """Score expansions and joins against an edition.
+
+    \b
+    Example:
+      salamanca-abbr evaluate --gold edited.xml --output scores.json
+    """
+    from salamanca_abbr.evaluation.report import evaluate_files
+    from salamanca_abbr.pipeline import Pipeline
+
+    read = None
+    if predictions is None:
+        folders = boundary_model_dir, expander_model_dir
+        read = Pipeline.load(*folders, threshold=threshold, overrides=overrides).read
+    evaluate_files(
+        gold, predictions, output, read=read, training=training, min_precision=min_precision
+    )
 
 # %% ../nbs/salamanca_abbr/cli.ipynb #d91f20a2
 def _run(command: Callable[[], object]) -> None:

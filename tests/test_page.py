@@ -10,6 +10,7 @@ from lxml import etree
 from _labkit.errors import InputError
 from salamanca_abbr.formats import page as page_format
 from salamanca_abbr.formats.files import process, read_documents
+from salamanca_abbr.formats.xml import parse_bytes
 
 from .stand_in import read_many
 
@@ -121,6 +122,10 @@ def test_a_continued_tag_is_read_once(tmp_path):
     tag = ' custom="abbrev {{offset:0; length:{}; expansion:consensus; continued:true;}}"'.format
     given = page(region("", line("cōsen", tag(5)), line("ſꝰ qui", tag(2))))
     assert run(tmp_path, given, reading_text=True) == b"consensus qui\n"
+    first, second = page_format.page_rows(parse_bytes(given.encode(), "lex_7.xml"))
+    assert (first["source_sic"], first["target_corr"]) == ("⦃cōsen", "consen")
+    assert (second["source_sic"], second["target_corr"]) == ("ſꝰ⦄ qui", "ſus qui")
+    assert first["nonbreaking_next_line"] == second["id"]
 
 
 def test_a_correction_of_our_tag_survives(tmp_path):

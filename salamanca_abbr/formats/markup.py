@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['open_markup']
 
-# %% ../../nbs/salamanca_abbr/formats/markup.ipynb #17b8a943
+# %% ../../nbs/salamanca_abbr/formats/markup.ipynb #e62b430d
 import logging
 from collections.abc import Iterator
 from pathlib import Path
@@ -14,10 +14,11 @@ from salamanca_abbr.formats.alto import alto_file
 from salamanca_abbr.formats.books import Book, Output, Page
 from salamanca_abbr.formats.page import page_file
 from salamanca_abbr.formats.reading_text import reading_text
+from salamanca_abbr.formats.tei_lines import TEI_ROOTS
 from salamanca_abbr.formats.xml import XmlFile, local_name, parse_xml
 from salamanca_abbr.records import Readings
 
-# %% ../../nbs/salamanca_abbr/formats/markup.ipynb #a88e9e1f
+# %% ../../nbs/salamanca_abbr/formats/markup.ipynb #8ab01a69
 def _tei_book(xml: XmlFile, lang: str) -> Book:
     from salamanca_abbr.formats.tei import TeiFile
 
@@ -33,7 +34,7 @@ def open_markup(path: Path, lang: str = "", in_folder: bool = False) -> Page | l
     """The page or the book in the XML file `path`."""
     xml = parse_xml(path)
     root = local_name(xml.root)
-    if root in ("TEI", "TEI.2", "teiCorpus", "text"):
+    if root in TEI_ROOTS:
         return [_tei_book(xml, lang)]
     opened: Page | list[Book]
     if root in ("PcGts", "alto"):
