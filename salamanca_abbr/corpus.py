@@ -5,9 +5,8 @@
 # %% auto #0
 __all__ = ['TEST_WORKS', 'GoldLine', 'Work', 'works_from_rows', 'load_works', 'Split', 'split_works']
 
-# %% ../nbs/salamanca_abbr/corpus.ipynb #52a4c5ca
+# %% ../nbs/salamanca_abbr/corpus.ipynb #0243bb30
 import random
-import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import accumulate, pairwise
@@ -17,7 +16,8 @@ from typing import NamedTuple
 from _labkit.errors import InputError, input_error
 from _labkit.files import Row, StrPath, read_jsonl
 from _labkit.timing import progress
-from salamanca_abbr.corpus_words import PUNCTUATION, counterparts, fold, rejoin, signs
+from salamanca_abbr.corpus_words import bare, counterparts, fold, piece_edit, rejoin, signs
+from salamanca_abbr.formats.jsonl import check_row, row_line, row_streams
 from salamanca_abbr.records import (
     CLOSE,
     OPEN,
@@ -27,7 +27,6 @@ from salamanca_abbr.records import (
     Reading,
     Readings,
     apply_edits,
-    body_end,
 )
 
 # %% ../nbs/salamanca_abbr/corpus.ipynb #7887d0d6
@@ -85,7 +84,7 @@ class Work:
             for stream in self.streams
         ]
 
-# %% ../nbs/salamanca_abbr/corpus.ipynb #b0070805
+# %% ../nbs/salamanca_abbr/corpus.ipynb #b232c9c8
 class _Piece(NamedTuple):
     line: GoldLine
     start: int
@@ -94,31 +93,16 @@ class _Piece(NamedTuple):
     may_differ: bool
 
 
-def _bare(text: str, joined: bool) -> str:
-    text = unicodedata.normalize("NFC", text.replace(OPEN, "").replace(CLOSE, ""))
-    return " ".join((text[: body_end(text)] if joined else text).split())
-
-
 def _pieces(line: GoldLine, row: Row) -> list[tuple[_Piece]]:
     printed, pure = line.text.split(), "target_sic" in row
-    target = _bare(row["target_sic" if pure else "target_corr"], line.joins_next)
+    target = bare(row["target_sic" if pure else "target_corr"], line.joins_next)
     source = () if pure else row["source_sic"].split()
-    marked = {_bare(word, line.joins_next) for word in source if OPEN in word or CLOSE in word}
+    marked = {bare(word, line.joins_next) for word in source if OPEN in word or CLOSE in word}
     starts = accumulate((len(word) + 1 for word in printed), initial=0)
     return [
         (_Piece(line, start, word, expansion, pure or word in marked),)
         for start, word, expansion in zip(starts, printed, counterparts(printed, target))  # noqa: B905
     ]
-
-
-def _edit(piece: _Piece, first: bool, last: bool) -> Edit:
-    """The edit of `piece`, less the punctuation that both readings have round the word."""
-    start, printed, expansion = piece.start, piece.printed, piece.expansion
-    while first and printed[1:] and printed[0] in PUNCTUATION and printed[0] == expansion[:1]:
-        start, printed, expansion = start + 1, printed[1:], expansion[1:]
-    while last and printed[1:] and printed[-1] in PUNCTUATION and printed[-1] == expansion[-1:]:
-        printed, expansion = printed[:-1], expansion[:-1]
-    return Edit(start, start + len(printed), printed, expansion, continues=not last)
 
 
 def _judge(word: Sequence[_Piece]) -> None:
@@ -131,33 +115,25 @@ def _judge(word: Sequence[_Piece]) -> None:
         expanded = printed != expansion and fold(printed) != fold(expansion)
         expanded = expanded and any(piece.may_differ for piece in word)
     if expanded:
-        for index, piece in enumerate(word):
-            piece.line.edits += (_edit(piece, index == 0, index == len(word) - 1),)
+        for piece in word:
+            first, last = piece is word[0], piece is word[-1]
+            edit = piece_edit(piece.start, piece.printed, piece.expansion, first, last)
+            piece.line.edits += (edit,)
     elif signed:
         for piece in word:
             piece.line.unknown += ((piece.start, piece.start + len(piece.printed)),)
 
-# %% ../nbs/salamanca_abbr/corpus.ipynb #9eba584f
-def _streams(rows: Iterable[Row]) -> list[list[Row]]:
+# %% ../nbs/salamanca_abbr/corpus.ipynb #8d98c78d
+def _streams(rows: list[Row]) -> list[list[Row]]:
     streams: list[list[Row]] = []
-    of_block: dict[tuple[str, str], list[Row]] = {}
-    awaited: dict[str, list[Row]] = {}
-    for row in rows:
-        block = (str(row.get("ancestor_id")), str(row.get("is_in_note")))
-        stream = awaited.pop(row["id"], None) or of_block.get(block)
-        if not stream or (
-            str(stream[-1].get("ancestor_id")) != block[0] and not _joins(stream[-1], row)
-        ):
-            streams.append(stream := [])
-        stream.append(row)
-        of_block[block] = stream
-        if following := row.get("nonbreaking_next_line"):
-            awaited[following] = stream
+    awaited: dict[object, list[Row]] = {}  # by the id of the row that continues them
+    for indices in row_streams(rows):
+        stream = awaited.pop(rows[indices[0]]["id"], [])
+        if not stream:
+            streams.append(stream)
+        stream += [rows[index] for index in indices]
+        awaited[stream[-1].get("nonbreaking_next_line")] = stream
     return streams
-
-
-def _joins(row: Row, following: Row) -> bool:
-    return bool(row.get("nonbreaking_next_line") == following["id"])
 
 
 def _flag(value: object) -> bool:
@@ -165,17 +141,14 @@ def _flag(value: object) -> bool:
 
 
 def _gold_stream(rows: list[Row]) -> list[GoldLine]:
-    kept = [row for row in rows if _bare(row["source_sic"], False)]
+    empty = {row["id"] for row in rows if not bare(row["source_sic"])}
+    kept = [row for row in rows if row["id"] not in empty]
     lines = []
     for row, following in pairwise([*kept, *kept[-1:]]):
-        joined = row is not following and bool(row.get("nonbreaking_next_line"))
-        lang = row.get("lang") or ""
-        line = GoldLine(
-            row["id"],
-            _bare(row["source_sic"], joined),
-            lang if isinstance(lang, str) else lang[0],
-            joined,
-        )
+        named = row.get("nonbreaking_next_line") or ""
+        joined = row is not following and (named == following["id"] or named in empty)
+        line = GoldLine(row["id"], bare(row["source_sic"], joined), row_line(row).lang, joined)
+        line.join_known = joined or not named
         line.hyphen = _flag(row["hyphen"]) if "hyphen" in row else None
         line.page_break = row.get("facs_id") != following.get("facs_id")
         line.block, line.in_note = str(row.get("ancestor_id", "")), _flag(row.get("is_in_note"))
@@ -190,7 +163,7 @@ def works_from_rows(rows: Iterable[Row]) -> list[Work]:
     """The works of training rows, in the order of their first rows."""
     books: dict[str, list[Row]] = {}
     for row in rows:
-        books.setdefault(row["doc_id"], []).append(row)
+        books.setdefault(str(row["doc_id"]), []).append(row)
     works = []
     with progress("lines", sum(map(len, books.values()))) as bar:
         for name, book in books.items():
@@ -198,14 +171,13 @@ def works_from_rows(rows: Iterable[Row]) -> list[Work]:
             bar.update(len(book))
     return [work for work in works if work.streams]
 
-# %% ../nbs/salamanca_abbr/corpus.ipynb #7c7299fd
+# %% ../nbs/salamanca_abbr/corpus.ipynb #3052a33e
 def _checked_rows(path: StrPath) -> Iterator[Row]:
     seen = set()
     for number, row in read_jsonl(path):
-        target = "target_sic" if "target_sic" in row else "target_corr"
-        for field in ("id", "doc_id", "source_sic", target):
-            if not isinstance(row.get(field), str):
-                raise input_error(path, f"a training row needs the text field {field}", number)
+        check_row(row, path, number)
+        if not isinstance(row.get("target_sic", row.get("target_corr")), str):
+            raise input_error(path, 'gold rows need the text "target_sic" or "target_corr"', number)
         if (key := (row["doc_id"], row["id"])) in seen:
             raise input_error(path, f"the id {row['id']} is repeated", number)
         seen.add(key)
