@@ -45,13 +45,16 @@ def _checked(parse: Callable[[Row], Record], row: Row, origin: StrPath, number: 
     except InputError as error:
         raise input_error(origin, str(error), number) from None
 
-# %% ../../nbs/tibetan_spans/data/sources.ipynb #d9a1ab8e
+# %% ../../nbs/tibetan_spans/data/sources.ipynb #34e37b6b
+_NO_PLACE = "the segment has no offsets in its document"
+
+
 def _segment_text(row: Row) -> Any:
     content, start, end = row.get("content"), row.get("span_start"), row.get("span_end")
     if not isinstance(content, str):
         return row.get("text")
     if type(start) is not int or type(end) is not int:
-        raise OffsetError("the segment has no offsets in its document")
+        raise OffsetError(_NO_PLACE)
     if not 0 <= start <= end <= len(content):
         cause = f"is out of range (the document has {len(content)} characters)"
         raise OffsetError(f"the segment at {start}-{end} {cause}")
@@ -60,10 +63,12 @@ def _segment_text(row: Row) -> Any:
     return content[start:end]
 
 
-def _moved(span: Row, base: int) -> Row:
+def _moved(span: Row, base: object) -> Row:
+    if type(base) is not int:
+        raise OffsetError(_NO_PLACE)
     return span | {key: span[key] - base for key in ("start", "end") if type(span.get(key)) is int}
 
-# %% ../../nbs/tibetan_spans/data/sources.ipynb #8bfa4e87
+# %% ../../nbs/tibetan_spans/data/sources.ipynb #c79c664c
 def _column_spans(row: Row) -> tuple[list[Row], dict[str, bool]]:
     spans, complete = [], {}
     for label in LABELS:
@@ -87,8 +92,7 @@ def database_record(row: Row) -> Record:
         spans += span_rows(row)
     if not row.get("is_annotated", True):
         complete = dict.fromkeys(LABELS, False)
-    text, base = _segment_text(row), row.get("span_start")
-    moved = [_moved(span, base) for span in spans] if type(base) is int else spans
+    text, moved = _segment_text(row), [_moved(span, row.get("span_start", 0)) for span in spans]
     name = None if row.get("id") is None else str(row["id"])  # it may be a UUID
     record = parse_record({"source": "query"} | row | {"id": name, "text": text, "spans": moved})
     return replace(record, complete=record.complete or complete)
