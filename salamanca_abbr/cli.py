@@ -4,7 +4,7 @@
 
 # %% auto #0
 __all__ = ['app', 'Input', 'Output', 'Lang', 'BoundaryModel', 'ExpanderModel', 'Threshold', 'Overrides', 'Decisions', 'Language',
-           'infer', 'export', 'evaluate', 'main', 'infer_main']
+           'infer', 'review', 'export', 'evaluate', 'main', 'infer_main']
 
 # %% ../nbs/salamanca_abbr/cli.ipynb #c1611255
 import signal
@@ -98,6 +98,32 @@ def infer(
         decisions=decisions,
     )
     pipeline.process(input, output, reading_text=reading_text, lang=lang.value if lang else "")
+
+# %% ../nbs/salamanca_abbr/cli.ipynb #4e459030
+@app.command()
+def review(
+    input: Input,
+    output: Output = None,
+    lang: Lang = None,
+    overrides: Overrides = None,
+    decisions: Decisions = None,
+    boundary_model_dir: BoundaryModel = None,
+    expander_model_dir: ExpanderModel = None,
+    threshold: Threshold = None,
+) -> None:
+    """Write a page on which to accept, change or reject each proposal.
+
+    \b
+    Example:
+      salamanca-abbr review --input work.xml --output review.html
+      salamanca-abbr infer --input work.xml --output expanded.xml --decisions decisions.jsonl
+    """
+    from salamanca_abbr.pipeline import Pipeline
+    from salamanca_abbr.review.page import write_review
+
+    folders = boundary_model_dir, expander_model_dir
+    read = Pipeline.load(*folders, threshold=threshold, overrides=overrides).read
+    write_review(input, output, read, lang=lang.value if lang else "", decisions=decisions)
 
 # %% ../nbs/salamanca_abbr/cli.ipynb #307d747f
 @app.command()

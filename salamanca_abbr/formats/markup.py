@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['open_markup']
 
-# %% ../../nbs/salamanca_abbr/formats/markup.ipynb #e62b430d
+# %% ../../nbs/salamanca_abbr/formats/markup.ipynb #e27f5614
 import logging
 from collections.abc import Iterator
 from pathlib import Path
@@ -14,18 +14,20 @@ from salamanca_abbr.formats.alto import alto_file
 from salamanca_abbr.formats.books import Book, Output, Page
 from salamanca_abbr.formats.page import page_file
 from salamanca_abbr.formats.reading_text import reading_text
+from salamanca_abbr.formats.tei import TeiFile
 from salamanca_abbr.formats.tei_lines import TEI_ROOTS
 from salamanca_abbr.formats.xml import XmlFile, local_name, parse_xml
 from salamanca_abbr.records import Readings
 
-# %% ../../nbs/salamanca_abbr/formats/markup.ipynb #8ab01a69
+# %% ../../nbs/salamanca_abbr/formats/markup.ipynb #04739c38
 def _tei_book(xml: XmlFile, lang: str) -> Book:
-    from salamanca_abbr.formats.tei import TeiFile
-
-    tei, path = TeiFile(xml), Path(xml.path)
+    tei, path = TeiFile(xml, lang), Path(xml.path)
 
     def outputs(readings: Readings, as_text: bool) -> Iterator[Output]:
-        yield path, lambda: [reading_text(readings).encode() if as_text else tei.write(readings)]
+        if as_text:
+            yield path, lambda: [reading_text(tei.as_marked(readings)).encode()]
+        else:
+            yield path, lambda: [tei.write(readings)]
 
     return Book(path.name, tei.streams, outputs)
 
