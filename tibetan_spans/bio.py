@@ -54,7 +54,7 @@ def decode(window: Window, tags: Sequence[str]) -> list[Span]:
         previous = tag
     return spans
 
-# %% ../nbs/tibetan_spans/bio.ipynb #76b4c3bc
+# %% ../nbs/tibetan_spans/bio.ipynb #5bc83299
 def possible_tags(
     window: Window, spans: Iterable[Span], complete: Mapping[str, bool]
 ) -> list[tuple[str, ...]]:
@@ -62,6 +62,9 @@ def possible_tags(
     tagged = encode(window, spans)
     unmarked = tuple(tag for tag in TAGS if tag == "O" or not complete[tag[2:]])
     possible = [unmarked if tag == "O" else (tag,) for tag in tagged.tags]
+    for place in range(1, len(possible)):
+        if tagged.tags[place] == "O" != tagged.tags[place - 1]:  # a marked span ends where marked
+            possible[place] = tuple(tag for tag in unmarked if tag[0] != "I")
     for span in tagged.cut:
         for place in window.locate(span.start, span.end):
             possible[place] = TAGS

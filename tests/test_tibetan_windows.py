@@ -1,0 +1,64 @@
+"""Syllables, windows and tags keep the text's offsets, whatever the text."""
+
+import random
+
+from hypothesis import given
+from hypothesis import strategies as st
+
+from tibetan_spans.bio import decode, encode, possible_tags
+from tibetan_spans.models.marked import as_filed, mark, unmark
+from tibetan_spans.records import LABELS, Record, Span
+from tibetan_spans.syllables import split_syllables
+from tibetan_spans.windows import windows
+
+WORDS = ["ཀ", "བསྒྲུབས", "པའི", "ཤོག", "ཤྲཱི", "ཧཱུྃ", "ས", "ི"]
+SIGNS = [*"་་་་་༌།༔ཿ༵༄ \n7x(,)\ufeff😀", "། །", "\r\n", "[1b.1]", ",ཀྱི་ལ)", " " * 150]
+texts = st.lists(st.sampled_from(WORDS + SIGNS), max_size=300).map("".join) | st.text()
+
+
+@given(texts)
+def test_syllables_are_in_order_and_inside_the_text(text):
+    edges = [edge for syllable in split_syllables(text) for edge in syllable[:2]]
+    assert edges == sorted(edges)
+    assert all(0 <= s.start < s.end <= len(text) for s in split_syllables(text))
+
+
+@given(texts, st.integers(1, 12))
+def test_windows_are_the_two_ends_of_the_whole_split(text, size):
+    whole = split_syllables(text)
+    expected = [whole[:size], whole[-size:]] if len(whole) > 2 * size else [whole]
+    assert [window.syllables for window in windows(text, size)] == list(filter(None, expected))
+
+
+@given(texts, st.data())
+def test_offsets_and_tags_round_trip(text, data):
+    for window in windows(text, 20):
+        cuts = sorted(data.draw(st.sets(st.integers(0, len(window.syllables)))))
+        spans = []
+        for first, stop in zip(cuts, cuts[1:], strict=False):
+            start, end = window.offsets(first, stop)
+            assert window.locate(start, end) == range(first, stop)
+            if label := data.draw(st.sampled_from([None, *LABELS])):
+                spans.append(Span(label, start, end))
+        tagged = encode(window, spans)
+        assert decode(window, tagged.tags) == spans
+        assert not tagged.overlaps and not tagged.cut
+        complete = {label: data.draw(st.booleans()) for label in LABELS}
+        possible = possible_tags(window, spans, complete)
+        assert all(tag in tags for tag, tags in zip(tagged.tags, possible, strict=True))
+
+
+@given(st.integers(0, 10**6))
+def test_the_habits_of_real_files_leave_a_spans_syllables_alone(seed):
+    text = "༄༅། །སྒྲོལ་མའི་བསྟོད་པ་བཞུགས། །དགེ་བར་གྱུར་ཅིག །ངག་དབང་རྡོ་རྗེས་བྲིས།"
+    name = text.index("ངག")
+    record = Record("a", text, (Span("TITLE", 5, 22), Span("AUTHOR", name, name + 15)))
+    filed = unmark(as_filed(mark(record), random.Random(seed)), record)
+
+    def tagged(record):
+        (window,) = windows(record.text)
+        tags = encode(window, record.spans).tags
+        assert decode(window, tags) == list(record.spans)
+        return [(s.form, tag) for s, tag in zip(window.syllables, tags, strict=True)]
+
+    assert tagged(filed) == tagged(record)
