@@ -5,8 +5,9 @@
 # %% auto #0
 __all__ = ['TEST_WORKS', 'GoldLine', 'Work', 'works_from_rows', 'load_works', 'Split', 'split_works']
 
-# %% ../nbs/salamanca_abbr/corpus.ipynb #0243bb30
+# %% ../nbs/salamanca_abbr/corpus.ipynb #cac93cb8
 import random
+import tempfile
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import accumulate, pairwise
@@ -84,7 +85,7 @@ class Work:
             for stream in self.streams
         ]
 
-# %% ../nbs/salamanca_abbr/corpus.ipynb #b232c9c8
+# %% ../nbs/salamanca_abbr/corpus.ipynb #136b6161
 class _Piece(NamedTuple):
     line: GoldLine
     start: int
@@ -110,7 +111,8 @@ def _judge(word: Sequence[_Piece]) -> None:
     printed = "".join([piece.printed for piece in word])
     expansion = "".join([piece.expansion for piece in word])
     if signed := signs(printed, word[0].line.lang):
-        expanded = len(signs(expansion, word[0].line.lang)) < len(signed)
+        left = signs(expansion, word[0].line.lang)
+        expanded = left != signed and len(left) <= len(signed)
     else:
         expanded = printed != expansion and fold(printed) != fold(expansion)
         expanded = expanded and any(piece.may_differ for piece in word)
@@ -123,7 +125,7 @@ def _judge(word: Sequence[_Piece]) -> None:
         for piece in word:
             piece.line.unknown += ((piece.start, piece.start + len(piece.printed)),)
 
-# %% ../nbs/salamanca_abbr/corpus.ipynb #8d98c78d
+# %% ../nbs/salamanca_abbr/corpus.ipynb #a74bc4a7
 def _streams(rows: list[Row]) -> list[list[Row]]:
     streams: list[list[Row]] = []
     awaited: dict[object, list[Row]] = {}  # by the id of the row that continues them
@@ -149,7 +151,7 @@ def _gold_stream(rows: list[Row]) -> list[GoldLine]:
         joined = row is not following and (named == following["id"] or named in empty)
         line = GoldLine(row["id"], bare(row["source_sic"], joined), row_line(row).lang, joined)
         line.join_known = joined or not named
-        line.hyphen = _flag(row["hyphen"]) if "hyphen" in row else None
+        line.hyphen = None if row.get("hyphen") in (None, "") else _flag(row["hyphen"])
         line.page_break = row.get("facs_id") != following.get("facs_id")
         line.block, line.in_note = str(row.get("ancestor_id", "")), _flag(row.get("is_in_note"))
         lines.append(line)
@@ -171,7 +173,7 @@ def works_from_rows(rows: Iterable[Row]) -> list[Work]:
             bar.update(len(book))
     return [work for work in works if work.streams]
 
-# %% ../nbs/salamanca_abbr/corpus.ipynb #3052a33e
+# %% ../nbs/salamanca_abbr/corpus.ipynb #757ed051
 def _checked_rows(path: StrPath) -> Iterator[Row]:
     seen = set()
     for number, row in read_jsonl(path):
@@ -186,12 +188,14 @@ def _checked_rows(path: StrPath) -> Iterator[Row]:
 
 def load_works(path: StrPath) -> list[Work]:
     """The works in training JSONL (also `.xz`), or in a TEI file or a folder of them."""
-    if Path(path).suffix.lower() in (".jsonl", ".json", ".xz"):
+    if Path(path).suffix.lower() in (".jsonl", ".ndjson", ".json", ".xz"):
         works = works_from_rows(_checked_rows(path))
     else:
-        from salamanca_abbr.export import export_rows
+        from salamanca_abbr.export import export
 
-        works = works_from_rows(export_rows(path))
+        with tempfile.TemporaryDirectory() as folder:
+            export(path, exported := Path(folder, "rows.jsonl"))
+            works = works_from_rows(row for _, row in read_jsonl(exported))
     if not works:
         raise input_error(path, "holds no edited lines")
     return works

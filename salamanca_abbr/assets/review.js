@@ -36,7 +36,7 @@ function targets() {
   return ordinary.length ? ordinary : members;
 }
 
-// ---- Keeping the work: the browser stores each change at once, under [page, place].
+// ---- Keeping the work: the browser logs each change at once, and replays the log on opening.
 
 let database = null;
 const otherTabs = new BroadcastChannel(`salamanca-abbr-review ${data.id}`);
@@ -49,42 +49,43 @@ const outcome = (request) =>
     request.onerror = () => reject(request.error);
   });
 
-function setDecision(place, decision) {
-  if (decision) decided.set(place, decision);
-  else decided.delete(place);
+// `changes` are pairs of a place and its decision, or null to reopen it.
+function apply(changes) {
+  for (const [place, decision] of changes) {
+    decided.delete(place); // the file lists decisions in the order in which they were made
+    if (decision) decided.set(place, decision);
+  }
 }
+const asChanges = (decisions) => decisions.map((decision) => [decision.place, decision]);
 
 async function restore() {
-  decided.clear();
-  for (const decision of data.decisions) setDecision(decision.place, decision);
+  apply(asChanges(data.decisions));
   try {
-    if (!database) {
-      const opening = indexedDB.open("salamanca-abbr-review", 1);
-      opening.onupgradeneeded = () => opening.result.createObjectStore("decisions");
-      database = await outcome(opening);
-    }
-    const store = database.transaction("decisions").objectStore("decisions");
-    const stored = await outcome(store.getAll(IDBKeyRange.bound([data.id], [data.id, []])));
-    for (const [place, decision] of stored) setDecision(place, decision);
+    const opening = indexedDB.open("salamanca-abbr-review", 1);
+    opening.onupgradeneeded = () =>
+      opening.result.createObjectStore("log", { autoIncrement: true }).createIndex("page", "page");
+    database = await outcome(opening);
+    const log = database.transaction("log").objectStore("log").index("page");
+    for (const entry of await outcome(log.getAll(data.id))) apply(JSON.parse(entry.changes));
   } catch {
     cannotKeep();
   }
 }
 
-// `changes` are pairs of a place and its decision, or null to reopen it. Returns their reverse.
+// Applies and logs `changes`, and returns their reverse.
 function record(changes) {
   const reverse = changes.map(([place]) => [place, decided.get(place) ?? null]);
-  for (const change of changes) setDecision(...change);
-  otherTabs.postMessage(changes);
+  const entry = { page: data.id, changes: JSON.stringify(changes) };
+  apply(changes);
+  otherTabs.postMessage(entry.changes);
   unsaved = true;
   if (database) {
-    const transaction = database.transaction("decisions", "readwrite");
-    const store = transaction.objectStore("decisions");
+    const transaction = database.transaction("log", "readwrite");
     transaction.onabort = () => {
       database = null;
       cannotKeep();
     };
-    for (const change of changes) store.put(change, [data.id, change[0]]);
+    transaction.objectStore("log").add(entry);
     transaction.commit();
   }
   return reverse;
@@ -118,7 +119,7 @@ async function load(file) {
     const saved = JSON.parse(await file.text());
     const known = Object.entries(data.header).every(([key, value]) => saved[key] === value);
     if (!known || !saved.decisions.every(isDecision)) throw new Error("another format");
-    change(saved.decisions.map((decision) => [decision.place, decision]));
+    change(asChanges(saved.decisions));
     const places = new Set(cases.map((item) => item.place));
     const here = saved.decisions.filter((decision) => places.has(decision.place)).length;
     notify(`Loaded ${saved.decisions.length} decisions; ${here} are on cases of this page.`);
@@ -246,7 +247,7 @@ function status(members) {
 
 function groupRow(group, index) {
   const reading = readingOf(group.cases.find((item) => !decided.get(item.place)?.alone) ?? group.cases[0]);
-  let label = group.printed.replace(" ", reading ? "‿" : " | ");
+  let label = group.printed.replace(" ", reading ? " ‿ " : " | ");
   if (!group.isJoin) label = reading === null ? group.printed : `${group.printed} → ${reading}`;
   const size = element("small", "", group.cases.length > 1 ? `×${group.cases.length}` : "");
   const row = element("div", "group", element("span", "print", label), size, status(group.cases));
@@ -309,10 +310,12 @@ function marked(node, item, current) {
 }
 
 function wordNode([printed, mark], line, current) {
-  if (typeof mark === "string") return element("ruby", "given", printed, element("rt", "", mark));
+  const word = (kind, above) =>
+    element("span", `word ${kind}`, element("span", "above", above), element("span", "below", printed));
+  if (typeof mark === "string") return word("given", mark);
   const item = cases[mark];
   const above = line === item.first ? readingOf(item) ?? "" : "";
-  return marked(element("ruby", "", printed, element("rt", "", above)), item, current);
+  return marked(word(line < item.last ? "cut" : "", above), item, current);
 }
 
 function lineNode(line, current) {
@@ -432,7 +435,7 @@ function listen() {
     if (list.scrollTop + 2 * list.clientHeight > list.scrollHeight) appendCases(BATCH);
   };
   otherTabs.onmessage = (message) => {
-    for (const change of message.data) setDecision(...change);
+    apply(JSON.parse(message.data));
     draw();
   };
   window.onbeforeunload = (event) => {

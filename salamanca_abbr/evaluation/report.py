@@ -5,9 +5,11 @@
 # %% auto #0
 __all__ = ['FORMAT_VERSION', 'headline', 'full_report', 'summary', 'evaluate_files']
 
-# %% ../../nbs/salamanca_abbr/evaluation/report.ipynb #9e51e1b8
+# %% ../../nbs/salamanca_abbr/evaluation/report.ipynb #69be2fff
+import logging
 from collections import Counter
 from collections.abc import Sequence
+from pathlib import Path
 
 from rapidfuzz.distance import Levenshtein
 
@@ -26,7 +28,7 @@ from salamanca_abbr.evaluation.scores import (
     calibration_error,
     commonest_errors,
 )
-from salamanca_abbr.records import Reader
+from salamanca_abbr.records import OPEN, Reader
 
 # %% ../../nbs/salamanca_abbr/evaluation/report.ipynb #9c88aac2
 FORMAT_VERSION = 1
@@ -84,7 +86,7 @@ def full_report(scores: Scores, min_precision: float = 0.90) -> Row:
         },
     }
 
-# %% ../../nbs/salamanca_abbr/evaluation/report.ipynb #1bb178bf
+# %% ../../nbs/salamanca_abbr/evaluation/report.ipynb #c4576494
 _BRIEF = {
     "exact": "exact",
     "span_cer": "span CER",
@@ -129,7 +131,7 @@ def summary(scores: Scores, min_precision: float = 0.90) -> str:
             ]
         ),
         _brief(parts),
-        f"Best join threshold here at precision {min_precision} or more: "
+        f"Best join threshold here, with a floor of {min_precision} on precision: "
         f"{scores.threshold(min_precision):.4g}. Adopt it only from validation works.",
         _columns([["errors", "printed", "gold", "predicted"], *errors])
         if errors
@@ -137,7 +139,20 @@ def summary(scores: Scores, min_precision: float = 0.90) -> str:
     ]
     return "\n\n".join(sections)
 
-# %% ../../nbs/salamanca_abbr/evaluation/report.ipynb #97b45edf
+# %% ../../nbs/salamanca_abbr/evaluation/report.ipynb #9cc518fa
+def _answered_works(predictions: StrPath) -> set[str]:
+    names, marked = set(), False
+    for _, row in read_jsonl(predictions):
+        names.add(str(row.get("doc_id")))
+        marked = marked or OPEN in str(row.get("source_sic"))
+    if marked:
+        logging.getLogger(__name__).warning(
+            "warning: %s: its input had ⦃⦄ round the abbreviations, so the figures are optimistic",
+            predictions,
+        )
+    return names
+
+
 def evaluate_files(
     gold: StrPath,
     predictions: StrPath | None = None,
@@ -152,7 +167,7 @@ def evaluate_files(
         raise InputError(f"min_precision is {min_precision}; it must be from 0 to 1")
     works, known = load_works(gold), load_works(training) if training else []
     if predictions is not None:
-        answered = {str(row.get("doc_id")) for _, row in read_jsonl(predictions)}
+        answered = _answered_works(predictions)
         works = [work for work in works if work.name in answered]
     known = [work for work in known if work.name not in {scored.name for scored in works}]
     if training and not known:
@@ -169,7 +184,10 @@ def evaluate_files(
     if output is not None:
         report = full_report(scores, min_precision)
         report["baselines"] = {name: headline(result) for name, result in baselines.items()}
-        write_json(output, report, *filter(None, (gold, predictions, training)))
+        inputs = [Path(path) for path in (gold, predictions, training) if path]
+        write_json(
+            output, report, *inputs, *(xml for path in inputs for xml in path.rglob("*.xml"))
+        )
     print(summary(scores, min_precision))
     if baselines:
         print("\n" + _brief({**baselines, "Scored here": scores}))

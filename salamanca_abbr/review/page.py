@@ -5,14 +5,15 @@
 # %% auto #0
 __all__ = ['review_page', 'review_html', 'write_review']
 
-# %% ../../nbs/salamanca_abbr/review/page.ipynb #49debfc5
+# %% ../../nbs/salamanca_abbr/review/page.ipynb #a618032f
 import html
 from collections.abc import Iterable, Mapping, Sequence
 from importlib.resources import files
+from pathlib import Path
 
 import orjson
 
-from _labkit.errors import input_error
+from _labkit.errors import InputError, input_error
 from _labkit.files import StrPath, open_output
 from _labkit.timing import progress
 from salamanca_abbr.formats.files import read_documents
@@ -50,7 +51,7 @@ def review_html(name_to_readings: Mapping[str, Readings]) -> str:
     page = html.escape(review_page(name_to_readings.items()))
     return f'<iframe title="Review" style="{style}" srcdoc="{page}"></iframe>'
 
-# %% ../../nbs/salamanca_abbr/review/page.ipynb #365c6586
+# %% ../../nbs/salamanca_abbr/review/page.ipynb #c81ad0bf
 def write_review(
     input: StrPath,
     output: StrPath | None,
@@ -61,11 +62,17 @@ def write_review(
 ) -> None:
     """Write the page for a file or folder. With `decisions` it goes on from an earlier review."""
     decided = read_decisions(decisions) if decisions else ()
-    with open_output(output, *filter(None, (input, decisions))) as file, progress("lines") as bar:
-        books = []
-        for name, document in read_documents(input, lang):
-            books.append((name, read(document)))
-            bar.update(sum(map(len, document)))
+    inputs = [input, *(path for path in Path(input).rglob("*") if path.suffix != ".html")]
+    books, failure = [], None
+    with open_output(output, *inputs, decisions or input) as file, progress("lines") as bar:
+        try:
+            for name, document in read_documents(input, lang):
+                books.append((name, read(document)))
+                bar.update(sum(map(len, document)))
+        except InputError as error:  # in a folder, the good files are still reviewed
+            failure = error
         if not books:
-            raise input_error(input, "has no lines to review")
+            raise failure or input_error(input, "has no lines to review")
         file.write(review_page(books, decided).encode())
+    if failure:
+        raise failure

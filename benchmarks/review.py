@@ -1,0 +1,113 @@
+"""Making the review page, working in it, and applying its decisions; and scoring a corpus."""
+
+import json
+import random
+import shutil
+import statistics
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+from playwright.sync_api import Browser, sync_playwright
+
+from _labkit.files import Row, write_jsonl
+from _labkit.timing import hardware, measure
+from salamanca_abbr.export import export_rows
+
+DATA = Path(__file__).parents[1] / "data"
+COMMAND = (sys.executable, "-m", "salamanca_abbr")
+UNMARKED = str.maketrans("", "", "⦃⦄")
+# Milliseconds from a key press until the page has been laid out again.
+KEY_PRESS = """(key) => {
+  const start = performance.now();
+  document.body.dispatchEvent(new KeyboardEvent("keydown", { key, bubbles: true }));
+  document.body.offsetHeight;
+  return performance.now() - start;
+}"""
+
+
+def gold_rows(size: int) -> list[Row]:
+    """`size` rows of one book: blocks drawn at random from a real work, or else the samples."""
+    real = DATA / "raw/salamanca/works/W0007.xml"
+    paths = [real] if real.exists() else sorted(DATA.glob("samples/salamanca/works/*.xml"))
+    blocks: dict[str, list[Row]] = {}
+    for row in (row for path in paths for row in export_rows(path)):
+        blocks.setdefault(row["ancestor_id"], []).append(row)
+    rows: list[Row] = []
+    chance = random.Random(0)
+    while len(rows) < size:
+        tag = f"-{len(rows)}"
+        for row in chance.choice(list(blocks.values())):
+            fields = ("id", "ancestor_id", "nonbreaking_next_line")
+            ids = {field: row[field] and row[field] + tag for field in fields}
+            rows.append(
+                row | ids | {"doc_id": "book", "source_sic": row["source_sic"].translate(UNMARKED)}
+            )
+    return rows[:size]
+
+
+def in_browser(browser: Browser, path: Path, decisions: Path) -> list[str]:
+    """Open the page, decide 200 groups and then the largest, and save."""
+    with browser.new_context() as context:
+        page, start = context.new_page(), time.perf_counter()
+        page.goto(path.as_uri())
+        page.wait_for_selector("[data-ready]")
+        opening = time.perf_counter() - start
+        presses = [page.evaluate(KEY_PRESS, "Enter") for _ in range(200)]
+        page.evaluate(
+            "goTo(groups.reduce((a, b) => b.cases.length > a.cases.length ? b : a), null)"
+        )
+        largest = page.evaluate(KEY_PRESS, "Enter")
+        with page.expect_download() as download:
+            page.keyboard.press("s")
+        download.value.save_as(decisions)
+        cases = page.evaluate("cases.length")
+    return [
+        f"{cases:,}",
+        f"{opening:.2f} s",
+        f"{statistics.median(presses):.0f} ms",
+        f"{largest:.0f} ms",
+    ]
+
+
+def table_row(browser: Browser, folder: Path, size: int) -> list[str]:
+    """The figures for a book of `size` lines."""
+    gold, out, page, decisions = (
+        folder / name for name in ("gold.jsonl", "out.jsonl", "page.html", "decisions.json")
+    )
+    write_jsonl(gold, gold_rows(size))
+    review = measure(*COMMAND, "review", "--input", gold, "--output", page)
+    working = in_browser(browser, page, decisions)
+    infer = (*COMMAND, "infer", "--input", gold, "--output", out)
+    decided, plain = measure(*infer, "--decisions", decisions), measure(*infer)
+    scoring = measure(*COMMAND, "evaluate", "--gold", gold, "--predictions", out)
+    count = len(json.loads(decisions.read_bytes())["decisions"])
+    return [
+        f"{size:,}",
+        f"{review.seconds:.1f} s, {review.peak_mb:.0f} MB",
+        f"{page.stat().st_size / 1e6:.1f} MB",
+        *working,
+        f"{plain.seconds:.1f} s",
+        f"{decided.seconds:.1f} s ({count:,})",
+        f"{scoring.seconds:.1f} s",
+    ]
+
+
+def main() -> None:
+    """Print the table."""
+    program = shutil.which("chromium") or shutil.which("google-chrome")
+    if program is None:
+        return print("The review benchmark was not run: it needs Chromium on PATH.")
+    titles = ["Lines", "`review`", "Page", "Cases", "Opening", "A key press", "Largest group"]
+    titles += ["`infer`", "With decisions", "`evaluate`"]
+    print(f"Review and evaluation on {hardware()}\n")
+    print(f"| {' | '.join(titles)} |\n{'|---' * len(titles)}|")
+    with tempfile.TemporaryDirectory() as folder, sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=program)
+        for size in (2_000, 20_000, 100_000):
+            print(f"| {' | '.join(table_row(browser, Path(folder), size))} |", flush=True)
+
+
+if __name__ == "__main__":
+    main()
