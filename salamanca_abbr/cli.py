@@ -99,7 +99,7 @@ def infer(
     )
     pipeline.process(input, output, reading_text=reading_text, lang=lang.value if lang else "")
 
-# %% ../nbs/salamanca_abbr/cli.ipynb #4e459030
+# %% ../nbs/salamanca_abbr/cli.ipynb #f8b180f4
 @app.command()
 def review(
     input: Input,
@@ -116,7 +116,7 @@ def review(
     \b
     Example:
       salamanca-abbr review --input work.xml --output review.html
-      salamanca-abbr infer --input work.xml --output expanded.xml --decisions decisions.jsonl
+      salamanca-abbr infer --input work.xml --output expanded.xml --decisions work.decisions.json
     """
     from salamanca_abbr.pipeline import Pipeline
     from salamanca_abbr.review.page import write_review

@@ -54,6 +54,21 @@ def test_furniture_without_a_label_takes_no_word(tmp_path):
     }
 
 
+def test_a_word_in_capitals_is_no_running_head(tmp_path):
+    out = run(tmp_path, {"1.txt": "DE CON-", "2.txt": "SENSV.\nLex"}, reading_text=True)
+    assert out == {"1.txt": "DE CONSENSV.\n", "2.txt": "Lex\n"}
+
+
+def test_long_files_are_books_by_themselves(tmp_path):
+    folder_of(tmp_path, {"work1.txt": "Lex est\n" * 1001, "work2.txt": "Ius est\n"})
+    assert [name for name, _ in read_documents(tmp_path)] == ["work1.txt", "work2.txt"]
+
+
+def test_a_folder_without_a_transcription(tmp_path):
+    with pytest.raises(InputError, match="holds no transcription"):
+        run(tmp_path, {"mets.xml": "<mets/>"})
+
+
 def test_files_of_other_kinds_are_skipped(tmp_path, caplog):
     others = {"README.txt": "nō", "a.md": "nō", "._a.txt": "\udcff", "mets.xml": "<mets/>"}
     assert run(tmp_path, {"page/a.TXT": "nō", **others}) == {"page/a.TXT": "non"}

@@ -6,11 +6,11 @@
 __all__ = ['Output', 'Role', 'Book', 'page_number', 'Block', 'Placed', 'Page', 'page_streams', 'MarkedLine', 'with_kept',
            'paged_book']
 
-# %% ../../nbs/salamanca_abbr/formats/books.ipynb #a544c010
+# %% ../../nbs/salamanca_abbr/formats/books.ipynb #3a439926
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cached_property, partial
 from itertools import groupby, pairwise, takewhile
 from pathlib import Path
 from typing import Literal
@@ -41,7 +41,7 @@ def page_number(path: Path) -> tuple[str, int]:
     series = f"{before}{'##' if side else '#'}{after}{path.suffix.lower()}"
     return str(path.parent / series), 2 * int(number) + (side == "v") if side else int(number)
 
-# %% ../../nbs/salamanca_abbr/formats/books.ipynb #9812e193
+# %% ../../nbs/salamanca_abbr/formats/books.ipynb #508f7894
 Role = Literal["text", "heading", "margin", "footnote", "apart"]
 
 
@@ -71,7 +71,7 @@ class Page:
     blocks: list[Block]
     write: Callable[[Sequence[Placed]], bytes]
 
-    @property
+    @cached_property
     def number(self) -> int:
         """Its place in its book."""
         return page_number(self.path)[1]
@@ -115,7 +115,7 @@ def page_streams(pages: Sequence[Page]) -> list[list[Line]]:
             ends[block.role] = _End(stream, page.number)
     return streams
 
-# %% ../../nbs/salamanca_abbr/formats/books.ipynb #5fe65df5
+# %% ../../nbs/salamanca_abbr/formats/books.ipynb #12709da6
 _SIGNATURE = r"\s*(?:[A-Za-z*¶]{1,3}(?: ?\d| [ivj]+)|\d+|[A-Z])\.?"
 _MOST_FURNITURE = 2  # lines, at either edge
 
@@ -127,7 +127,9 @@ def _text_lines(page: Page) -> list[Line]:
 def _furniture(before: Page, after: Page) -> list[Line]:
     lines = _text_lines(after)
     top = list(takewhile(lambda line: not any(map(str.islower, line.text)), lines))
-    if len(top) > _MOST_FURNITURE or len(top) == len(lines):
+    last = _text_lines(before)[: -_MOST_FURNITURE - 1 : -1]
+    in_capitals = any(has_hyphen(line.text) and line.text.isupper() for line in last)
+    if in_capitals or len(top) > _MOST_FURNITURE or len(top) == len(lines):
         return []
     opening = lines[len(top)].text.lstrip()
 
@@ -135,7 +137,7 @@ def _furniture(before: Page, after: Page) -> list[Line]:
         rest = re.sub(rf"^{_SIGNATURE}(?!\S)", "", line.text[: body_end(line.text)]).strip()
         return " " not in rest and opening.startswith(rest)
 
-    return [*takewhile(at_foot, _text_lines(before)[: -_MOST_FURNITURE - 1 : -1]), *top]
+    return [*takewhile(at_foot, last), *top]
 
 
 def _set_apart(pages: Sequence[Page]) -> Iterator[Page]:

@@ -5,14 +5,15 @@
 # %% auto #0
 __all__ = ['read_documents', 'process']
 
-# %% ../../nbs/salamanca_abbr/formats/files.ipynb #9adbf8e1
+# %% ../../nbs/salamanca_abbr/formats/files.ipynb #bebcf8cf
 import logging
 import lzma
 import os
 import re
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext
+from itertools import groupby
 from pathlib import Path
 
 from _labkit.errors import InputError, input_error
@@ -23,9 +24,9 @@ from salamanca_abbr.formats.jsonl import JsonlFile
 from salamanca_abbr.formats.text import text_page
 from salamanca_abbr.records import Document, Readings
 
-# %% ../../nbs/salamanca_abbr/formats/files.ipynb #84ccdb83
+# %% ../../nbs/salamanca_abbr/formats/files.ipynb #1d05a8b6
 _KINDS = {".txt": "text", ".jsonl": "jsonl", ".ndjson": "jsonl", ".xml": "xml", ".tei": "xml"}
-_ABOUT = re.compile(r"readme|licen[cs]e|copying|changelog", re.IGNORECASE)
+_ABOUT = re.compile(r"(readme|licen[cs]e|copying|changelog).*\.txt$", re.IGNORECASE)
 
 
 def _named_kind(path: Path) -> str | None:
@@ -71,7 +72,10 @@ class _Failures:
         if self._count:
             raise input_error(self._source, f"{self._count} of {total} files could not be used")
 
-# %% ../../nbs/salamanca_abbr/formats/files.ipynb #3c8db4de
+# %% ../../nbs/salamanca_abbr/formats/files.ipynb #11619ca9
+_MOST_PAGE_LINES = 1000
+
+
 def _open(path: Path, lang: str, in_folder: bool) -> Page | Iterable[Book]:
     kind = _kind(path)
     if kind == "text":
@@ -83,21 +87,34 @@ def _open(path: Path, lang: str, in_folder: bool) -> Page | Iterable[Book]:
     return open_markup(path, lang, in_folder)
 
 
-def _books(source: Path, paths: Iterable[Path], lang: str, failures: _Failures) -> Iterator[Book]:
-    series = defaultdict(list)
-    for path in sorted(paths, key=page_number):
-        series[page_number(path)[0]].append(path)
-    for group in series.values():
-        pages = []
+def _series(opened: Iterable[Page | Iterable[Book]]) -> Iterator[Book]:
+    pages = []
+    for item in opened:
+        if not isinstance(item, Page):
+            yield from item
+        elif sum(len(block.lines) for block in item.blocks) > _MOST_PAGE_LINES:
+            yield paged_book([item])
+        else:
+            pages.append(item)
+    if pages:
+        yield paged_book(pages)
+
+
+def _books(source: Path, paths: Sequence[Path], lang: str, failures: _Failures) -> Iterator[Book]:
+    def opened(group: Iterable[Path]) -> Iterator[Page | Iterable[Book]]:
         for path in group:
             with failures.noted():
-                opened = _open(path, lang, path != source)
-                if isinstance(opened, Page):
-                    pages.append(opened)
-                else:
-                    yield from opened
-        if pages:
-            yield paged_book(pages)
+                yield _open(path, lang, path != source)
+            bar.update()
+
+    found = False
+    with progress("files opened", len(paths)) as bar:
+        for _, group in groupby(sorted(paths, key=page_number), lambda p: page_number(p)[0]):
+            for book in _series(opened(group)):
+                found = True
+                yield book
+    if not found:
+        raise input_error(source, "holds no transcription that can be read")
 
 
 def read_documents(input: StrPath, lang: str = "") -> Iterator[tuple[str, Document]]:
@@ -156,7 +173,7 @@ def _write(chunks: Iterable[bytes], target: Path | None, source: Path) -> None:
         with lzma.open(file, "wb") if packed else nullcontext(file) as out:
             out.writelines(chunks)
 
-# %% ../../nbs/salamanca_abbr/formats/files.ipynb #6dddbdef
+# %% ../../nbs/salamanca_abbr/formats/files.ipynb #97240315
 def process(
     read_many: Callable[[Sequence[Document]], list[Readings]],
     input: StrPath,
@@ -171,11 +188,12 @@ def process(
     targets = {} if output is None else _targets(source, paths, Path(output), reading_text)
     _check_targets(targets)
     failures = _Failures(source)
-    with progress("lines") as bar:
+    with progress("lines") as bar, progress("files written", len(paths)) as written:
         for batch, lines in _batches(_books(source, paths, lang, failures)):
             for book, readings in zip(batch, read_many([b.document for b in batch]), strict=True):
                 for path, make in book.outputs(readings, reading_text):
                     with failures.noted():
                         _write(make(), targets.get(path), path)
+                    written.update()
             bar.update(lines)
     failures.check(len(paths))

@@ -17,11 +17,12 @@ from typing import NamedTuple
 from salamanca_abbr.formats.files import process, read_documents
 from salamanca_abbr.records import Document, Edit, Reading, Readings, whole_words
 
-# %% ../../nbs/salamanca_abbr/formats/survey.ipynb #cc843d56
+# %% ../../nbs/salamanca_abbr/formats/survey.ipynb #b6a548ea
 _SIGN = re.compile(
     "[a-mo-zæœſꝛꝺ][\u0303-\u0305]|n[\u0304\u0305]"  # a nasal stroke
     "|q\u0301?[;ꝫʒ]|ꝺ\u0307|[ꝙꝗꝑꝓꝰ⁹ꝯↄ⁊đꝝꝵꝶꝉẜ]"
-    "|[\u0363-\u036f\u1dd1-\u1de3\ue000-\uf8ff]"  # raised letters, and MUFI's private use
+    "|[\u0363-\u036f\u1dd1-\u1de3]"  # raised letters
+    "|(?![\uf160\uf161\uf1e0-\uf1ff])[\ue000-\uf8ff]"  # private use, less MUFI's punctuation
 )
 
 
