@@ -5,9 +5,9 @@
 # %% auto #0
 __all__ = ['tei_rows', 'LeftOut', 'export_rows', 'export']
 
-# %% ../nbs/salamanca_abbr/export.ipynb #fbc5661d
+# %% ../nbs/salamanca_abbr/export.ipynb #3ce5ed95
+import logging
 import re
-import sys
 import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
@@ -15,10 +15,17 @@ from pathlib import Path
 from _labkit.errors import InputError, input_error
 from _labkit.files import Row, StrPath, write_jsonl
 from _labkit.timing import progress
-from salamanca_abbr.formats.tei_lines import hyphen_printed, language, read_lines, runs_on
+from salamanca_abbr.formats.page import page_rows
+from salamanca_abbr.formats.tei_lines import (
+    TEI_ROOTS,
+    hyphen_printed,
+    language,
+    read_lines,
+    runs_on,
+)
 from salamanca_abbr.formats.tei_walk import BLOCKS, TeiLine, TeiStream
 from salamanca_abbr.formats.xml import XML_ID, Element, XmlFile, local_name, parse_xml
-from salamanca_abbr.records import CLOSE, OPEN, Edit, apply_edits, body_end
+from salamanca_abbr.records import CLOSE, OPEN, Edit, apply_edits, body_end, has_hyphen
 
 # %% ../nbs/salamanca_abbr/export.ipynb #9d36a3f4
 def _abbreviations(lines: Sequence[TeiLine]) -> list[tuple[list[Edit], list[Edit]]]:
@@ -82,7 +89,7 @@ def _facsimiles(root: Element) -> dict[Element | None, str]:
     names = (page.get("facs") or by_id.get(page.get("sameAs", ""), "") for page in pages)
     return {page: name.removeprefix("facs:") for page, name in zip(pages, names, strict=True)}
 
-# %% ../nbs/salamanca_abbr/export.ipynb #5edbc493
+# %% ../nbs/salamanca_abbr/export.ipynb #68b38ed9
 def _stream_rows(
     xml: XmlFile, stream: TeiStream, facsimiles: dict[Element | None, str]
 ) -> Iterator[tuple[int, Row]]:
@@ -93,7 +100,7 @@ def _stream_rows(
     for index, (expansions, marks) in enumerate(_abbreviations(lines)):
         line, block, lang = lines[index], _block(lines[index]), language(lines[index])
         joins = index + 1 < len(lines) and runs_on(line, lines[index + 1])
-        text = line.text[: body_end(line.text)] if joins else line.text
+        text = line.text[: body_end(line.text)] if joins and has_hyphen(line.text) else line.text
         flags = {
             "is_in_note": local_name(stream.top) == "note",
             "contains_abbr": bool(expansions),
@@ -114,7 +121,7 @@ def tei_rows(xml: XmlFile) -> list[Row]:
     rows = dict(row for stream in read_lines(xml) for row in _stream_rows(xml, stream, facsimiles))
     return [rows[number] for number in sorted(rows)]
 
-# %% ../nbs/salamanca_abbr/export.ipynb #5440bded
+# %% ../nbs/salamanca_abbr/export.ipynb #8b1aa63c
 class LeftOut(InputError):
     """A sound file that gives no training rows."""
 
@@ -140,37 +147,60 @@ def _check_ready(xml: XmlFile) -> None:
         return
     raise LeftOut(f"{xml.path}: no rows, because {why}")
 
-
-def export_rows(path: StrPath) -> Iterator[Row]:
-    """The training rows of one edited file."""
+# %% ../nbs/salamanca_abbr/export.ipynb #5aa898d9
+def _file_rows(path: StrPath) -> list[Row]:
     xml = parse_xml(path)
-    _check_ready(xml)
-    yield from tei_rows(xml)
+    root = local_name(xml.root)
+    if root in TEI_ROOTS:
+        _check_ready(xml)
+        return tei_rows(xml)
+    if root != "PcGts":
+        raise LeftOut(f"{path}: no rows, because it is not TEI or PAGE: its root is <{root}>")
+    if rows := list(page_rows(xml)):
+        return rows
+    raise LeftOut(f"{path}: no rows, because it has no lines with text")
 
-# %% ../nbs/salamanca_abbr/export.ipynb #215eb175
-def _folder_rows(folder: StrPath, paths: Sequence[Path], bad: list[Path]) -> Iterator[Row]:
-    count = 0
-    with progress("files", len(paths)) as bar:
-        for path in paths:
-            try:
-                rows = list(export_rows(path))
-            except (InputError, OSError) as error:
-                bar.write(str(error), sys.stderr)
-                bad += [] if isinstance(error, LeftOut) else [path]
-            else:
+
+class _Source:
+    """A file, or the XML files under a folder."""
+
+    def __init__(self, path: StrPath) -> None:
+        self.path, self.bad = Path(path), 0
+        found = sorted(filter(Path.is_file, self.path.rglob("[!.]*.[xX][mM][lL]")))
+        self.files = found if self.path.is_dir() else [self.path]
+
+    def rows(self) -> Iterator[Row]:
+        count = 0
+        with progress("files", len(self.files)) as bar:
+            for path in self.files:
+                try:
+                    rows = _file_rows(path)
+                except (InputError, OSError) as error:
+                    if path == self.path:
+                        raise
+                    rows, bad = [], not isinstance(error, LeftOut)
+                    logging.getLogger(__name__).warning("%s: %s", "error" if bad else "note", error)
+                    self.bad += bad
                 count += len(rows)
                 yield from rows
-            bar.update()
-    if not count:
-        raise input_error(folder, f"no rows in its {len(paths)} XML files")
+                bar.update()
+        if not count:
+            raise input_error(self.path, f"no rows in its {len(self.files)} XML files")
+
+    def check(self) -> None:
+        if self.bad:
+            raise input_error(self.path, f"{self.bad} of {len(self.files)} files could not be read")
+
+
+def export_rows(path: StrPath) -> Iterator[Row]:
+    """The training rows of an edited TEI or PAGE file, or of a folder of them."""
+    source = _Source(path)
+    yield from source.rows()
+    source.check()
 
 
 def export(input: StrPath, output: StrPath | None = None) -> None:
-    """Write the rows of a file, or of every XML file under a folder, as one JSONL file."""
-    if not Path(input).is_dir():
-        return write_jsonl(output, export_rows(input), input)
-    paths = sorted(path for path in Path(input).rglob("[!.]*.[xX][mM][lL]") if path.is_file())
-    bad: list[Path] = []
-    write_jsonl(output, _folder_rows(input, paths, bad), *paths)
-    if bad:
-        raise input_error(input, f"{len(bad)} of {len(paths)} files could not be read")
+    """Write the rows of a file or a folder as one JSONL file. Without `output` it prints."""
+    source = _Source(input)
+    write_jsonl(output, source.rows(), *source.files)
+    source.check()

@@ -13,7 +13,7 @@ from functools import lru_cache
 
 from rapidfuzz.distance import Indel, LCSseq
 
-# %% ../../nbs/salamanca_abbr/formats/tei_align.ipynb #0b0b7734
+# %% ../../nbs/salamanca_abbr/formats/tei_align.ipynb #71c408ce
 _FORMS = {"ſ": "s", "æ": "ae", "Æ": "Ae", "œ": "oe", "Œ": "Oe", "ﬁ": "fi", "ﬂ": "fl", "ﬀ": "ff"}
 _FORM = re.compile(f"[{''.join(_FORMS)}]")
 _SPELL_OUT = str.maketrans(_FORMS)
@@ -25,7 +25,7 @@ def with_letter_forms(printed: str, expansion: str) -> str:
     if not _FORM.search(printed):
         return expansion
     spelled = printed.translate(_SPELL_OUT).lower()
-    blocks = Indel.opcodes(spelled, expansion.lower()).as_matching_blocks()
+    blocks = Indel.opcodes(spelled, expansion.lower().replace("ſ", "s")).as_matching_blocks()
     for form in reversed(list(_FORM.finditer(printed))):
         start, size = len(printed[: form.start()].translate(_SPELL_OUT)), len(_FORMS[form[0]])
         for block in blocks:
@@ -34,12 +34,12 @@ def with_letter_forms(printed: str, expansion: str) -> str:
                 expansion = expansion[:at] + form[0] + expansion[at + size :]
     return expansion
 
-# %% ../../nbs/salamanca_abbr/formats/tei_align.ipynb #8c86cdf8
+# %% ../../nbs/salamanca_abbr/formats/tei_align.ipynb #da01a879
 _SOUNDS = str.maketrans(
     _FORMS
     | dict.fromkeys("m\u0303\u0304\u0305", "n")
     | {"ꝑ": "per", "ꝓ": "pro", "ꝯ": "con", "ↄ": "con", "ꝰ": "us", "ꝝ": "run", "ꝙ": "quod"}
-    | {"ꝗ": "qui", "đ": "de", "\u0328": "a", "v": "u", "j": "i"}
+    | {"ꝗ": "qui", "đ": "de", "\ue8bf": "que", "\u0328": "a", "v": "u", "j": "i"}
 )
 
 

@@ -20,7 +20,7 @@ import orjson
 from salamanca_abbr.formats.xml import XML_ID, Element, local_name
 from salamanca_abbr.records import CLOSE, HYPHENS, OPEN, Edit
 
-# %% ../../nbs/salamanca_abbr/formats/tei_walk.ipynb #7b140de4
+# %% ../../nbs/salamanca_abbr/formats/tei_walk.ipynb #1f68b749
 @cache
 def _built_in() -> dict[str, str]:
     table = files("salamanca_abbr") / "assets" / "tei_characters.json"
@@ -47,7 +47,9 @@ class Glyphs:
         for char in root.iter("{*}char", "{*}glyph"):
             name = char.get(XML_ID, "")
             forms = {m.get("type"): (m.text or "").strip() for m in char.iterfind("{*}mapping")}
-            self.signs[name] = forms.get("precomposed") or forms.get("composed") or ""
+            precomposed, composed = forms.get("precomposed", ""), forms.get("composed", "")
+            private = any(unicodedata.category(char) == "Co" for char in precomposed)
+            self.signs[name] = (composed or precomposed) if private else (precomposed or composed)
             self.standardized[name] = forms.get("standardized")
 
     def read(self, g: Element) -> tuple[str, str]:
@@ -114,7 +116,7 @@ def _text_of(element: Element, glyphs: Glyphs, expand: bool = True) -> str:
     text = _flat(element, glyphs, expand)
     return " ".join((_AT_JOIN.sub("", text) if _JOIN in text else text).split())
 
-# %% ../../nbs/salamanca_abbr/formats/tei_walk.ipynb #48c5f44f
+# %% ../../nbs/salamanca_abbr/formats/tei_walk.ipynb #6126d75e
 Slot = Literal["text", "tail", "whole"]
 Point = tuple[int, int]  # a line of the stream, and an offset in it
 Kind = Literal["expan", "ours", "letters", "mark", "sic", "corr", "expanded corr"]
@@ -138,7 +140,7 @@ class TeiLine:
     anchor: Element  # the element whose language and block are the line's
     breaks: list[Element]  # those since the line before
     page: Element | None
-    opens_block: bool
+    opens_block: bool = False  # or a part
     runs: list[Run] = field(default_factory=list)
     text: str = ""
     edits: dict[Kind, list[Edit]] = field(default_factory=dict)
@@ -165,7 +167,7 @@ class TeiStream:
     lines: list[TeiLine] = field(default_factory=list)
     spans: list[Span] = field(default_factory=list)
 
-# %% ../../nbs/salamanca_abbr/formats/tei_walk.ipynb #97236d8e
+# %% ../../nbs/salamanca_abbr/formats/tei_walk.ipynb #51f08a79
 @dataclass
 class _Shared:
     """What the walks of one file have in common."""
@@ -185,6 +187,7 @@ class _Pen:
         shared.streams.append(self.stream)
         self.breaks: list[Element] = []
         self.length = 0
+        self.depth = self.line_depth = 0  # in blocks: of the pen, and of the line's start
         self.space_due, self.line_due, self.crossed = False, True, True
 
     @property
@@ -194,25 +197,21 @@ class _Pen:
     def start_line(self, anchor: Element) -> None:
         shared = self.shared
         shared.line_count += 1
-        self.lines.append(
-            TeiLine(shared.line_count, anchor, self.breaks, shared.page, self.crossed)
-        )
-        self.breaks, self.length, self.line_due = [], 0, False
+        self.lines.append(TeiLine(shared.line_count, anchor, self.breaks, shared.page))
+        self.breaks, self.length, self.line_due, self.line_depth = [], 0, False, self.depth
 
-    def cross(self, ends_line: bool) -> None:
-        """Pass the start or the end of a block or a part."""
+    def cross(self, step: int) -> None:
+        """Step into a block (1) or out of it (-1), or pass the edge of a part (0)."""
         self.crossed = self.space_due = True
-        self.line_due |= ends_line and self.length > 0
+        self.depth += step
+        self.line_due |= self.depth < self.line_depth
 
     def write(self, text: str, node: Element, slot: Slot) -> None:
         """Add `text`, whose white space is collapsed already."""
-        if self.line_due or not self.length:
-            parent = node if slot == "text" else node.getparent()
-            assert parent is not None
-            if self.line_due:
-                self.start_line(parent)
-            elif self.crossed:  # the `lb` stands before the block, or at the end of the last one
-                self.lines[-1].anchor, self.lines[-1].opens_block = parent, True
+        if self.line_due:
+            self.start_line(node if slot == "text" else next(node.iterancestors()))
+        if not self.length:
+            self.lines[-1].opens_block = self.crossed
         elif self.space_due:
             self.length += 1
         self.lines[-1].runs.append(Run(self.length, text, node, slot))
@@ -225,7 +224,15 @@ class _Pen:
             self.write(text, node, slot)
             self.space_due = raw[-1].isspace()
 
-# %% ../../nbs/salamanca_abbr/formats/tei_walk.ipynb #b597ebc7
+# %% ../../nbs/salamanca_abbr/formats/tei_walk.ipynb #148bb143
+def _is_lone_word(abbr: Element) -> bool:
+    """Whether `abbr` is one plain word that no `choice` holds yet."""
+    if local_name(next(abbr.iterancestors())) == "choice":
+        return False
+    plain = all(local_name(child) in ("g", "hi", "am") for child in abbr.iterdescendants())
+    return plain and not any(map(str.isspace, "".join(abbr.itertext())))
+
+
 class _Walk(_Pen):
     choices_open = 0
 
@@ -239,7 +246,7 @@ class _Walk(_Pen):
 
     def visit(self, element: Element) -> None:
         name = local_name(element)
-        if name in ("g", "c", "am", "ex"):
+        if name in ("g", "c", "am", "ex") or (name == "abbr" and _is_lone_word(element)):
             self.sign(element, name)
         elif name in BREAKS:
             self.line_break(element, name)
@@ -249,9 +256,9 @@ class _Walk(_Pen):
             if not element.get("type", "").startswith("editorial"):
                 _Walk(element, self.shared).children(element)
         elif name in _ENDS_LINE or name in _PARTS:
-            self.cross(name in _ENDS_LINE)
+            self.cross(+(name in _ENDS_LINE))
             self.children(element)
-            self.cross(name in _ENDS_LINE)
+            self.cross(-(name in _ENDS_LINE))
         elif name not in _NOT_TEXT:
             self.children(element, with_text=name != "subst")
 
@@ -278,7 +285,7 @@ class _Walk(_Pen):
         self.write(printed, element, "whole")
         if meant != printed:
             line, end = self.point
-            kind: Kind = "mark" if name == "am" else "letters"
+            kind: Kind = "letters" if name in ("g", "ex") else "mark"
             self.spans.append(Span(kind, (line, end - len(printed)), (line, end), meant))
 
     def choice(self, element: Element) -> None:
@@ -296,7 +303,9 @@ class _Walk(_Pen):
             ]
             if local_name(printed) == "sic":
                 self.spans.append(Span("sic", start, self.point, ""))
-        if expansion is not None and expansion is not printed:
+        if expansion is None and local_name(printed) == "abbr":
+            self.spans.append(Span("expan", start, self.point, ""))
+        elif expansion is not None and expansion is not printed:
             kind: Kind = "ours" if is_ours(expansion) else "expan"
             kind = "letters" if local_name(expansion) == "ex" else kind
             self.spans[inner:] = [span for span in self.spans[inner:] if span.kind in CORRECTIONS]
