@@ -63,6 +63,7 @@ def test_evaluate_writes_figures_and_errors(run, tmp_path):
         (["export", "-i", "absent.jsonl"], "absent.jsonl: No such file"),
         (["export", "-i", "."], "no .parquet file"),
         (["export", "-i", RECORDS, "--query", "SELECT 1"], "needs a database"),
+        (["evaluate", "-i", "postgresql://ann:secret@localhost/x"], "this command reads files"),
         (["evaluate", "-i", TEXT], "row 1: broken JSON"),
         (["evaluate", "-i", RECORDS, "--predictions", RECORDS, "--iou", "0"], "IoU"),
         (["evaluate", "-i", RECORDS, "--predictions", RECORDS, "--model", "."], "drop --model"),

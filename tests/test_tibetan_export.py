@@ -102,6 +102,8 @@ def test_no_record_is_an_error_and_the_input_is_never_overwritten(tmp_path):
     assert not (tmp_path / "out.jsonl").exists()
     with pytest.raises(InputError, match="the output is the input"):
         export(tmp_path / "in.jsonl", tmp_path / "in.jsonl")
+    with pytest.raises(InputError, match="must be a file"):
+        export(tmp_path / "in.jsonl", tmp_path)
 
 
 @pytest.mark.parametrize("source", ["hub", "hub/data/train.parquet", "hub.jsonl"])

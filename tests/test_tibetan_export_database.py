@@ -3,7 +3,9 @@
 import os
 import subprocess
 import sys
+from pathlib import Path
 
+import papermill
 import psycopg
 import pytest
 
@@ -164,3 +166,12 @@ def test_a_bad_address_gives_one_line_without_the_password(url, tmp_path, mistak
     assert done.returncode == 1 and cause in line
     assert "lotus" not in line and "Pond" not in line
     assert not list(tmp_path.iterdir())
+
+
+def test_the_run_notebook_reads_a_database_and_keeps_no_password(url, tmp_path, monkeypatch):
+    monkeypatch.setenv("PGPASSWORD", PASSWORD)
+    root, executed = Path(__file__).parents[1], tmp_path / "run.ipynb"
+    parameters = {"source": url.replace(f":{PASSWORD}", ""), "output_dir": str(tmp_path)}
+    papermill.execute_notebook(root / "nbs/runs/tibetan_data.ipynb", executed, parameters, cwd=root)
+    assert len(read_records(tmp_path / "train.jsonl")) == 6
+    assert not any(PASSWORD in path.read_text("utf-8") for path in tmp_path.iterdir())

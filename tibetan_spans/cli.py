@@ -5,7 +5,8 @@
 # %% auto #0
 __all__ = ['app', 'Model', 'Thresholds', 'parse_thresholds', 'predict', 'export', 'evaluate', 'main']
 
-# %% ../nbs/tibetan_spans/cli.ipynb #d02db059
+# %% ../nbs/tibetan_spans/cli.ipynb #f22f56a7
+import re
 import signal
 import sys
 from pathlib import Path
@@ -26,7 +27,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 
-# %% ../nbs/tibetan_spans/cli.ipynb #a63d8022
+# %% ../nbs/tibetan_spans/cli.ipynb #67f9b40d
 Model = Annotated[Path | None, typer.Option(help="A model folder. Default: the built-in model.")]
 Thresholds = Annotated[
     list[str] | None,
@@ -40,7 +41,7 @@ Thresholds = Annotated[
 
 def parse_thresholds(settings: list[str] | None) -> dict[str, float]:
     """The thresholds by label. One that names its label wins over one for all."""
-    thresholds = {}
+    thresholds: dict[str, float] = {}
     for setting in sorted(settings or [], key=lambda setting: "=" in setting):
         label, _, number = setting.rpartition("=")
         try:
@@ -50,12 +51,23 @@ def parse_thresholds(settings: list[str] | None) -> dict[str, float]:
         thresholds |= dict.fromkeys([parse_label(label)] if label else LABELS, value)
     return thresholds
 
-# %% ../nbs/tibetan_spans/cli.ipynb #0824b45c
+# %% ../nbs/tibetan_spans/cli.ipynb #ecf50470
+def _no_database(path: Path) -> Path:
+    if re.match(r"postgres[\w+]*:/", path.as_posix()):
+        raise InputError("this command reads files: run tibetan-spans export on the database first")
+    return path
+
+# %% ../nbs/tibetan_spans/cli.ipynb #4a729546
 @app.command()
 def predict(
     input: Annotated[
         Path,
-        typer.Option("--input", "-i", help="A .txt file, a folder, or JSONL with id and text."),
+        typer.Option(
+            "--input",
+            "-i",
+            callback=_no_database,
+            help="A .txt file, a folder, or JSONL with id and text.",
+        ),
     ],
     output: Annotated[
         Path | None, typer.Option("--output", "-o", help="JSONL to write. Without it, print.")
@@ -110,10 +122,13 @@ def export(
         query = read_text(query)
     print(export(input, output, query, keep_groups), file=sys.stderr)
 
-# %% ../nbs/tibetan_spans/cli.ipynb #d48068a8
+# %% ../nbs/tibetan_spans/cli.ipynb #695efdd6
 @app.command()
 def evaluate(
-    gold: Annotated[Path, typer.Option("--gold", "--input", "-i", help="Annotated records.")],
+    gold: Annotated[
+        Path,
+        typer.Option("--gold", "--input", "-i", callback=_no_database, help="Annotated records."),
+    ],
     predictions: Annotated[
         Path | None, typer.Option(help="Any model's JSONL of id and spans. Default: run the model.")
     ] = None,

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Exported', 'export']
 
-# %% ../../nbs/tibetan_spans/data/export.ipynb #3770943a
+# %% ../../nbs/tibetan_spans/data/export.ipynb #f4a3d189
 import tempfile
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
@@ -14,7 +14,7 @@ from typing import IO
 
 import orjson
 
-from _labkit.errors import InputError
+from _labkit.errors import InputError, input_error
 from _labkit.files import StrPath, open_output, write_jsonl
 from _labkit.timing import progress
 from tibetan_spans.data.groups import Fingerprint, fingerprint, group_names
@@ -49,7 +49,7 @@ def _write(records: list[Record], texts: IO[bytes], file: IO[bytes]) -> None:
             file.write(orjson.dumps(row, option=orjson.OPT_APPEND_NEWLINE))
             bar.update()
 
-# %% ../../nbs/tibetan_spans/data/export.ipynb #3ae6bb6f
+# %% ../../nbs/tibetan_spans/data/export.ipynb #b17cb235
 @dataclass(frozen=True)
 class Exported:
     """What an export wrote."""
@@ -77,15 +77,18 @@ def export(
     With `keep_groups`, a record that brings a group keeps it, so that an earlier split still holds.
     """
     entries, inputs = read_source(str(source), query), source_files(str(source))
+    target = Path(output)
+    if target.exists() and not target.is_file():
+        raise input_error(output, "the output must be a file, such as records.jsonl")
     with open_output(output, *inputs) as file:
-        with tempfile.TemporaryFile(dir=Path(output).parent, buffering=1 << 20) as texts:
+        with tempfile.TemporaryFile(dir=target.parent, buffering=1 << 20) as texts:
             records, fingerprints, rejects = _spool(entries, texts)
             grouped = [
                 record if keep_groups and record.group else replace(record, group=name)
                 for record, name in zip(records, group_names(records, fingerprints), strict=True)
             ]
             _write(settle_complete(grouped), texts, file)
-        rejects_file = Path(output).with_suffix(".rejects.jsonl")
+        rejects_file = target.with_suffix(".rejects.jsonl")
         result = Exported(len(grouped), len({r.group for r in grouped}), rejects, rejects_file)
         if records or rejects:
             write_jsonl(rejects_file, rejects, *inputs)

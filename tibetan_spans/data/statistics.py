@@ -152,7 +152,7 @@ def leaks(parts: Mapping[str, Sequence[Record]]) -> dict[str, list[str]]:
         if name != "train"
     }
 
-# %% ../../nbs/tibetan_spans/data/statistics.ipynb #b70c4ade
+# %% ../../nbs/tibetan_spans/data/statistics.ipynb #5158716f
 def plot_labels(records: Sequence[Record]) -> "Figure":
     """The spans of each label, by source."""
     from matplotlib import pyplot
@@ -163,14 +163,14 @@ def plot_labels(records: Sequence[Record]) -> "Figure":
         middles = np.arange(len(rows)) + (place - 1) / 4
         axes.bar_label(axes.bar(middles, [row[label] for row in rows], 1 / 4, label=label))
     axes.set_xticks(range(len(rows)), [row["source"] for row in rows], parse_math=False)
-    axes.set(title="Spans by source", ylabel="spans")
+    axes.set(title="Spans by source", ylabel="spans", ymargin=0.1)
     axes.legend()
     return figure
 
 
 def plot_lengths(records: Sequence[Record]) -> "Figure":
     """The lengths of the spans, beside those of the texts."""
-    from matplotlib import pyplot
+    from matplotlib import pyplot, ticker
 
     figure, (spans, texts) = pyplot.subplots(1, 2)
     for label, lengths in span_lengths(records).items():
@@ -182,6 +182,10 @@ def plot_lengths(records: Sequence[Record]) -> "Figure":
     sizes = [max(len(record.text), 1) for record in records]
     texts.hist(sizes, np.geomspace(0.9 * min(sizes), 1.1 * max(sizes), 40))
     texts.set(title="Text lengths", xlabel="characters", ylabel="texts", xscale="log")
+    texts.xaxis.set_major_formatter("{x:,.0f}")
+    few_decades = max(sizes) < 100 * min(sizes)
+    texts.xaxis.set_major_locator(ticker.LogLocator(subs=(1, 2, 5) if few_decades else (1,)))
+    texts.minorticks_off()
     return figure
 
 
