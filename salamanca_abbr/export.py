@@ -5,12 +5,14 @@
 # %% auto #0
 __all__ = ['tei_rows', 'LeftOut', 'export_rows', 'export']
 
-# %% ../nbs/salamanca_abbr/export.ipynb #3ce5ed95
+# %% ../nbs/salamanca_abbr/export.ipynb #f84343d6
 import logging
 import re
 import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import zip_longest
 from pathlib import Path
+from typing import NamedTuple
 
 from _labkit.errors import InputError, input_error
 from _labkit.files import Row, StrPath, write_jsonl
@@ -27,23 +29,28 @@ from salamanca_abbr.formats.tei_walk import BLOCKS, TeiLine, TeiStream
 from salamanca_abbr.formats.xml import XML_ID, Element, XmlFile, local_name, parse_xml
 from salamanca_abbr.records import CLOSE, OPEN, Edit, apply_edits, body_end, has_hyphen
 
-# %% ../nbs/salamanca_abbr/export.ipynb #9d36a3f4
-def _abbreviations(lines: Sequence[TeiLine]) -> list[tuple[list[Edit], list[Edit]]]:
-    """For each line, its expansions, and the edits that put in ⦃ and ⦄."""
-    found: list[tuple[list[Edit], list[Edit]]] = [([], []) for _ in lines]
+# %% ../nbs/salamanca_abbr/export.ipynb #87264308
+class _Abbreviations(NamedTuple):
+    """Those of one line."""
+
+    expansions: list[Edit]
+    marks: list[Edit]  # the edits that put in ⦃ and ⦄
+
+
+def _abbreviations(lines: Sequence[TeiLine]) -> list[_Abbreviations]:
+    found = [_Abbreviations([], []) for _ in lines]
     pieces = []
     for index, line in enumerate(lines):
-        edits = line.edits.get("expan", []) + line.edits.get("ours", [])
-        for edit in sorted(edits, key=lambda e: e.start):
+        for edit in sorted(line.expansions, key=lambda e: e.start):
             pieces.append((index, edit))
             if edit.continues:
                 continue
             if any(_clean(e.printed) != _clean(e.expansion) for _, e in pieces):
                 for at, piece in pieces:
-                    found[at][0].append(piece)
+                    found[at].expansions.append(piece)
                 first_line, first = pieces[0]
-                found[first_line][1].append(Edit(first.start, first.start, "", OPEN))
-                found[index][1].append(Edit(edit.end, edit.end, "", CLOSE))
+                found[first_line].marks.append(Edit(first.start, first.start, "", OPEN))
+                found[index].marks.append(Edit(edit.end, edit.end, "", CLOSE))
             pieces = []
     return found
 
@@ -60,18 +67,24 @@ def _reading(text: str, edits: Iterable[Edit]) -> str:
     return _clean(apply_edits(text, outer))
 
 
-def _readings(text: str, line: TeiLine, expansions: list[Edit], marks: list[Edit]) -> Row:
+def _readings(text: str, line: TeiLine, found: _Abbreviations) -> Row:
+    expansions, marks = found
     source, target = _reading(text, marks), _reading(text, expansions)
     readings = {"source_sic": source, "source_corr": source}
     readings |= {"target_sic": target, "target_corr": target}
     if "corr" in line.edits:
-        outer_first = line.edits["corr"][::-1]
-        readings["source_corr"] = _reading(text, outer_first + marks)
-        readings["target_corr"] = _reading(text, expansions + line.edits["expanded corr"][::-1])
+        outer = line.edits.get("expanded corr", [])[::-1]  # of two in one place, the outer first
+        marks = [
+            mark
+            for mark in marks
+            if not any(e.start <= mark.start - (mark.expansion == CLOSE) < e.end for e in outer)
+        ]
+        readings["source_corr"] = _reading(text, line.edits["corr"][::-1] + marks)
+        readings["target_corr"] = _reading(text, outer + expansions)
     return readings
 
-# %% ../nbs/salamanca_abbr/export.ipynb #6c6f2c61
-def _line_id(line: TeiLine) -> str | None:
+# %% ../nbs/salamanca_abbr/export.ipynb #f6f1568b
+def _lb_id(line: TeiLine) -> str | None:
     lb = next((element for element in reversed(line.breaks) if local_name(element) == "lb"), None)
     return None if lb is None else lb.get("sameAs", "").lstrip("#") or lb.get(XML_ID)
 
@@ -89,36 +102,52 @@ def _facsimiles(root: Element) -> dict[Element | None, str]:
     names = (page.get("facs") or by_id.get(page.get("sameAs", ""), "") for page in pages)
     return {page: name.removeprefix("facs:") for page, name in zip(pages, names, strict=True)}
 
-# %% ../nbs/salamanca_abbr/export.ipynb #68b38ed9
-def _stream_rows(
-    xml: XmlFile, stream: TeiStream, facsimiles: dict[Element | None, str]
-) -> Iterator[tuple[int, Row]]:
-    document = next(stream.top.iterancestors("{*}TEI"), xml.root)
-    doc_id = document.get(XML_ID) or Path(xml.path).stem
-    lines, blocks = stream.lines, dict[Element, str]()
-    ids = [_line_id(line) or f"{doc_id}-line-{line.number}" for line in lines]
-    for index, (expansions, marks) in enumerate(_abbreviations(lines)):
-        line, block, lang = lines[index], _block(lines[index]), language(lines[index])
-        joins = index + 1 < len(lines) and runs_on(line, lines[index + 1])
-        text = line.text[: body_end(line.text)] if joins and has_hyphen(line.text) else line.text
+# %% ../nbs/salamanca_abbr/export.ipynb #19defb56
+class _Rows:
+    """Makes the rows of one stream."""
+
+    def __init__(self, xml: XmlFile, stream: TeiStream, pages: dict[Element | None, str]) -> None:
+        document = next(stream.top.iterancestors("{*}TEI"), xml.root)
+        self.doc_id = document.get(XML_ID) or Path(xml.path).stem
+        self.stream, self.pages, self.blocks = stream, pages, dict[Element, str]()
+
+    def line_id(self, line: TeiLine) -> str:
+        return _lb_id(line) or f"{self.doc_id}-line-{line.number}"
+
+    def row(self, line: TeiLine, following: TeiLine | None, found: _Abbreviations) -> Row:
+        block, lang = _block(line), language(line)
+        joined = following if following and runs_on(line, following) else None
         flags = {
-            "is_in_note": local_name(stream.top) == "note",
-            "contains_abbr": bool(expansions),
+            "is_in_note": local_name(self.stream.top) == "note",
+            "contains_abbr": bool(found.expansions),
             "contains_sic": "sic" in line.edits,
-            "hyphen": joins and hyphen_printed(line, lines[index + 1]),
+            "hyphen": joined is not None and hyphen_printed(line, joined),
         }
-        block_id = block.get(XML_ID) or blocks.setdefault(block, f"{doc_id}-block-{line.number}")
-        row: Row = {"id": ids[index], "doc_id": doc_id, "facs_id": facsimiles.get(line.page, "")}
-        row |= {"ancestor_id": block_id, "lang": [lang] if lang else []}
-        row |= {name: str(value).lower() for name, value in flags.items()}
-        row |= _readings(text, line, expansions, marks)
-        yield line.number, row | {"nonbreaking_next_line": ids[index + 1] if joins else ""}
+        text = line.text[: body_end(line.text)] if joined and has_hyphen(line.text) else line.text
+        return {
+            "id": self.line_id(line),
+            "doc_id": self.doc_id,
+            "facs_id": self.pages.get(line.page, ""),
+            "ancestor_id": block.get(XML_ID)
+            or self.blocks.setdefault(block, f"{self.doc_id}-block-{line.number}"),
+            "lang": [lang] if lang else [],
+            **{name: "true" if value else "false" for name, value in flags.items()},
+            **_readings(text, line, found),
+            "nonbreaking_next_line": self.line_id(joined) if joined else "",
+        }
+
+    def __iter__(self) -> Iterator[tuple[int, Row]]:
+        lines = self.stream.lines
+        for line, following, found in zip_longest(lines, lines[1:], _abbreviations(lines)):
+            yield line.number, self.row(line, following, found)
+        for line in filter(_lb_id, self.stream.blank):
+            yield line.number, self.row(line, None, _Abbreviations([], []))
 
 
 def tei_rows(xml: XmlFile) -> list[Row]:
     """The lines of a TEI file as rows, in the order of the file."""
     facsimiles = _facsimiles(xml.root)
-    rows = dict(row for stream in read_lines(xml) for row in _stream_rows(xml, stream, facsimiles))
+    rows = dict(row for stream in read_lines(xml) for row in _Rows(xml, stream, facsimiles))
     return [rows[number] for number in sorted(rows)]
 
 # %% ../nbs/salamanca_abbr/export.ipynb #8b1aa63c

@@ -5,10 +5,10 @@
 # %% auto #0
 __all__ = ['credit', 'Choices']
 
-# %% ../../nbs/salamanca_abbr/formats/tei_choice.ipynb #8b763ff0
+# %% ../../nbs/salamanca_abbr/formats/tei_choice.ipynb #e65d6ea5
 from bisect import bisect_right
 from collections.abc import Iterator, Sequence
-from itertools import groupby, pairwise
+from itertools import count, groupby, pairwise
 from typing import NamedTuple
 
 from salamanca_abbr.formats.tei_align import share_out
@@ -121,20 +121,7 @@ def _stretches(bits: Sequence[_Bit]) -> Iterator[tuple[Sequence[_Bit], tuple[_Ed
         yield bits[:size], edges
         bits = bits[size:]
 
-# %% ../../nbs/salamanca_abbr/formats/tei_choice.ipynb #f53cbb66
-def _copies(before: _Bit, after: _Bit, prefix: str | None) -> str:
-    named = [element for element in after.line.breaks if element.get(XML_ID)]
-    if after.line.breaks[-1] not in named:
-        return ""
-    text = escape(before.line.text[before.end :])  # a typed hyphen
-    for element in named:
-        attributes = {"sameAs": f"#{element.get(XML_ID)}", "break": "no"}
-        if rendition := element.get("rendition"):
-            attributes["rendition"] = rendition
-        text += markup(local_name(element), attributes, prefix=prefix)
-    return text
-
-
+# %% ../../nbs/salamanca_abbr/formats/tei_choice.ipynb #20600ca6
 def _parts(stretch: Sequence[_Bit]) -> list[_Bit]:
     """One bit for each line of `stretch`."""
     parts = [stretch[0]]
@@ -152,7 +139,7 @@ def _printed(bit: _Bit) -> str:
 
 def _shares(parts: Sequence[_Bit]) -> dict[int, str]:
     """The expansion of each part, by its `id`. Those of one line share that line's edit."""
-    shares = {}
+    shares: dict[int, str] = {}
     for _, group in groupby(parts, key=lambda part: part.line.number):
         same = list(group)
         cut = share_out([_printed(part) for part in same], same[0].edit.expansion)
@@ -166,12 +153,27 @@ def _rest_of_element(bit: _Bit) -> tuple[str, str]:
     text = run.text if run.slot == "whole" else ""
     return text[: bit.start - run.start], text[bit.end - run.start :]
 
-# %% ../../nbs/salamanca_abbr/formats/tei_choice.ipynb #88903c59
+# %% ../../nbs/salamanca_abbr/formats/tei_choice.ipynb #3eb10f37
 class Choices:
-    """Turns expansions, given in the order of their stream, into patches."""
+    """Turns the expansions of one file into patches."""
 
-    def __init__(self, xml: XmlFile, prefix: str | None) -> None:
-        self.xml, self.prefix, self.done = xml, prefix, 0
+    def __init__(self, xml: XmlFile) -> None:
+        self.xml, self.wrapped = xml, set[Element]()
+        self.prefix = next(xml.root.iter("{*}text")).prefix
+        self.suffix = next(s for n in count(1) if (s := f"-copy{n}") not in xml.source)
+
+    def _copies(self, before: _Bit, after: _Bit) -> str:
+        named = [element for element in after.line.breaks if element.get(XML_ID)]
+        if not named or named[-1] is not after.line.breaks[-1]:
+            return ""
+        text = escape(before.line.text[before.end :])  # a typed hyphen
+        for element in named:
+            name = element.get(XML_ID)
+            attributes = {"xml:id": f"{name}{self.suffix}", "sameAs": f"#{name}", "break": "no"}
+            if rendition := element.get("rendition"):
+                attributes["rendition"] = rendition
+            text += markup(local_name(element), attributes, prefix=self.prefix)
+        return text
 
     def _wrap(self, start: _Edge, end: _Edge, expan: str) -> list[Patch]:
         choice, abbr = (f"{self.prefix}:{n}" if self.prefix else n for n in ("choice", "abbr"))
@@ -187,9 +189,10 @@ class Choices:
                 (end, self.xml.after, closing),
             )
         )
-        if first is None or last is None or first.start < self.done:
-            return []  # inside an entity, or inside an element that has just been wrapped whole
-        self.done = last.start
+        if first is None or last is None or (start.slot == "whole" and start.node in self.wrapped):
+            return []  # inside an entity, or inside an element that another word has taken whole
+        if end.slot == "whole":
+            self.wrapped.add(end.node)
         return [first, last]
 
     def patches(self, word: Sequence[tuple[TeiLine, Edit]]) -> Iterator[Patch]:
@@ -204,6 +207,6 @@ class Choices:
                 continue
             content = escape(_rest_of_element(stretch[0])[0] + texts[0])
             for (before, after), text in zip(pairwise(parts), texts[1:], strict=True):
-                content += _copies(before, after, self.prefix) + escape(text)
+                content += self._copies(before, after) + escape(text)
             content += escape(_rest_of_element(stretch[-1])[1])
             yield from self._wrap(*edges, markup("expan", attributes, content, self.prefix))

@@ -5,15 +5,15 @@
 # %% auto #0
 __all__ = ['TEI_ROOTS', 'language', 'hyphen_encoded', 'hyphen_printed', 'marked_join', 'runs_on', 'read_lines']
 
-# %% ../../nbs/salamanca_abbr/formats/tei_lines.ipynb #98a1949f
+# %% ../../nbs/salamanca_abbr/formats/tei_lines.ipynb #a854f1b4
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import pairwise
+from operator import add
 
 from salamanca_abbr.formats.tei_align import share_out, with_letter_forms
 from salamanca_abbr.formats.tei_walk import (
-    CORRECTIONS,
     Span,
     TeiLine,
     TeiStream,
@@ -59,7 +59,7 @@ def runs_on(line: TeiLine, following: TeiLine, with_ours: bool = True) -> bool:
     said = marked_join(following, with_ours)
     return hyphen_printed(line, following) if said is None else said
 
-# %% ../../nbs/salamanca_abbr/formats/tei_lines.ipynb #9082a9de
+# %% ../../nbs/salamanca_abbr/formats/tei_lines.ipynb #572ccbc7
 def _pieces(lines: Sequence[TeiLine], span: Span) -> list[tuple[TeiLine, int, int]]:
     pieces = []
     for index in range(span.start[0], span.end[0] + 1):
@@ -74,17 +74,18 @@ def _pieces(lines: Sequence[TeiLine], span: Span) -> list[tuple[TeiLine, int, in
 def _add_edits(lines: Sequence[TeiLine], span: Span) -> None:
     pieces = _pieces(lines, span)
     printed = [line.text[start:end] for line, start, end in pieces]
-    text = span.text
+    gaps = ["" if runs_on(a[0], b[0]) else " " for a, b in pairwise(pieces)]
+    spaced, text = list(map(add, printed, [*gaps, ""])), span.text
     if span.kind in ("expan", "ours"):
-        text = text or "".join(printed)  # an empty `expan` proposes nothing
-    if span.kind not in CORRECTIONS:
-        text = with_letter_forms("".join(printed), text)
-    for index, share in enumerate(share_out(printed, text)):
+        text = text or "".join(spaced)  # an empty `expan` proposes nothing
+    if "corr" not in span.kind:
+        text = with_letter_forms("".join(spaced), text)
+    for index, share in enumerate(share_out(spaced, text)):
         line, start, end = pieces[index]
         edit = Edit(start, end, printed[index], share.strip(), continues=index + 1 < len(pieces))
         line.edits.setdefault(span.kind, []).append(edit)
 
-# %% ../../nbs/salamanca_abbr/formats/tei_lines.ipynb #237f1e36
+# %% ../../nbs/salamanca_abbr/formats/tei_lines.ipynb #c04e783a
 _WORD = re.compile(r"[^\s.,;:!?()\[\]/¶§\"«»]+")
 
 
@@ -93,10 +94,10 @@ def _words(line: TeiLine) -> Iterator[tuple[Edit, bool]]:
     letters = line.edits.get("letters", [])
     parts = sorted(letters + line.edits.get("mark", []), key=lambda e: (e.start, e.end))
     mask = list(line.text[: body_end(line.text)])
-    for fill, edits in (
-        ("x", parts),
-        (" ", line.edits.get("expan", []) + line.edits.get("ours", [])),
-    ):
+    signs = [run for run in line.runs if run.slot == "whole" and len(run.text) > 1]
+    for run in signs:  # no word ends inside one element
+        mask[run.start : run.start + len(run.text)] = "x" * len(run.text)
+    for fill, edits in (("x", parts), (" ", line.expansions)):
         for edit in edits:
             mask[edit.start : edit.end] = fill * len(edit.printed)
     ranges = [word.span() for word in _WORD.finditer("".join(mask))]
@@ -124,7 +125,7 @@ def _widen(lines: Sequence[TeiLine]) -> None:
                 edit = replace(word, continues=count < len(pieces))
                 line.edits.setdefault("expan", []).append(edit)
 
-# %% ../../nbs/salamanca_abbr/formats/tei_lines.ipynb #66241cee
+# %% ../../nbs/salamanca_abbr/formats/tei_lines.ipynb #5d05198c
 TEI_ROOTS = ("TEI", "TEI.2", "teiCorpus", "text")
 
 
@@ -137,11 +138,12 @@ def _finish(stream: TeiStream) -> None:
         line.text = "".join(parts)
     for span in stream.spans:
         _add_edits(stream.lines, span)
-    for line, following in pairwise(stream.lines):
-        if not line.runs:
-            line.breaks += following.breaks
-            following.breaks = line.breaks
-    stream.lines = [line for line in stream.lines if line.runs]
+    lines, stream.lines, passed = stream.lines, [], []
+    for line in lines:
+        passed += line.breaks
+        if line.runs:
+            line.breaks, passed = passed, []
+        (stream.lines if line.runs else stream.blank).append(line)
     if any(span.kind == "letters" for span in stream.spans):
         _widen(stream.lines)
 

@@ -20,7 +20,7 @@ from lxml import etree
 from _labkit.errors import InputError, input_error
 from _labkit.files import StrPath
 
-# %% ../../nbs/salamanca_abbr/formats/xml.ipynb #9ee2096f
+# %% ../../nbs/salamanca_abbr/formats/xml.ipynb #3a4fe684
 Element: TypeAlias = etree._Element
 XML_ID = "{http://www.w3.org/XML/1998/namespace}id"
 XML_LANG = "{http://www.w3.org/XML/1998/namespace}lang"
@@ -30,13 +30,13 @@ _ESCAPES = str.maketrans(
 
 
 @cache
-def _local(tag: object) -> str:
+def _local(tag: Any) -> str:
     return tag.rpartition("}")[2] if isinstance(tag, str) else ""
 
 
 def local_name(element: Element) -> str:
     """The name without its namespace; empty for a comment or a processing instruction."""
-    return _local(element.tag)
+    return _local(element.tag)  # type: ignore[arg-type]
 
 
 def escape(text: str, quote: str = "") -> str:
@@ -57,7 +57,7 @@ def markup(
     start = tag + "".join(_attribute(key, value) for key, value in attributes.items())
     return f"<{start}>{content}</{tag}>" if content else f"<{start}/>"
 
-# %% ../../nbs/salamanca_abbr/formats/xml.ipynb #239d5d2a
+# %% ../../nbs/salamanca_abbr/formats/xml.ipynb #25c272aa
 _QUOTED = r"""(?:"[^"]*+"|'[^']*+')"""
 _ASIDE = r"!--.*?-->|\?.*?\?>"  # a comment or a processing instruction, after its `<`
 _PROLOG = re.compile(rf"(?:[^<]++|<(?:{_ASIDE})|<!(?:[^\"'<>]++|{_QUOTED})*+)*+", re.S)
@@ -90,7 +90,8 @@ def _root_start(source: str) -> int:
 
 
 def _places(source: str, root: Element) -> dict[Element, Place]:
-    places, parents, nodes = {}, [], root.iter()
+    places, nodes = {}, root.iter()
+    parents: list[tuple[Element, int, int]] = []
     for tag in _TAG.finditer(source, _root_start(source)):
         start, end = tag.span()
         if tag.lastindex == 1:
@@ -181,13 +182,13 @@ class XmlFile:
             return self.data
         return "".join([*parts, self.source[done:]]).encode(self.encoding, "xmlcharrefreplace")
 
-# %% ../../nbs/salamanca_abbr/formats/xml.ipynb #01471e59
+# %% ../../nbs/salamanca_abbr/formats/xml.ipynb #7b2464a7
 MAX_BYTES = 100_000_000
 MAX_DEPTH = 256  # libxml2's own limit
 
 
 class _NothingOutside(etree.Resolver):
-    def resolve(self, system_url: Any, public_id: Any, context: Any) -> Any:  # type: ignore[override]
+    def resolve(self, system_url: Any, public_id: Any, context: Any) -> Any:
         return self.resolve_string("", context)
 
 
@@ -212,7 +213,7 @@ def _entity_lengths(xml: XmlFile) -> dict[str, int]:
         return {}
     prolog = xml.source[: _root_start(xml.source)]
     used = set(re.findall(r"&([^;&\s]++);", xml.source[len(prolog) :]))
-    names = [entity.name for entity in dtd.iterentities() if entity.name in used]
+    names = list(used & {str(entity.name) for entity in dtd.iterentities()})
     probe = prolog + "<a>" + "".join(f"<a>&{name};</a>" for name in names) + "</a>"
     values = dict(zip(names, _parse(probe.encode(xml.encoding), xml.path), strict=True))
     for name, value in values.items():

@@ -3,12 +3,12 @@
 <teiHeader>
 <fileDesc>
 <titleStmt><title>De lege communi</title></titleStmt>
-<publicationStmt><p>A sample of this repository, under its MIT licence.</p></publicationStmt>
-<sourceDesc><p>No print: model-written text in the markup of The School of Salamanca.</p></sourceDesc>
+<publicationStmt><p xml:id="licence">A sample of this repository, under its MIT licence.</p></publicationStmt>
+<sourceDesc><p xml:id="source">No print: model-written text in the markup of The School of Salamanca.</p></sourceDesc>
 </fileDesc>
 <revisionDesc status="g_enriched_approved"><change>Written as a sample.</change></revisionDesc>
 </teiHeader>
-<text type="work_monograph" xml:lang="la">
+<text xml:id="completeWork" type="work_monograph" xml:lang="la">
 <body>
 <div type="chapter" xml:id="S01-00-0001-d1-0000">
 <head xml:id="S01-00-0001-he-0001"><pb xml:id="S01-00-0001-pb-0002" n="1" facs="facs:S01-0001"/><lb xml:id="S01-00-0001-lb-0001"/>De lege <choice xml:id="S01-00-0001-ce-0003"><abbr>c<g ref="#charo0303">õ</g>muni</abbr><expan resp="#auto">communi</expan></choice> et de <choice xml:id="S01-00-0001-ce-0004"><abbr>con<g ref="#char017f">ſ</g><g ref="#chare0303">ẽ</g><g ref="#char017f">ſ</g>u</abbr><expan resp="#auto">consensu</expan></choice> popu<lb xml:id="S01-00-0001-lb-0002" break="no" rendition="#noHyphen"/>li.</head>

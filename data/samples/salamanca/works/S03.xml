@@ -3,12 +3,12 @@
 <teiHeader>
 <fileDesc>
 <titleStmt><title>De iudice et testibus</title></titleStmt>
-<publicationStmt><p>A sample of this repository, under its MIT licence.</p></publicationStmt>
-<sourceDesc><p>No print: model-written text in the markup of The School of Salamanca.</p></sourceDesc>
+<publicationStmt><p xml:id="licence">A sample of this repository, under its MIT licence.</p></publicationStmt>
+<sourceDesc><p xml:id="source">No print: model-written text in the markup of The School of Salamanca.</p></sourceDesc>
 </fileDesc>
 <revisionDesc status="g_enriched_approved"><change>Written as a sample.</change></revisionDesc>
 </teiHeader>
-<text type="work_monograph" xml:lang="la">
+<text xml:id="completeWork" type="work_monograph" xml:lang="la">
 <body>
 <div type="chapter" xml:id="S03-00-0001-d1-0000">
 <head xml:id="S03-00-0001-he-0001"><pb xml:id="S03-00-0001-pb-0002" n="1" facs="facs:S03-0001"/><lb xml:id="S03-00-0001-lb-0001"/>De officio iudicis et de te<g ref="#char017f">ſ</g>ti<lb xml:id="S03-00-0001-lb-0002" break="no" rendition="#hyphen"/>bus.</head>

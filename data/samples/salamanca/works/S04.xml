@@ -3,12 +3,12 @@
 <teiHeader>
 <fileDesc>
 <titleStmt><title>De los cambios</title></titleStmt>
-<publicationStmt><p>A sample of this repository, under its MIT licence.</p></publicationStmt>
-<sourceDesc><p>No print: model-written text in the markup of The School of Salamanca.</p></sourceDesc>
+<publicationStmt><p xml:id="licence">A sample of this repository, under its MIT licence.</p></publicationStmt>
+<sourceDesc><p xml:id="source">No print: model-written text in the markup of The School of Salamanca.</p></sourceDesc>
 </fileDesc>
 <revisionDesc status="g_enriched_approved"><change>Written as a sample.</change></revisionDesc>
 </teiHeader>
-<text type="work_monograph" xml:lang="es">
+<text xml:id="completeWork" type="work_monograph" xml:lang="es">
 <body>
 <div type="chapter" xml:id="S04-00-0001-d1-0000">
 <head xml:id="S04-00-0001-he-0001"><pb xml:id="S04-00-0001-pb-0002" n="1" facs="facs:S04-0001"/><lb xml:id="S04-00-0001-lb-0001"/>De los <choice xml:id="S04-00-0001-ce-0003"><abbr>c<g ref="#chara0303">ã</g>bios</abbr><expan resp="#auto">cambios</expan></choice> y <choice xml:id="S04-00-0001-ce-0004"><abbr>c<g ref="#charo0303">õ</g>tratos</abbr><expan resp="#auto">contratos</expan></choice> <choice xml:id="S04-00-0001-ce-0005"><abbr><g ref="#charq0303">q̃</g></abbr><expan resp="#auto">que</expan></choice> se ha<lb xml:id="S04-00-0001-lb-0002" break="no" rendition="#hyphen"/>zen en las ferias.</head>

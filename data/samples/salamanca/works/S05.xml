@@ -3,12 +3,12 @@
 <teiHeader>
 <fileDesc>
 <titleStmt><title>Del buen gouierno</title></titleStmt>
-<publicationStmt><p>A sample of this repository, under its MIT licence.</p></publicationStmt>
-<sourceDesc><p>No print: model-written text in the markup of The School of Salamanca.</p></sourceDesc>
+<publicationStmt><p xml:id="licence">A sample of this repository, under its MIT licence.</p></publicationStmt>
+<sourceDesc><p xml:id="source">No print: model-written text in the markup of The School of Salamanca.</p></sourceDesc>
 </fileDesc>
 <revisionDesc status="g_enriched_approved"><change>Written as a sample.</change></revisionDesc>
 </teiHeader>
-<text type="work_monograph" xml:lang="es">
+<text xml:id="completeWork" type="work_monograph" xml:lang="es">
 <body>
 <div type="chapter" xml:id="S05-00-0001-d1-0000">
 <head xml:id="S05-00-0001-he-0001"><pb xml:id="S05-00-0001-pb-0002" n="1" facs="facs:S05-0001"/><lb xml:id="S05-00-0001-lb-0001"/>Del <choice xml:id="S05-00-0001-ce-0003"><abbr>bu<g ref="#chare0304">ē</g></abbr><expan resp="#auto">buen</expan></choice> gouierno <choice xml:id="S05-00-0001-ce-0004"><abbr><g ref="#char0111">đ</g></abbr><expan resp="#auto">de</expan></choice> la ciudad y

@@ -1,0 +1,270 @@
+"""TEI in and out: what is read, what is written, and the faults that other tools are known for."""
+
+import re
+import shutil
+import subprocess
+import unicodedata
+from pathlib import Path
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from lxml import etree
+
+from _labkit.errors import InputError
+from salamanca_abbr import Pipeline
+from salamanca_abbr.formats.reading_text import reading_text
+from salamanca_abbr.formats.tei import TeiFile, check_promise
+from salamanca_abbr.formats.xml import parse_bytes
+from salamanca_abbr.records import Edit, Reading, body_end, has_hyphen
+
+DATA = Path(__file__).parents[1] / "data"
+SCHEMA = DATA / "raw/salamanca/meta/saltei.rng"
+CREDIT = ' resp="#auto #salamanca-abbr" cert="high"'
+SIGNS = str.maketrans({"\u0303": "n", "ꝑ": "per", "ꝛ": "<&>"})
+
+
+def read_stream(lines, signs):
+    """A tilde is an n, and a word runs on after a hyphen or "cõ"."""
+    readings, word = [Reading(line) for line in lines], []
+    for reading in readings:
+        text, said = reading.line.text, reading.line.joins_next
+        guess = has_hyphen(text) or text.endswith("cõ")
+        reading.joins_next = reading is not readings[-1] and (guess if said is None else said)
+        reading.join_probability = float(reading.joins_next)
+        for piece in re.finditer(r"[\w\u0303]+|[^\w\u0303]", text[: body_end(text)]):
+            word.append((reading, piece))
+            if reading.joins_next and piece.end() == body_end(text):
+                continue
+            spelled = [unicodedata.normalize("NFD", piece[0]) for _, piece in word]
+            if any(part != part.translate(signs) for part in spelled):
+                for (owner, found), part in zip(word, spelled, strict=True):
+                    more = found is not piece
+                    owner.edits += (
+                        Edit(*found.span(), found[0], part.translate(signs), 1, (), more),
+                    )
+            word = []
+    return readings
+
+
+def read(document):
+    """Like the real models, it weighs an editor's marks: with any, it also expands ꝓ."""
+    marked = any(line.settled or line.joins_next for stream in document for line in stream)
+    return [
+        read_stream(lines, SIGNS | {ord("ꝓ"): "pro"} if marked else SIGNS) for lines in document
+    ]
+
+
+def opened(data):
+    return TeiFile(parse_bytes(data, "a.xml"))
+
+
+def run(data, reader=read):
+    tei = opened(data)
+    return tei.write(reader(tei.streams))
+
+
+def p5(body):
+    return f'<TEI xmlns="http://www.tei-c.org/ns/1.0"><text>{body}</text></TEI>'.encode()
+
+
+def written(body):
+    """The body after a run, with `[abbr|expan]` for our `choice` and `*` for our credit."""
+    result = run(p5(body))
+    assert run(result) == result
+    text = re.sub("^<TEI.*?><text>|</text></TEI>$", "", result.decode()).replace(CREDIT, "*")
+    return re.sub(
+        r"<choice><abbr>((?:(?!<abbr>).)*?)</abbr><expan\*>(.*?)</expan></choice>",
+        r"[\1|\2]",
+        text,
+        flags=re.S,
+    )
+
+
+def text_of(body):
+    tei = opened(p5(body))
+    return reading_text(tei.as_marked(read(tei.streams))).split("\n\n")
+
+
+@pytest.mark.parametrize(
+    ("before", "after"),
+    [
+        # neighbours are never nested or doubled, and ſ stays ſ
+        ("<p>nõ ſũt,ꝑ</p>", "<p>[nõ|non] [ſũt|ſunt],[ꝑ|per]</p>"),
+        ("<p>a  \n b &amp; n&#xF5;</p>", "<p>a  \n b &amp; [n&#xF5;|non]</p>"),
+        ("<p>ꝛ</p>", "<p>[ꝛ|&lt;&amp;&gt;]</p>"),
+        ('<p>n<g ref="#charo0303"/></p>', '<p>[n<g ref="#charo0303"/>|non]</p>'),
+        ("<p><hi>nõ</hi></p>", "<p><hi>[nõ|non]</hi></p>"),
+        ("<p><hi>Q</hi><hi><hi>uã</hi></hi></p>", "<p>[<hi>Q</hi><hi><hi>uã</hi></hi>|Quan]</p>"),
+        ("<p>ſũ<hi>t a</hi></p>", "<p>[ſũ|ſun]<hi>t a</hi></p>"),
+        ("<p>ſũ<!-- a -->t</p>", "<p>[ſũ<!-- a -->t|ſunt]</p>"),
+        ("<p>ſũ<del>x</del>t</p>", "<p>[ſũ|ſun]<del>x</del>t</p>"),
+        # a typed hyphen stays, and markup that crosses a line survives
+        ("<p><hi>le-\n<lb/>x</hi></p>", '<p><hi>le-\n<lb break="no"*/>x</hi></p>'),
+        ("<p>fa-<lb/>cẽt</p>", '<p>[fa-<lb break="no"*/>cẽt|facent]</p>'),
+        (
+            '<p>fa-<lb xml:id="a"/>cẽt</p>',
+            '<p>[fa-<lb xml:id="a" break="no"*/>cẽt|fa-<lb xml:id="a-copy1" sameAs="#a" break="no"/>cent]</p>',
+        ),
+        # indentation between pb and lb is no word boundary; no hyphen is invented
+        (
+            '<p>cõ\n  <pb xml:id="p"/>\n  <lb xml:id="a"/>tra</p>',
+            '<p>[cõ\n  <pb xml:id="p" break="no"*/>\n  <lb xml:id="a" break="no"*/>tra|'
+            'con<pb xml:id="p-copy1" sameAs="#p" break="no"/>'
+            '<lb xml:id="a-copy1" sameAs="#a" break="no"/>tra]</p>',
+        ),
+        # the main text runs on past a note and a running head, and each note by itself
+        (
+            "<p>cõ<note>cõ<pb/><lb/>ſul</note><pb/><fw><lb/>nõ</fw><lb/>tra</p>",
+            '<p>[cõ|con]<note>[cõ<pb break="no"*/><lb break="no"*/>ſul|conſul]</note>'
+            '<pb break="no"*/><fw><lb/>nõ</fw><lb break="no"*/>tra</p>',
+        ),
+        # only a mark or a hyphen carries a word into the next block
+        ("<head>cõ</head><p><lb/>tra</p>", "<head>[cõ|con]</head><p><lb/>tra</p>"),
+        ("<item>cõ</item><item><lb/>a</item>", "<item>[cõ|con]</item><item><lb/>a</item>"),
+        ("<head>le¬</head><p><lb/>x</p>", '<head>le¬</head><p><lb break="no"*/>x</p>'),
+        ("<p>le-<lb/></p><pb/><p>x</p>", '<p>le-<lb break="no"*/></p><pb break="no"*/><p>x</p>'),
+        # what an editor has said stands
+        ('<p>le-<lb break="yes"/>x</p>', '<p>le-<lb break="yes"/>x</p>'),
+        (
+            "<p>le-<lb resp='#me' cert='low'/>x</p>",
+            "<p>le-<lb resp='#me #salamanca-abbr' cert='low' break=\"no\"/>x</p>",
+        ),
+        ('<p>n<g ref="#charo0303">on</g> ꝓ</p>', '<p>n<g ref="#charo0303">on</g> [ꝓ|pro]</p>'),
+        ("<p>ſ<am>ũ</am><ex>un</ex>t</p>", "<p>ſ<am>ũ</am><ex>un</ex>t</p>"),
+        (
+            "<p><abbr>cõc.</abbr></p>",
+            '<p><choice resp="#salamanca-abbr"><abbr>cõc.</abbr><expan*>conc.</expan></choice></p>',
+        ),
+        (
+            "<p><choice><orig>a nõ</orig><reg>a nõ</reg></choice></p>",
+            "<p><choice><orig>a [nõ|non]</orig><reg>a nõ</reg></choice></p>",
+        ),
+    ],
+)
+def test_what_is_written(before, after):
+    assert written(before) == after
+
+
+def test_tite_gets_its_own_join():
+    result = run("<text><p>cõ<pb/>\n<lb/>tra le-<lb type='nb'/>x</p></text>".encode())
+    assert result.decode().replace(CREDIT, "*") == (
+        '<text><p><choice><abbr>cõ<pb/>\n<lb type="nb"*/>tra</abbr><expan*>contra</expan></choice>'
+        " le-<lb type='nb'/>x</p></text>"
+    )
+
+
+def test_prefixes_and_headers():
+    one = "<t:TEI><t:teiHeader>nõ</t:teiHeader><t:text><t:p>nõ</t:p></t:text></t:TEI>"
+    root = etree.fromstring(run(f'<t:teiCorpus xmlns:t="t">{one}{one}</t:teiCorpus>'.encode()))
+    assert [expan.getparent().getparent().tag for expan in root.iter("{t}expan")] == ["{t}p"] * 2
+
+
+def test_a_reading_text_has_whole_words():
+    body = """<head>De <choice><abbr>l.</abbr><expan>lege</expan></choice></head>
+    <p>Lex <note>Iſi-<lb/>dorus</note>eſt cõ<pb/> <lb/>ſtans</p>"""
+    assert text_of(body) == ["De lege", "Lex eſt conſtans", "Iſidorus\n"]
+
+
+def test_a_mended_expansion_stands():
+    mended = run(p5("<p>cõmunis</p>")).replace(b">conmunis<", b">communis<")
+    tei = opened(mended)
+    assert run(mended) == mended
+    assert reading_text(tei.as_marked(read(tei.streams))) == "communis\n"
+
+
+@pytest.mark.parametrize(
+    ("data", "cause"),
+    [(b"<html><p>a</p></html>", "not TEI"), (p5("<p><lb/> </p><fw>1</fw>"), "no lines")],
+)
+def test_nothing_to_read(data, cause):
+    with pytest.raises(InputError, match=f"a.xml: {cause}"):
+        opened(data)
+
+
+@pytest.mark.parametrize(
+    "harm",
+    [
+        (b" b", b"  b"),
+        (b"<!--c-->", b""),
+        (b"<?d?>", b""),
+        (b'n="1"', b'n="2"'),
+        (b"<lb", b'<lb a=""'),
+    ],
+)
+def test_the_check_notices_harm(harm):
+    data = b"<?d?>" + p5('<p>nõ b-<!--c--><lb n="1"/>c</p>')
+    check_promise(parse_bytes(data, "a.xml"), run(data))
+    with pytest.raises(InputError, match="not written"):
+        check_promise(parse_bytes(data, "a.xml"), run(data).replace(*harm))
+
+
+LEAVES = ["cõ", "ſũt", "ꝑ", "ꝓ", "a", "e\u0303", " ", " ", "\r\n  ", "-", ".", "&amp;", "&#xF5;"]
+LEAVES += ["<![CDATA[ nõ<]]>", "<!--c-->", "<?pi?>", "<pb/>", "<cb ID/>", "<lb/>", "<lb ID/>"]
+LEAVES += ['<lb break="no"/>', '<lb sameAs="#x"/>', '<lb rendition="#hyphen"/>', "<gap/>", "&q;"]
+LEAVES += ['<g ref="#chare0303"/>', '<g ref="#chare0303">en</g>', "<g>ã.ẽ</g>", "<ex>n</ex>"]
+LEAVES += ["<am>ꝑ</am>", "<choice><abbr>nõ</abbr> <expan>non</expan></choice>"]
+ROUND = [
+    f"<{name}>{{}}</{name}>" for name in ("hi", "hi", "note", "fw", "p", "item", "ref", "abbr")
+]
+ROUND += ["<choice><sic>{}</sic><corr>a</corr></choice>", "<subst><add>{}</add></subst>"]
+
+
+def nest(inner):
+    return st.builds(str.format, st.sampled_from(ROUND), st.lists(inner, max_size=5).map("".join))
+
+
+def without_additions(text):
+    """The input again, by a way that shares nothing with the product's own check."""
+    expan = f"<expan{CREDIT}>.*?</expan></choice>"
+    text = re.sub(f'<choice resp="#salamanca-abbr">(.*?){expan}', r"\1", text, flags=re.S)
+    pattern = f"<choice><abbr>((?:(?!</abbr>).)*)</abbr>{expan}"
+    text = re.sub(f' (break="no"|type="nb"){CREDIT}', "", re.sub(pattern, r"\1", text, flags=re.S))
+    return text.replace("]]><![CDATA[", "")
+
+
+@settings(max_examples=600)
+@given(
+    st.lists(st.recursive(st.sampled_from(LEAVES), nest, max_leaves=8), max_size=14), st.booleans()
+)
+def test_the_promise_on_generated_documents(parts, tite):
+    body = re.sub("ID", lambda found: f'xml:id="i{found.start()}"', "".join(parts))
+    root = f"<text><p>a{body}</p></text>"
+    text = '<!DOCTYPE a [<!ENTITY q "ã ꝑ">]>' + (root if tite else f"<TEI>{root}</TEI>")
+    result = run(text.encode())
+    assert without_additions(result.decode()) == text.replace("]]><![CDATA[", "")
+    assert run(result) == result
+    before, after = (
+        [
+            [(line.text, line.joins_next, line.settled) for line in stream]
+            for stream in opened(data).streams
+        ]
+        for data in (text.encode(), result)
+    )
+    assert before == after
+
+
+@pytest.fixture(scope="module")
+def pipeline():
+    return Pipeline.load()
+
+
+@pytest.mark.parametrize(
+    "path", sorted(DATA.glob("samples/editors_files/tei*/*.xml")), ids=lambda path: path.name
+)
+def test_the_samples_with_the_shipped_models(path, pipeline):
+    result = run(path.read_bytes(), pipeline.read)
+    assert result.count(b'<expan resp="#auto #salamanca-abbr"') >= 6
+    assert run(result, pipeline.read) == result
+
+
+@pytest.mark.skipif(
+    not SCHEMA.exists() or not shutil.which("jing"), reason="needs saltei.rng, jing"
+)
+def test_results_are_valid(tmp_path):
+    result = tmp_path / "result.xml"
+    result.write_bytes(run((DATA / "samples/editors_files/tei/del_salario.xml").read_bytes()))
+    assert b"sameAs" in result.read_bytes()
+    subprocess.run(
+        ["jing", SCHEMA, result, *DATA.glob("samples/salamanca/works/*.xml")], check=True
+    )
