@@ -104,7 +104,7 @@ def _arguments(settings: Training, folder: Path, **task: Any) -> Seq2SeqTraining
         **task,
     )
 
-# %% ../nbs/labkit/training.ipynb #34391202
+# %% ../nbs/labkit/training.ipynb #659bf905
 RECORD = "training.json"
 
 
@@ -123,6 +123,8 @@ def is_trained(settings: Training, folder: Path, data: str) -> bool:
         if any(folder.glob("checkpoints/*")) or any(folder.glob("*.safetensors")):
             raise input_error(folder, "holds another model; give another output_dir")
         return False
+    if "seconds" not in record:  # it never reached a checkpoint
+        return False
     if changed := [name for name in recipe if record["recipe"].get(name) != recipe[name]]:
         cause = f"holds a run with other {', '.join(changed)}"
         raise input_error(folder, f"{cause}; give another output_dir, or no_resume to replace it")
@@ -135,7 +137,7 @@ def last_checkpoint(folder: Path) -> str | None:
     whole = [str(state.parent) for state in states if state.read_bytes().rstrip().endswith(b"\n}")]
     return max(whole, key=lambda name: int(name.rpartition("-")[2]), default=None)
 
-# %% ../nbs/labkit/training.ipynb #a006d68e
+# %% ../nbs/labkit/training.ipynb #a0c86ade
 @dataclass
 class Task:
     """A model, its data, and how it is judged."""
@@ -193,9 +195,7 @@ def _account(trainer: Seq2SeqTrainer, task: Task) -> Row:
     }
 
 
-def _train_here(make_task: Callable[[], Task], settings: Training, folder: Path) -> None:
-    transformers.set_seed(settings.seed)
-    task = make_task()
+def _train_here(task: Task, settings: Training, folder: Path) -> None:
     arguments = _arguments(settings, folder, **task.arguments)
     callbacks: list[TrainerCallback] = [_AtEachSave(task, settings, folder)]
     if settings.patience:
@@ -215,8 +215,13 @@ def _train_here(make_task: Callable[[], Task], settings: Training, folder: Path)
         task.describe(folder)
         write_json(folder / RECORD, read_record(folder) | _account(trainer, task))
 
-# %% ../nbs/labkit/training.ipynb #b735285c
+# %% ../nbs/labkit/training.ipynb #027be1ec
 _WORKER = "import pickle, sys; pickle.load(open(sys.argv[1], 'rb'))()"
+
+
+def _train_as_worker(make_task: Callable[[], Task], settings: Training, folder: Path) -> None:
+    transformers.set_seed(settings.seed)
+    _train_here(make_task(), settings, folder)
 
 
 def _torchrun(work: Callable[[], None], processes: int) -> None:
@@ -233,12 +238,15 @@ def _torchrun(work: Callable[[], None], processes: int) -> None:
 def train(make_task: Callable[[], Task], settings: Training, folder: Path, data: str) -> Row:
     """Train, or go on training, and leave the best model in `folder`. `data` names the data."""
     if not is_trained(settings, folder, data):
-        if settings.no_resume or not read_record(folder):
+        transformers.set_seed(settings.seed)
+        task = make_task()  # whatever is wrong with it shows here, before anything is replaced
+        if settings.no_resume or not last_checkpoint(folder):
+            recipe = settings.recipe() | {"data": data}
             shutil.rmtree(folder / "checkpoints", ignore_errors=True)
-            write_json(folder / RECORD, {"recipe": settings.recipe() | {"data": data}})
-        work = partial(_train_here, make_task, settings, folder)
+            write_json(folder / RECORD, {"format_version": 1, "recipe": recipe})
         if settings.processes > 1:
-            _torchrun(work, settings.processes)
+            del task
+            _torchrun(partial(_train_as_worker, make_task, settings, folder), settings.processes)
         else:
-            work()
+            _train_here(task, settings, folder)
     return read_record(folder)

@@ -29,16 +29,21 @@ from salamanca_abbr.neural.windows import (
 )
 from salamanca_abbr.records import CLOSE, OPEN, Edit
 
-# %% ../../nbs/salamanca_abbr/neural/aligning.ipynb #5a05c4b8
+# %% ../../nbs/salamanca_abbr/neural/aligning.ipynb #c1d4213e
 _MOST_ADDED = 12
 _SIGN_OR_STOP = re.compile(f"[^a-z0-9{JOIN}]|q3|^q$")
 _NOT_THE_WORDS_OWN = re.compile(r"^[^a-z]*(xp|ih)|(?<=q)3")  # Greek letters, and a hook
 _ABBREVIATING = ".;:&"
 
 
+def _level(word: str) -> str:
+    """Folded and decomposed. Folding reads *mq* as *nq*, so every *m* has to be an *n*."""
+    return unicodedata.normalize("NFD", fold(word)).replace("m", "n")
+
+
 def _letters(word: str) -> str:
     """The letters that are no signs, in any script, without their marks."""
-    folded = unicodedata.normalize("NFD", _NOT_THE_WORDS_OWN.sub("", fold(word)))
+    folded = _NOT_THE_WORDS_OWN.sub("", _level(word.replace("ę", "e")))
     return "".join([letter for letter in folded if letter.isalpha() and not signs(letter)])
 
 
@@ -54,8 +59,9 @@ def is_expansion(printed: str, expansion: str) -> bool:
     marked, bare = OPEN in printed or CLOSE in printed, printed.translate(NO_MARKERS)
     if not (marked or signs(bare) or "." in bare or _SIGN_OR_STOP.search(fold(bare))):
         return False
-    kept, full = _letters(bare), unicodedata.normalize("NFD", fold(expansion))
+    kept, full = _letters(bare), _level(expansion)
     added = sum(map(str.isalpha, full)) - len(kept)
+    kept = kept if "&" in expansion else _letters(bare.replace("&", "et"))
     return (
         LCSseq.similarity(kept, full) == len(kept)
         and 0 < added <= _MOST_ADDED
@@ -63,7 +69,8 @@ def is_expansion(printed: str, expansion: str) -> bool:
         and _rest(bare) == _rest(expansion)
     )
 
-# %% ../../nbs/salamanca_abbr/neural/aligning.ipynb #494a86e5
+# %% ../../nbs/salamanca_abbr/neural/aligning.ipynb #cd20b0c6
+_LEAST_CONFIDENCE = 0.05
 _SEPARATOR = re.compile(f"[{JOIN}{BREAK}{EITHER}]")
 
 
@@ -88,7 +95,11 @@ def _word_edits(word: Word, expansion: str, confidence: float) -> list[tuple[int
     printed = spelled([piece.printed for piece in word]).split(JOIN)
     whole, parts = expansion.replace(JOIN, ""), expansion.split(JOIN)
     parts = parts if len(parts) == len(word) else share_out(printed, whole)
-    if not all(parts) or not is_expansion("".join(printed), whole):
+    if (
+        confidence < _LEAST_CONFIDENCE
+        or not all(parts)
+        or not is_expansion("".join(printed), whole)
+    ):
         return []
     edits = []
     for piece, part in zip(word, parts, strict=True):

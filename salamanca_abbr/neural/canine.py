@@ -6,7 +6,7 @@
 __all__ = ['code_points', 'lexicon_of', 'BoundaryInput', 'CanineJoins', 'read_state_dict', 'CanineBoundary', 'join_metrics',
            'boundary_task']
 
-# %% ../../nbs/salamanca_abbr/neural/canine.ipynb #88daede6
+# %% ../../nbs/salamanca_abbr/neural/canine.ipynb #4a3e720b
 import random
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
@@ -27,7 +27,7 @@ from _labkit.training import Encoded, Task, collate, device
 from salamanca_abbr.corpus import Split, Work
 from salamanca_abbr.corpus_words import bare, fold
 from salamanca_abbr.models.batch import Batch, Reals
-from salamanca_abbr.neural.checkpoints import pretrained, reading
+from salamanca_abbr.neural.checkpoints import configured, pretrained, reading
 from salamanca_abbr.neural.examples import reset_works
 from salamanca_abbr.neural.folders import BOUNDARY, LEXICON, STATE_DICT, VERSION, base_folder
 from salamanca_abbr.neural.settings import BoundaryTraining
@@ -137,7 +137,7 @@ class CanineBoundary:
                 bar.update(len(part))
         return result
 
-# %% ../../nbs/salamanca_abbr/neural/canine.ipynb #3a7ff796
+# %% ../../nbs/salamanca_abbr/neural/canine.ipynb #50b4508b
 def join_metrics(settings: BoundaryTraining, result: Any) -> dict[str, float]:
     """The rates of a result's `predictions`, which are logits, at the training threshold."""
     said = torch.tensor(result.predictions).sigmoid().numpy() >= settings.threshold
@@ -163,7 +163,7 @@ def boundary_task(settings: BoundaryTraining, split: Split) -> Task:
         base = base_folder(settings.model_name, "canine")
         model = pretrained(CanineJoins, base, ("classifier",), use_lexicon=settings.use_lexicon)
     else:
-        model = CanineJoins(CanineConfig(**settings.config or {}), settings.use_lexicon)
+        model = CanineJoins(configured(CanineConfig, settings.config), settings.use_lexicon)
     model.canine.pooler.requires_grad_(False)  # unused, but part of `best_model.pt`
     lexicon = lexicon_of(split.train) if settings.use_lexicon else None
     shown = BoundaryInput(settings.context_chars, lexicon)

@@ -6,7 +6,7 @@
 __all__ = ['SLOTS', 'KEEP', 'ALPHABET', 'rewrites', 'CanineRewriter', 'CanineExpander', 'load_canine_expander',
            'canine_expander_task']
 
-# %% ../../nbs/salamanca_abbr/neural/canine_expander.ipynb #d9df9c65
+# %% ../../nbs/salamanca_abbr/neural/canine_expander.ipynb #7e01548b
 import unicodedata
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
@@ -25,7 +25,7 @@ from salamanca_abbr.corpus import Split
 from salamanca_abbr.corpus_words import share_out
 from salamanca_abbr.neural.aligning import Output
 from salamanca_abbr.neural.canine import code_points
-from salamanca_abbr.neural.checkpoints import pretrained
+from salamanca_abbr.neural.checkpoints import configured, pretrained
 from salamanca_abbr.neural.examples import (
     Example,
     span_metrics,
@@ -142,14 +142,14 @@ def load_canine_expander(folder: Path, layout: Layout) -> CanineExpander:
     """The model in `folder`."""
     return CanineExpander(pretrained(CanineRewriter, folder).to(device()).eval(), layout)
 
-# %% ../../nbs/salamanca_abbr/neural/canine_expander.ipynb #ef6d9461
+# %% ../../nbs/salamanca_abbr/neural/canine_expander.ipynb #ade78f14
 def canine_expander_task(settings: ExpanderTraining, split: Split) -> Task:
     """What the Trainer needs."""
     if settings.model_name:
         base = base_folder(settings.model_name, "canine")
         model = pretrained(CanineRewriter, base, ("gate", "decoder"))
     else:
-        model = CanineRewriter(CanineConfig(**settings.config or {}))
+        model = CanineRewriter(configured(CanineConfig, settings.config))
     held = validation_examples(split, settings)
 
     def encoded(example: Example) -> Row:
@@ -157,8 +157,9 @@ def canine_expander_task(settings: ExpanderTraining, split: Split) -> Task:
 
     def metrics(result: Any) -> dict[str, float]:
         letters, scores = result.predictions
-        outputs = map(_written, [example.source for example in held], letters, scores)
-        return span_metrics(held, [output.text for output in outputs])
+        sources, _, targets, _ = zip(*held, strict=True)
+        outputs = map(_written, sources, letters, scores)
+        return span_metrics(sources, targets, [output.text for output in outputs])
 
     return Task(
         model,

@@ -92,22 +92,21 @@ def validation_examples(split: Split, settings: ExpanderTraining) -> list[Exampl
         raise InputError("the validation works hold no abbreviation; try another seed")
     return found[: settings.cap_eval or None]
 
-# %% ../../nbs/salamanca_abbr/neural/examples.ipynb #a906919e
-def span_metrics(held: Sequence[Example], outputs: Sequence[str]) -> dict[str, float]:
-    """Error rates of `outputs` against the targets of `held`, spelling variants aside."""
+# %% ../../nbs/salamanca_abbr/neural/examples.ipynb #9e957534
+def span_metrics(
+    sources: Sequence[str], targets: Sequence[str], outputs: Sequence[str]
+) -> dict[str, float]:
+    """Error rates of `outputs` against `targets`, spelling variants aside."""
     spans = []
-    for (source, _, target, _), output in zip(held, outputs, strict=True):
-        printed, gold, said = (
-            text.replace(BREAK, " ").replace(JOIN, "") for text in (source, target, output)
-        )
+    for texts in zip(sources, targets, outputs, strict=True):
+        printed, gold, said = (text.replace(BREAK, " ").replace(JOIN, "") for text in texts)
         words = printed.split()
         rows = zip(words, counterparts(words, gold), counterparts(words, said), strict=True)
         spans += [(fold(full), fold(ours)) for word, full, ours in rows if word != full]
-    whole = [(example.target, output) for example, output in zip(held, outputs, strict=True)]
     return {
         "span_cer": _error_rate(spans),
         "span_exact_match": sum(gold == said for gold, said in spans) / max(1, len(spans)),
-        "full_line_cer": _error_rate(whole),
+        "full_line_cer": _error_rate(list(zip(targets, outputs, strict=True))),
         "n_spans": len(spans),
     }
 

@@ -57,7 +57,7 @@ def _overruled(old: Pieces, new: Pieces) -> Pieces:
 def _reading(word: Word, pieces: Pieces) -> str:
     return fold("".join(p.edited([e for line, e in pieces if line == p.line]) for p in word))
 
-# %% ../../nbs/salamanca_abbr/neural/expanding.ipynb #e2f4bcb2
+# %% ../../nbs/salamanca_abbr/neural/expanding.ipynb #8674114e
 Rewrite = Callable[[Sequence[str], Sequence[str]], list[Output]]  # of sources and their drafts
 
 
@@ -70,7 +70,7 @@ class NeuralExpander:
     default: Expander | None = None  # for drafts and the cascade
     cascade: float | None = None  # a word less sure than this is sent
     batch_size: int = 32
-    counts: Counter[str] = field(default_factory=Counter)
+    counts: Counter[str] = field(default_factory=Counter, init=False)
 
     def _asked(self, window: Window, opinion: _Opinion) -> list[Word]:
         words = window.words[window.core.start : window.core.stop]
