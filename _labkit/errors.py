@@ -5,8 +5,10 @@
 # %% auto #0
 __all__ = ['UserError', 'InputError', 'input_error', 'require', 'run_command']
 
-# %% ../nbs/labkit/errors.ipynb #613bd5af
+# %% ../nbs/labkit/errors.ipynb #736c321d
+import gc
 import importlib.util
+import signal
 import sys
 from collections.abc import Callable
 from os import PathLike
@@ -33,9 +35,11 @@ def require(extra: str, *modules: str) -> None:
                 f'{module} is not installed: run pip install ".[{extra}]" in the repository'
             )
 
-# %% ../nbs/labkit/errors.ipynb #02b9e287
+# %% ../nbs/labkit/errors.ipynb #4701c88e
 def run_command(app: Callable[[], object]) -> None:
     """Run a command line; a `UserError` or a refused file ends it with one line and status 1."""
+    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))  # clean up if stopped
+    gc.set_threshold(200_000)  # the work makes millions of small objects, and hardly a cycle
     try:
         app()
     except (UserError, OSError) as error:

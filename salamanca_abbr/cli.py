@@ -6,10 +6,8 @@
 __all__ = ['app', 'Input', 'Output', 'Lang', 'BoundaryModel', 'ExpanderModel', 'Threshold', 'Overrides', 'Decisions', 'Language',
            'infer', 'review', 'export', 'evaluate', 'main', 'infer_main']
 
-# %% ../nbs/salamanca_abbr/cli.ipynb #c1611255
-import signal
+# %% ../nbs/salamanca_abbr/cli.ipynb #53b2b675
 import sys
-from collections.abc import Callable
 from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
@@ -27,7 +25,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 
-# %% ../nbs/salamanca_abbr/cli.ipynb #ca4a7271
+# %% ../nbs/salamanca_abbr/cli.ipynb #eb84a36d
 class Language(StrEnum):
     """The languages that the models know."""
 
@@ -46,13 +44,13 @@ Lang = Annotated[
     typer.Option(case_sensitive=False, help="For lines whose file names none. Default: guess."),
 ]
 BoundaryModel = Annotated[
-    Path | None,
-    typer.Option("--boundary_model_dir", help="A trained boundary model, for the built-in one."),
+    str | None,
+    typer.Option("--boundary_model_dir", help="Another boundary model: a folder or Hub name."),
 ]
 ExpanderModel = Annotated[
-    Path | None,
+    str | None,
     typer.Option(
-        "--expander_model_dir", "--byt5_model_dir", help="A trained expander, for the built-in one."
+        "--expander_model_dir", "--byt5_model_dir", help="Another expander: a folder or Hub name."
     ),
 ]
 Threshold = Annotated[
@@ -61,9 +59,8 @@ Threshold = Annotated[
 ]
 Overrides = Annotated[Path | None, typer.Option(help="Your own list of expansions and exceptions.")]
 Decisions = Annotated[Path | None, typer.Option(help="Decisions saved from a review page.")]
-_UNUSED = "Accepted for svsal-poco's scripts; the built-in models do not need it."
 
-# %% ../nbs/salamanca_abbr/cli.ipynb #feab14b9
+# %% ../nbs/salamanca_abbr/cli.ipynb #2ed27684
 @app.command()
 def infer(
     input: Input,
@@ -77,9 +74,25 @@ def infer(
     boundary_model_dir: BoundaryModel = None,
     expander_model_dir: ExpanderModel = None,
     threshold: Threshold = None,
-    batch_size: Annotated[int | None, typer.Option("--batch_size", help=_UNUSED)] = None,
-    context_lines: Annotated[int | None, typer.Option("--context_lines", help=_UNUSED)] = None,
-    lexicon_data: Annotated[str | None, typer.Option("--lexicon_data", help=_UNUSED)] = None,
+    batch_size: Annotated[
+        int, typer.Option("--batch_size", min=1, help="For Canine and ByT5.")
+    ] = 32,
+    context_lines: Annotated[
+        int | None,
+        typer.Option(
+            "--context_lines",
+            min=0,
+            help="Lines that ByT5 sees on either side. Default: as trained.",
+        ),
+    ] = None,
+    lexicon_data: Annotated[
+        Path | None,
+        typer.Option("--lexicon_data", help="Training rows, for a Canine with a lexicon."),
+    ] = None,
+    cascade: Annotated[
+        float | None,
+        typer.Option(min=0, max=1, help="Ask ByT5 only where the built-in model is less sure."),
+    ] = None,
 ) -> None:
     """Expand abbreviations and mark broken words, in the format of the input.
 
@@ -96,6 +109,10 @@ def infer(
         threshold=threshold,
         overrides=overrides,
         decisions=decisions,
+        batch_size=batch_size,
+        context_lines=context_lines,
+        lexicon_data=lexicon_data,
+        cascade=cascade,
     )
     pipeline.process(input, output, reading_text=reading_text, lang=lang.value if lang else "")
 
@@ -183,17 +200,12 @@ def evaluate(
         gold, predictions, output, read=read, training=training, min_precision=min_precision
     )
 
-# %% ../nbs/salamanca_abbr/cli.ipynb #d91f20a2
-def _run(command: Callable[[], object]) -> None:
-    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
-    run_command(command)
-
-
+# %% ../nbs/salamanca_abbr/cli.ipynb #83c3387d
 def main() -> None:
     """`salamanca-abbr`."""
-    _run(lambda: app(prog_name="salamanca-abbr"))
+    run_command(lambda: app(prog_name="salamanca-abbr"))
 
 
 def infer_main() -> None:
     """`infer`, under svsal-poco's name for it."""
-    _run(lambda: app(["infer", *sys.argv[1:]], prog_name="salamanca-abbr"))
+    run_command(lambda: app(["infer", *sys.argv[1:]], prog_name="salamanca-abbr"))

@@ -21,7 +21,7 @@ from salamanca_abbr.models.rewriting import align
 from salamanca_abbr.models.spelling import GLUE, TOKEN, forms
 from salamanca_abbr.records import CLOSE, OPEN, Edit
 
-# %% ../nbs/salamanca_abbr/overrides.ipynb #de393e5e
+# %% ../nbs/salamanca_abbr/overrides.ipynb #386787cb
 _LOOK_ALIKES = str.maketrans("ſꝛ\u0304\u0305", "sr\u0303\u0303", GLUE + OPEN + CLOSE)
 
 
@@ -65,8 +65,7 @@ class Overrides:
         listed = np.array([bool(self._row(w) or self._row(w + ".")) for w in levelled], bool)
         for token in np.flatnonzero(listed[tokens.type]).tolist():
             word, places = levelled[tokens.type[token]], tokens.pieces(token)
-            stop = batch.lines[places[-1][0]].text.startswith(".", places[-1][2])
-            if row := (stop and self._row(word + ".")) or self._row(word):
+            if row := (tokens.stopped[token] and self._row(word + ".")) or self._row(word):
                 full = self.words[row] or ""
                 if word[0] != row[0]:
                     full = (

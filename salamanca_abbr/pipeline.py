@@ -5,12 +5,12 @@
 # %% auto #0
 __all__ = ['Pipeline']
 
-# %% ../nbs/salamanca_abbr/pipeline.ipynb #5a2fd97b
+# %% ../nbs/salamanca_abbr/pipeline.ipynb #86cd4be4
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from itertools import islice
-from typing import Self
+from functools import cache
+from typing import TYPE_CHECKING, Self
 
 import numpy as np
 
@@ -19,12 +19,16 @@ from _labkit.files import StrPath
 from salamanca_abbr.formats import files
 from salamanca_abbr.markers import without_markers
 from salamanca_abbr.models.batch import Batch, BoundaryModel, Expander, Flags
-from salamanca_abbr.models.folder import load_models, shipped_folder
+from salamanca_abbr.models.folder import holds_default_models, load_models, shipped_folder
 from salamanca_abbr.overrides import Overrides
+from salamanca_abbr.parts import PART, read_in_parts, shaped
 from salamanca_abbr.records import CLOSE, OPEN, Document, Edit, Line, Reading, Readings
 from salamanca_abbr.result import Result
 
-# %% ../nbs/salamanca_abbr/pipeline.ipynb #928514a8
+if TYPE_CHECKING:
+    from salamanca_abbr.review.decisions import Decisions
+
+# %% ../nbs/salamanca_abbr/pipeline.ipynb #96012f4d
 @dataclass
 class Pipeline:
     """A boundary model and an expander, chained."""
@@ -32,6 +36,7 @@ class Pipeline:
     boundary: BoundaryModel
     expander: Expander
     overrides: Overrides | None = None
+    decisions: "Decisions | None" = None
 
     @classmethod
     def load(
@@ -42,22 +47,49 @@ class Pipeline:
         threshold: float | None = None,
         overrides: StrPath | None = None,
         decisions: StrPath | None = None,
+        batch_size: int = 32,
+        context_lines: int | None = None,
+        lexicon_data: StrPath | None = None,
+        cascade: float | None = None,
     ) -> Self:
-        """The shipped models, or those in the given folders."""
+        """The shipped models, or others by folder or Hub name. The last four suit neural ones."""
         if threshold is not None and not 0 < threshold <= 1:
             raise InputError(f"the threshold must be above 0 and at most 1, not {threshold}")
-        folders = [boundary_model_dir or shipped_folder(), expander_model_dir or shipped_folder()]
-        loaded = {folder: load_models(folder) for folder in dict.fromkeys(folders)}
-        boundary, expander = loaded[folders[0]][0], loaded[folders[1]][1]
+        shipped, default = shipped_folder(), cache(load_models)
+        boundary: BoundaryModel
+        expander: Expander
+        if holds_default_models(folder := boundary_model_dir or shipped):
+            boundary = default(folder)[0]
+        else:
+            from salamanca_abbr.neural.loading import load_boundary
+
+            boundary = load_boundary(folder, batch_size=batch_size, lexicon_data=lexicon_data)
+        if holds_default_models(folder := expander_model_dir or shipped):
+            expander = default(folder)[1]
+        else:
+            from salamanca_abbr.neural.loading import load_expander
+
+            expander = load_expander(
+                folder,
+                default(shipped)[1],
+                batch_size=batch_size,
+                context_lines=context_lines,
+                cascade=cascade,
+            )
         boundary.threshold = threshold or boundary.threshold
-        return cls(boundary, expander, Overrides.load(overrides) if overrides else None)
+        pipeline = cls(boundary, expander, Overrides.load(overrides) if overrides else None)
+        if decisions:
+            from salamanca_abbr.review.decisions import Decisions
+
+            pipeline.decisions = Decisions.load(decisions)
+        return pipeline
 
     def _edits(self, batch: Batch, joins: Flags) -> dict[int, list[Edit]]:
         """New edits by line. The editor's own come first, then the list, then the model."""
         taken = defaultdict(
             list, {i: list(line.settled) for i, line in enumerate(batch.lines) if line.settled}
         )
-        edits = defaultdict(list)
+        edits: dict[int, list[Edit]] = defaultdict(list)
         for word, changes in self.overrides.rulings(batch, joins) if self.overrides else ():
             if _is_free(word, taken):
                 for line, edit in word:
@@ -69,8 +101,7 @@ class Pipeline:
                     edits[line].append(edit)
         return edits
 
-    def read_many(self, documents: Sequence[Document]) -> list[Readings]:
-        """The readings of each document. Small ones go faster together, with equal results."""
+    def _read_batch(self, documents: Sequence[Document]) -> list[Readings]:
         batch = Batch(documents)
         probability = np.where(batch.undecided, self.boundary.probabilities(batch), batch.joined)
         joins = batch.joined | (batch.undecided & (probability >= self.boundary.threshold))
@@ -86,7 +117,16 @@ class Pipeline:
             if OPEN in reading.line.text or CLOSE in reading.line.text:
                 reading.edits = without_markers(reading.line.text, reading.edits)
         rest = iter(readings)
-        return [[list(islice(rest, len(stream))) for stream in document] for document in documents]
+        return [shaped(rest, document) for document in documents]
+
+    def _propose(self, documents: Sequence[Document]) -> list[Readings]:
+        if sum(len(stream) for document in documents for stream in document) <= PART:
+            return self._read_batch(documents)
+        return [read_in_parts(lambda part: self._read_batch([part])[0], d) for d in documents]
+
+    def read_many(self, documents: Sequence[Document]) -> list[Readings]:
+        """The readings of each document. Small ones go faster together."""
+        return (self.decisions.wrap(self._propose) if self.decisions else self._propose)(documents)
 
     def read(self, document: Document) -> Readings:
         """The readings of one book. It learns the book's spelling, so give it whole."""
@@ -107,6 +147,8 @@ class Pipeline:
     ) -> None:
         """Read a file or folder and write the same format. Without `out_path` it prints."""
         files.process(self.read_many, in_path, out_path, reading_text=reading_text, lang=lang)
+        if self.decisions:
+            self.decisions.warn_unapplied()
 
 
 def _is_free(word: list[tuple[int, Edit]], taken: dict[int, list[Edit]]) -> bool:

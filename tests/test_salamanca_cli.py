@@ -72,7 +72,7 @@ def test_an_empty_file_gives_an_empty_one(tmp_path, name):
     [
         (["-i", "{}/bad.jsonl"], "bad.jsonl, row 1: broken JSON"),
         (["-i", "{}/absent.txt"], "absent.txt: No such file"),
-        (["-i", "{}/bad.jsonl", "--byt5_model_dir", "{}"], "not a model folder"),
+        (["-i", "{}/bad.jsonl", "--byt5_model_dir", "{}"], "holds no weights"),
     ],
 )
 def test_bad_input_is_one_line(tmp_path, arguments, cause):

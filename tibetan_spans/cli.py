@@ -5,9 +5,8 @@
 # %% auto #0
 __all__ = ['app', 'Model', 'Thresholds', 'parse_thresholds', 'predict', 'export', 'evaluate', 'main']
 
-# %% ../nbs/tibetan_spans/cli.ipynb #f22f56a7
+# %% ../nbs/tibetan_spans/cli.ipynb #0b275588
 import re
-import signal
 import sys
 from pathlib import Path
 from typing import Annotated
@@ -179,8 +178,7 @@ def evaluate(
         write_jsonl(errors, error_rows(classify(records, found)), *inputs)
     print(text_report(evaluation))
 
-# %% ../nbs/tibetan_spans/cli.ipynb #90837137
+# %% ../nbs/tibetan_spans/cli.ipynb #bcdb656b
 def main() -> None:
     """`tibetan-spans`."""
-    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     run_command(lambda: app(prog_name="tibetan-spans"))

@@ -76,7 +76,7 @@ class Expander(Protocol):
     def edits(self, batch: Batch, joins: Flags) -> Iterator[list[tuple[int, Edit]]]:
         """Each expanded word as its pieces: the index of a line, and the edit there."""
 
-# %% ../../nbs/salamanca_abbr/models/batch.ipynb #e91f52e5
+# %% ../../nbs/salamanca_abbr/models/batch.ipynb #d0c8dc8c
 def distinct(items: Sequence[str]) -> tuple[list[str], Ints]:
     """The distinct items, and where each item stands among them."""
     index = {item: i for i, item in enumerate(dict.fromkeys(items))}
@@ -109,6 +109,8 @@ class Tokens:
         self.line_start = np.cumsum([0] + [len(line.text) + 1 for line in batch.lines])
         self.line = np.searchsorted(self.line_start, self.start, "right") - 1
         self.stream, self.document = batch.stream[self.line], batch.document[self.line]
+        stop = np.array([printed[0] == "." for printed in self.printed], bool)[self.type]
+        self.stopped = np.roll(stop, -1) & (np.roll(self.start, -1) == self.end)
 
     def pieces(self, token: int) -> list[tuple[int, int, int]]:
         """The line, start and end of each piece of a token."""
@@ -127,4 +129,4 @@ class Tokens:
 
     def word(self, token: int) -> str:
         """A token as printed, with glue only between its pieces."""
-        return self.printed[self.type[token]].strip(GLUE)
+        return self.printed[int(self.type[token])].strip(GLUE)

@@ -5,9 +5,10 @@
 # %% auto #0
 __all__ = ['Source', 'Candidate', 'from_signs', 'from_contractions', 'WordList']
 
-# %% ../../nbs/salamanca_abbr/models/candidates.ipynb #141a1fad
+# %% ../../nbs/salamanca_abbr/models/candidates.ipynb #b335f8ba
 import itertools
 import math
+import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from enum import IntEnum
@@ -17,10 +18,11 @@ from rapidfuzz import process
 from rapidfuzz.distance import LCSseq
 
 from salamanca_abbr.models.signs import RAISED, Options, contractions, options
-from salamanca_abbr.models.spelling import STROKE, TO_KEY
+from salamanca_abbr.models.spelling import MARKS, STROKE, TO_KEY, has_sign
 
-# %% ../../nbs/salamanca_abbr/models/candidates.ipynb #3299aa7d
+# %% ../../nbs/salamanca_abbr/models/candidates.ipynb #c04bcc6f
 _LETTERS = {"đ": "d", "ł": "l", "ƀ": "b", "ħ": "h", "ʒ": "z", "n" + STROKE: "ñ"}
+_UNUSUAL = re.compile("n[bpm]|m[cdfglrstz]")
 _MOST = 64  # combinations of readings for one word
 
 
@@ -59,21 +61,23 @@ def _combine(
         choices[widest] = choices[widest][:-1]
     for combination in itertools.product(*choices):
         parts, costs = zip(*combination, strict=True)
-        spelled, kind = "".join(parts), source
+        spelled = "".join(parts)
+        kind = Source.PRINTED if list(parts) == units else source
         if "=" in parts:
             pairs = list(zip(units, parts, strict=True))
             spelled = "".join(
                 _LETTERS.get(unit, unit[0]) if part == "=" else part for unit, part in pairs
             )
             kind = Source.PRINTED if all(part in ("=", unit) for unit, part in pairs) else source
-        yield Candidate(spelled.translate(TO_KEY), parts, cost + sum(costs), kind)
+        unusual = len(_UNUSUAL.findall(spelled))
+        yield Candidate(spelled.translate(TO_KEY), parts, cost + sum(costs) + unusual, kind)
 
 
 def from_signs(units: Sequence[str]) -> Iterator[Candidate]:
     """Each combination of what the signs can stand for."""
     return _combine(units, _choices(units), 0.0, Source.SIGNS)
 
-# %% ../../nbs/salamanca_abbr/models/candidates.ipynb #09faf814
+# %% ../../nbs/salamanca_abbr/models/candidates.ipynb #6c32a0da
 def _stroked(unit: str) -> bool:
     return (
         STROKE in unit
@@ -84,28 +88,35 @@ def _stroked(unit: str) -> bool:
 
 def _letter(unit: str) -> str:
     """What is left of a unit if its mark only says that letters are missing."""
-    return _LETTERS.get(unit[0], unit[0]) + RAISED.get(unit[1:], "")
+    return _LETTERS.get(unit[0], unit[0]) + RAISED.get(unit[1:], "z" * unit.endswith("ꝫ"))
 
 
 def from_contractions(units: Sequence[str]) -> Iterator[Candidate]:
     """The readings of a word that begins with a customary contraction."""
     stroke = next((i for i, unit in enumerate(units) if _stroked(unit)), None)
+    letters, table = [_letter(unit) for unit in units], contractions()
+    if has_sign("".join(units)):
+        for full in table.get("".join(letters).replace("ꝫ", "z") + "$", ()):
+            yield Candidate(full.translate(TO_KEY), (full,), 0.0, Source.CONTRACTION)
     if stroke is None:
         return
-    letters, table = [_letter(unit) for unit in units], contractions()
-    for full in table.get("".join(letters) + "$", ()):
-        yield Candidate(full.translate(TO_KEY), (full,), 1.0, Source.CONTRACTION)
-    for size in range(max(1, stroke - 1), min(len(units), 8)):
+    for size in range(max(1, stroke - 1), min(len(units), 8) + 1):
         for full in table.get("".join(letters[:size]), ()):
             choices = _choices(units)
             choices[stroke] = ((letters[stroke], 0.0),)
             choices[:size] = [((full, 0.0),)] + [(("", 0.0),)] * (size - 1)
-            cost = 2.0 + (size == 1) + (stroke > size)
+            cost = 0.5 + 2 * (size == 1) + 2 * (stroke > size) + (size == len(units))
             for found in _combine(units, choices, cost, Source.CONTRACTION):
                 if "=" not in found.parts and found.key.isascii():
                     yield found._replace(parts=("".join(found.parts),))
 
-# %% ../../nbs/salamanca_abbr/models/candidates.ipynb #02050b50
+# %% ../../nbs/salamanca_abbr/models/candidates.ipynb #bf1515a9
+_SPANISH_N = re.compile(f"(?<=[aeiou])n{STROKE}(?=[aeiou])")
+_MAY_BE_CONTRACTED = re.compile(
+    f"[đłƀħ]|[^aeiouq][{MARKS}]|{STROKE}[aeiou]|^(?=.{{,7}}$).*{STROKE}."
+)
+
+
 class WordList:
     """Common words, commonest first, for finding those that a contraction fits."""
 
@@ -122,19 +133,14 @@ class WordList:
         )
         for word, _, _ in found:
             if missing := len(word) - len(letters):
-                yield Candidate(word, (word,), 5.0 + 0.5 * missing, Source.LEXICON)
+                gaps = sum(op.tag == "insert" for op in LCSseq.opcodes(letters, word))
+                yield Candidate(word, (word,), 4.5 + 0.5 * missing + 1.5 * gaps, Source.LEXICON)
 
     def candidates(self, units: Sequence[str]) -> Iterator[Candidate]:
         """Those for a word that has a stroke where no plain m or n would be meant, or is short."""
-        strokes = [i for i, unit in enumerate(units) if _stroked(unit)]
-        following = [unit[0] for unit in units[1:]] + ["."]
-        odd = any(units[i][0] not in "aeiou" or following[i] in "aeiou" for i in strokes)
-        if (
-            len(units) < 2
-            or not strokes
-            or not (odd or (len(units) < 8 and strokes[0] < len(units) - 1))
-        ):
+        if len(units) < 2 or not _MAY_BE_CONTRACTED.search(_SPANISH_N.sub("n", "".join(units))):
             return
+        strokes = [i for i, unit in enumerate(units) if _stroked(unit)]
         likeliest = [choice[0][0] if choice else "=" for choice in _choices(units)]
         letters = "".join(
             _letter(unit) if i in strokes or part == "=" else part

@@ -17,7 +17,7 @@ from salamanca_abbr.models.knowledge import Knowledge, Rated
 from salamanca_abbr.models.spelling import TOKEN, has_sign, keys
 from salamanca_abbr.models.trees import Features, sigmoid
 
-# %% ../../nbs/salamanca_abbr/models/context.ipynb #f1bbba94
+# %% ../../nbs/salamanca_abbr/models/context.ipynb #3bdfaf7c
 def _window_sums(values: Reals, group: Ints, reach: int) -> Reals:
     """The sum of the values within `reach` of each, not crossing into another group."""
     place, sums = np.arange(len(values)), np.concatenate([[0], values.cumsum()])
@@ -29,6 +29,14 @@ def _window_sums(values: Reals, group: Ints, reach: int) -> Reals:
     return np.asarray(sums[high] - sums[low])
 
 
+def _may_vote(tokens: Tokens) -> Flags:
+    """Words, but for the clipped ones of a citation: `l. ij. de` is no Spanish."""
+    letters = np.array([0 if form in ".,0?" else len(form) for form in tokens.forms], np.intp)[
+        tokens.type
+    ]
+    return np.asarray((letters > 3) | ((letters > 0) & ~tokens.stopped))
+
+
 def _spanishness(tokens: Tokens, leaning: Reals) -> Reals:
     """The log-odds of Spanish at each token, from each token's own `leaning`."""
     votes = np.round(8 * leaning.clip(-4, 4)) / 8  # sums are exact, whatever else is in the batch
@@ -37,10 +45,10 @@ def _spanishness(tokens: Tokens, leaning: Reals) -> Reals:
     )
     near = _window_sums(votes, tokens.stream, 2) + _window_sums(votes, tokens.stream, 6)
     return np.asarray(
-        0.25 * near + 0.03 * _window_sums(votes, tokens.document, 30) + said[tokens.line]
+        0.25 * near + 0.03 * _window_sums(votes, tokens.document, 30) + 2 * said[tokens.line]
     )
 
-# %% ../../nbs/salamanca_abbr/models/context.ipynb #410c0114
+# %% ../../nbs/salamanca_abbr/models/context.ipynb #f431143d
 def likeliest(knowledge: Knowledge, forms: Sequence[str]) -> tuple[list[str], Ints]:
     """Some keys, and which of them each form is read as in each language."""
     unique, which = distinct(forms)
@@ -70,8 +78,7 @@ class Context:
         self.keys, readings = likeliest(knowledge, [*tokens.forms, "."])
         self.rated = knowledge.rate(self.keys)
         leaning = self.rated.log_p[1, readings[1]] - self.rated.log_p[0, readings[0]]
-        leaning *= [form[:1] not in ".,0?" for form in [*tokens.forms, "."]]
-        self.spanish = _spanishness(tokens, leaning[tokens.type] * whole)
+        self.spanish = _spanishness(tokens, leaning[tokens.type] * (whole & _may_vote(tokens)))
         self.language = (self.spanish > 0).astype(np.intp)
         self.word, self._stop = readings[self.language, tokens.type], readings[0, -1]
         self.words = self.rated.words.at(self.word)
@@ -86,7 +93,7 @@ class Context:
         """The word `step` places on, or a full stop beyond the stream."""
         other = (token + step).clip(0, len(self.word) - 1)
         inside = (other == token + step) & (self.tokens.stream[other] == self.tokens.stream[token])
-        return np.where(inside, self.word[other], self._stop)
+        return np.asarray(np.where(inside, self.word[other], self._stop))
 
 # %% ../../nbs/salamanca_abbr/models/context.ipynb #f49f1557
 class Place:

@@ -5,11 +5,13 @@
 # %% auto #0
 __all__ = ['count_background', 'gold_words', 'CountedWork', 'count_edition']
 
-# %% ../../nbs/salamanca_abbr/models/counting.ipynb #fa62d9fe
+# %% ../../nbs/salamanca_abbr/models/counting.ipynb #d48d0e64
+import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 
 import numpy as np
+from rapidfuzz.distance import LCSseq
 
 from salamanca_abbr.corpus import Work
 from salamanca_abbr.models.batch import Batch, Tokens, distinct
@@ -19,10 +21,10 @@ from salamanca_abbr.models.counts import Counts, Table, Words, mix
 from salamanca_abbr.models.expander import site_forms
 from salamanca_abbr.models.knowledge import LANGUAGES, Background, Edition, Knowledge, Memory
 from salamanca_abbr.models.letters import fit_letters
-from salamanca_abbr.models.spelling import TOKEN, has_sign, keys
+from salamanca_abbr.models.spelling import STROKE, TOKEN, has_sign, keys
 from salamanca_abbr.records import whole_words
 
-# %% ../../nbs/salamanca_abbr/models/counting.ipynb #990e48e1
+# %% ../../nbs/salamanca_abbr/models/counting.ipynb #4f232f52
 _COMMON = 25_000  # words of each language in which contractions are sought
 
 
@@ -41,12 +43,12 @@ def count_background(texts: Mapping[str, Iterable[str]]) -> Background:
         ranked = [vocabulary[i] for i in np.argsort(-np.bincount(words), kind="stable")]
         vocabularies.append([key for key in ranked if key.isalpha()])
         common.append(vocabularies[-1][:_COMMON])
-    group = np.repeat(np.arange(2, dtype=np.int8), [len(words.key) for words in running])
+    group = np.repeat(np.arange(2), [len(words.key) for words in running])
     counts = Counts.of(Words(*map(np.concatenate, zip(*running, strict=True))), group, at_least=2)
     ranks = {word: rank for words in common for rank, word in reversed(list(enumerate(words)))}
     return Background(counts, fit_letters(vocabularies), sorted(ranks, key=ranks.__getitem__))
 
-# %% ../../nbs/salamanca_abbr/models/counting.ipynb #1d63110d
+# %% ../../nbs/salamanca_abbr/models/counting.ipynb #80c52494
 _NOTHING = Counts.of(Words.of([]), np.zeros(0, np.intp))
 
 
@@ -72,6 +74,16 @@ def gold_words(work: Work, tokens: Tokens) -> dict[int, str | None]:
     return gold
 
 
+def _adds_letters(form: str, key: str) -> bool:
+    """Whether an expansion keeps the printed letters; one that does not corrects a misprint."""
+    letters = re.sub(r"\..*|[^a-z]|^xp", "", form)
+    return key.isalpha() and LCSseq.similarity(letters, key.replace("ñ", "n")) == len(letters)
+
+
+def _is_kept(form: str, key: str) -> bool:
+    return key.isalpha() and key == form.partition(".")[0].replace("n" + STROKE, "ñ")
+
+
 class CountedWork:
     """What one edited work adds to an edition."""
 
@@ -95,20 +107,27 @@ class CountedWork:
             read[token] = key
         vocabulary, which = distinct(read)
         self.words, self.language = Words.of(vocabulary).at(which), context.language
+        doubtful = np.append(
+            ~known & batch.undecided, False
+        )  # the words at such line ends may be halves
+        first = np.diff(tokens.line, prepend=-1) > 0
+        self.whole = ~(
+            first & doubtful[tokens.line - 1] | np.roll(first, -1) & doubtful[tokens.line]
+        )
         printed = site_forms(tokens, np.arange(len(read)))
         self.readings = Counter(
             (form, key, language)
             for token, (form, key, language) in enumerate(
                 zip(printed, read, self.language.tolist(), strict=True)
             )
-            if key.isalpha()
-            and (
-                token in sure
-                or (token not in gold and key == form.rstrip(".").replace("n\u0303", "ñ"))
+            if (
+                _adds_letters(form, key)
+                if token in sure
+                else token not in gold and _is_kept(form, key)
             )
         )
 
-# %% ../../nbs/salamanca_abbr/models/counting.ipynb #3c8de835
+# %% ../../nbs/salamanca_abbr/models/counting.ipynb #8fd38921
 def _memory(works: Sequence[CountedWork]) -> Memory:
     memory: Memory = defaultdict(lambda: defaultdict(lambda: [0, 0, 0]))
     for work in works:
@@ -118,11 +137,13 @@ def _memory(works: Sequence[CountedWork]) -> Memory:
             memory[form][key][2] += 1
 
     def worth_keeping(form: str) -> bool:
-        counts = {key: count[0] + count[1] for key, count in memory[form].items()}
-        expanded = sum(counts.values()) - counts.get(form.rstrip("."), 0)
-        return bool(has_sign(form)) or expanded >= max(2, 0.2 * sum(counts.values()))
+        counts = {key: latin + spanish for key, (latin, spanish, _) in memory[form].items()}
+        kept = counts.get(form.partition(".")[0], 0)
+        return sum(counts.values()) - kept >= max(5, 3 * kept)
 
-    return {form: dict(memory[form]) for form in sorted(memory) if worth_keeping(form)}
+    return {
+        form: dict(memory[form]) for form in sorted(memory) if has_sign(form) or worth_keeping(form)
+    }
 
 
 def count_edition(works: Sequence[CountedWork]) -> Edition:
@@ -130,7 +151,11 @@ def count_edition(works: Sequence[CountedWork]) -> Edition:
     if not works:
         return Edition(_NOTHING, _NOTHING.keys, {})
     words = Words(*map(np.concatenate, zip(*(work.words for work in works), strict=True)))
-    counts = Counts.of(words, np.concatenate([work.language for work in works]))
+    language, whole = (
+        np.concatenate([w.language for w in works]),
+        np.concatenate([w.whole for w in works]),
+    )
+    counts = Counts.of(words, language, whole)
     return Edition(
         counts, Table.count(np.concatenate([work.seams for work in works])), _memory(works)
     )

@@ -61,7 +61,7 @@ class Words(NamedTuple):
     def at(self, index: Ints | Flags | slice) -> Self:
         return type(self)(self.key[index], self.stem[index], self.ending[index])
 
-# %% ../../nbs/salamanca_abbr/models/counts.ipynb #fcf13dda
+# %% ../../nbs/salamanca_abbr/models/counts.ipynb #236b7f49
 @dataclass(frozen=True)
 class Table:
     """Numbers under sorted keys."""
@@ -70,12 +70,18 @@ class Table:
     values: NDArray[np.float32]
 
     @classmethod
+    def _rounded(cls, keys: Hashes, counts: NDArray[Any]) -> Self:
+        return cls(keys, np.exp2(np.round(3 * np.log2(counts)) / 3).round().astype(np.float32))
+
+    @classmethod
     def count(cls, items: Hashes, at_least: int = 1) -> Self:
-        """How often each item occurs, to within a tenth."""
+        """How often each item occurs, to within an eighth."""
         keys, counts = np.unique(items, return_counts=True)
-        kept = counts >= at_least
-        rounded = np.exp2(np.round(3 * np.log2(counts[kept])) / 3).round()
-        return cls(keys[kept], rounded.astype(np.float32))
+        return cls._rounded(keys[counts >= at_least], counts[counts >= at_least])
+
+    def __add__(self, other: Self) -> Self:
+        keys = np.union1d(self.keys, other.keys)
+        return self._rounded(keys, self[keys] + other[keys])
 
     def __getitem__(self, wanted: Hashes) -> NDArray[np.float32]:
         found = np.zeros(len(wanted), np.float32)
@@ -97,7 +103,7 @@ class Table:
         gaps = np.stack(planes, axis=1).view("<u4").ravel()
         return cls(gaps.cumsum(dtype=np.uint32), arrays[f"{name}.levels"][level])
 
-# %% ../../nbs/salamanca_abbr/models/counts.ipynb #3a0151e6
+# %% ../../nbs/salamanca_abbr/models/counts.ipynb #ce301d47
 Groups = Ints | int
 
 
@@ -124,6 +130,9 @@ class Counts:
         )
         return cls(*singles, *pairs, Table.count(group[whole].astype(np.uint32)))  # type: ignore[call-arg]
 
+    def __add__(self, other: Self) -> Self:
+        return type(self)(*(getattr(self, f.name) + getattr(other, f.name) for f in fields(self)))
+
     def size(self, group: Ints) -> Reals:
         return self.sizes[group.astype(np.uint32)]
 
@@ -140,7 +149,7 @@ class Counts:
         """The log of how much oftener than by chance the two endings meet."""
         met = self.ending_pairs[mix(mix(left.ending, right.ending), group)]
         apart = self.endings[mix(left.ending, group)] * self.endings[mix(right.ending, group)]
-        return np.log((met + 1) / (apart / (self.size(group) + 1) + 1))
+        return np.asarray(np.log((met + 1) / (apart / (self.size(group) + 1) + 1)))
 
     def pack(self, name: str) -> dict[str, Any]:
         tables = (getattr(self, f.name).pack(f"{name}.{f.name}") for f in fields(self))

@@ -22,19 +22,31 @@ from salamanca_abbr.models.spelling import STROKE, has_sign
 from salamanca_abbr.models.trees import Features, Trees, matrix
 from salamanca_abbr.records import CLOSE, OPEN, Alternative, Edit
 
-# %% ../../nbs/salamanca_abbr/models/expander.ipynb #fe1e6eee
+# %% ../../nbs/salamanca_abbr/models/expander.ipynb #19ecc49e
 _MOST, _REACH = 6, 13.0  # rows a site, and how far below the best they may score out of context
 
 
 def site_forms(tokens: Tokens, at: Ints) -> list[str]:
-    """The forms of the tokens `at`. One with no sign keeps a full stop that follows it."""
-    stop = np.array([printed[0] == "." for printed in tokens.printed], bool)[tokens.type]
-    stopped = np.append(stop[1:] & (tokens.start[1:] == tokens.end[:-1]), False)
+    """The forms of the tokens `at`. One with no sign keeps its full stop, and an initial its
+    partner: the two words of `v. g.` are `u.g` and `g..u`."""
+    initial = (
+        tokens.stopped
+        & np.array([len(form) == 1 and form.isalpha() for form in tokens.forms], bool)[tokens.type]
+    )
+    paired = np.append(
+        initial[:-2] & initial[2:] & (tokens.stream[:-2] == tokens.stream[2:]), [False] * 4
+    )
     found = [tokens.forms[i] for i in tokens.type[at].tolist()]
-    return [
-        f + "." if s and not has_sign(f) else f
-        for f, s in zip(found, stopped[at].tolist(), strict=True)
-    ]
+    for i in np.flatnonzero(tokens.stopped[at]).tolist():
+        token = at[i]
+        if has_sign(found[i]):
+            continue
+        found[i] += "."
+        if paired[token]:
+            found[i] += tokens.forms[tokens.type[token + 2]]
+        elif paired[token - 2]:
+            found[i] += "." + tokens.forms[tokens.type[token - 2]]
+    return found
 
 
 class Sites:
@@ -44,7 +56,7 @@ class Sites:
         self.tokens = tokens = Tokens(batch, joins)
         self.context = Context(knowledge, tokens, np.ones(len(tokens.type), bool))
         memory = knowledge.edition.memory
-        possible = [bool(has_sign(f)) or f in memory or f + "." in memory for f in tokens.forms]
+        possible = [bool(has_sign(f)) or f in knowledge.edition.signless for f in tokens.forms]
         token = np.flatnonzero(np.array(possible, bool)[tokens.type])
         found = site_forms(tokens, token)
         kept = [i for i, form in enumerate(found) if has_sign(form) or form in memory]
@@ -63,7 +75,7 @@ class Sites:
         self.site, self.choice, self.behind = site[good], choice[order][good], behind[good]
         self.starts = np.flatnonzero(rank[good] == 0)
 
-# %% ../../nbs/salamanca_abbr/models/expander.ipynb #ab32b65b
+# %% ../../nbs/salamanca_abbr/models/expander.ipynb #d1717b05
 _NASALS = {
     "final_m": "m$",
     "final_n": "n$",
@@ -98,10 +110,14 @@ def _candidate_features(sites: Sites) -> Features:
     features |= {"length": letters, "signs": signs, "odd_signs": signs - nasals, "signed": signed}
     language = sites.context.language[sites.token[sites.site]]
     totals = np.add.reduceat(choices.remembered, choices.starts[:-1], axis=1)
-    here, everywhere = choices.remembered[language, choice], choices.remembered[:2, choice].sum(0)
-    features |= {"remembered": np.log1p(here), "works": choices.remembered[2, choice]}
+    here = choices.remembered[language, choice]
+    features |= {"remembered": np.log1p(here), "works": choices.remembered[2, choice] * (here > 0)}
     features["share"] = (here + 0.3) / (totals[language, form] + 1)
-    features["share_anywhere"] = (everywhere + 0.3) / (totals[:2, form].sum(0) + 1)
+    document = sites.tokens.document[sites.token]
+    contracted = np.isin(facts[sites.starts, 1], (Source.CONTRACTION, Source.LEXICON))
+    features["contracting"] = (
+        (np.bincount(document, contracted) + 0.5) / (np.bincount(document) + 10)
+    )[document][sites.site]
     return features
 
 
@@ -127,6 +143,15 @@ def site_features(sites: Sites) -> Features:
     ]
     features = {"guess": 4 + 0.7 * lead["score"], **evidence, **named("lead", lead)}
     features |= {"behind": sites.behind, "spanish": context.spanish[at], "capital": capital}
+    plain = np.array([sites.choices.candidates[i].cost < 2 for i in sites.choice.tolist()])
+    for name in (
+        "log_p",
+        "letters",
+        "background_stem",
+    ):  # the best of the readings that need no excuse
+        features[f"plain_{name}"] = np.maximum.reduceat(
+            np.where(plain, evidence[name], -99), sites.starts
+        )[sites.site]
     features |= {"next_log_p": after.log_p, "size": np.log1p(context.own.size(word.document))}
     return features | dict(_candidate_features(sites))
 

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['LANGUAGES', 'Memory', 'Background', 'Edition', 'Rated', 'Choices', 'Knowledge']
 
-# %% ../../nbs/salamanca_abbr/models/knowledge.ipynb #d6df2864
+# %% ../../nbs/salamanca_abbr/models/knowledge.ipynb #0dbc02ed
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
@@ -26,11 +26,11 @@ from salamanca_abbr.models.candidates import (
 )
 from salamanca_abbr.models.counts import Counts, Table, Words
 from salamanca_abbr.models.letters import letter_scores
-from salamanca_abbr.models.spelling import TO_KEY, UNIT
+from salamanca_abbr.models.spelling import TO_KEY, UNIT, has_sign
 
-# %% ../../nbs/salamanca_abbr/models/knowledge.ipynb #8c6e5b72
+# %% ../../nbs/salamanca_abbr/models/knowledge.ipynb #af88a0eb
 LANGUAGES = ("la", "es")  # in this order wherever an array has a row for each
-Memory = dict[str, dict[str, list[int]]]  # form: expansion: count in each language, and works
+Memory = dict[str, dict[str, list[int]]]  # form: key: count in each language, and of works
 
 
 @dataclass(frozen=True)
@@ -53,6 +53,11 @@ class Edition:
     counts: Counts
     seams: Table
     memory: Memory
+
+    @cached_property
+    def signless(self) -> set[str]:
+        """The words that may be abbreviations though they have no sign."""
+        return {form.partition(".")[0] for form in self.memory if not has_sign(form)}
 
 
 class Rated(NamedTuple):
@@ -79,7 +84,7 @@ class Choices(NamedTuple):
         form = np.repeat(np.arange(len(self.starts) - 1), np.diff(self.starts))
         return np.array([np.lexsort((-row, form))[self.starts[:-1]] for row in self.score])
 
-# %% ../../nbs/salamanca_abbr/models/knowledge.ipynb #b55e85eb
+# %% ../../nbs/salamanca_abbr/models/knowledge.ipynb #3dc602a5
 _UNREADABLE = Candidate("?", ("=",), 0.0, Source.PRINTED)
 
 
@@ -105,7 +110,7 @@ class Knowledge:
         return Rated(words.at(which), *(rows[:, which] for rows in (wide, near, letters, log_p)))
 
     def _generate(self, form: str) -> list[tuple[Candidate, Sequence[int]]]:
-        units = UNIT.findall(form.removesuffix("."))
+        units = UNIT.findall(form.partition(".")[0])
         memory = self.edition.memory.get(form, {})
         remembered = (
             Candidate(word.translate(TO_KEY), (word,), 8.0, Source.MEMORY) for word in memory
@@ -123,7 +128,7 @@ class Knowledge:
         return [(c, counts.get(c.key, (0, 0, 0))) for c in cheapest.values() or [_UNREADABLE]]
 
     def choices(self, forms: Sequence[str]) -> Choices:
-        """At least one candidate for each form. A final `.` says that a full stop follows."""
+        """At least one candidate for each form. Only the part before a `.` is the word."""
         found = [self._candidates(form) for form in forms]
         candidates = [candidate for group in found for candidate, _ in group]
         remembered = (

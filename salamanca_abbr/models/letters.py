@@ -13,7 +13,7 @@ import numpy as np
 from salamanca_abbr.models.batch import Ints, Reals
 from salamanca_abbr.models.counts import Hashes, Table, spell
 
-# %% ../../nbs/salamanca_abbr/models/letters.ipynb #d7c05d08
+# %% ../../nbs/salamanca_abbr/models/letters.ipynb #8e2163b2
 _ORDER, _EDGE, _BACK_OFF, _UNSEEN = 6, 28, -1.0, -8.0
 _CODES = np.full(256, 29, np.uint32)
 _CODES[list("abcdefghijklmnopqrstuvwxyzñ\n".encode("latin-1"))] = range(1, _EDGE + 1)
@@ -30,7 +30,7 @@ def _grams(words: Sequence[str]) -> tuple[Hashes, Ints]:
 
 
 def _key(grams: Hashes, order: int, language: int) -> Hashes:
-    return grams & (1 << 5 * order) - 1 | language << 30
+    return (grams & np.uint32((1 << 5 * order) - 1)) | np.uint32(language << 30)
 
 # %% ../../nbs/salamanca_abbr/models/letters.ipynb #4ac6157c
 def fit_letters(vocabularies: Sequence[Sequence[str]]) -> Table:

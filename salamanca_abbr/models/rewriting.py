@@ -5,12 +5,12 @@
 # %% auto #0
 __all__ = ['align', 'rewrite']
 
-# %% ../../nbs/salamanca_abbr/models/rewriting.ipynb #71cf1713
+# %% ../../nbs/salamanca_abbr/models/rewriting.ipynb #75ed03f0
 import re
 import unicodedata
 from collections.abc import Sequence
 from functools import lru_cache
-from itertools import accumulate, pairwise
+from itertools import accumulate, islice, pairwise
 
 from rapidfuzz.distance import Indel
 
@@ -28,9 +28,9 @@ def align(letters: Sequence[str], word: str) -> list[str]:
             cuts[len(printed) - 1 - i] = max(0, len(word) - op.dest_start - matched)
     return [word[a:b] for a, b in pairwise([0, *(cuts[i] for i in accumulate(map(len, letters)))])]
 
-# %% ../../nbs/salamanca_abbr/models/rewriting.ipynb #2b5c2048
+# %% ../../nbs/salamanca_abbr/models/rewriting.ipynb #14c1b3ff
 _ABOVE = f"[{MARKS}ªᵃᵉⁱᶦºᵒᵘᵐʳᵗˢ]*"
-_GLYPH = re.compile(f"{GLUE}+|(?:[qQbB]{_ABOVE}[;:3ʒꝫ\uf1ac]|.){_ABOVE}")
+_GLYPH = re.compile(f"(?:[qQbB]{_ABOVE}[;:3ʒꝫ\uf1ac]|.){_ABOVE}")
 _NO_MARKERS = str.maketrans("", "", OPEN + CLOSE)
 
 
@@ -44,7 +44,8 @@ def _write(glyph: str, part: str) -> str:
     """`part`, starting with the printed letter if it can."""
     if part == "=":
         return glyph
-    for printed in (glyph, unicodedata.normalize("NFD", glyph)[0]):
+    letter = unicodedata.normalize("NFD", glyph)[0].replace("ꝺ", "d")  # ꝺ̇ is one sign, for *de*
+    for printed in (glyph, letter):
         letters = "".join(_units(printed))
         if not has_sign(letters) and part.translate(TO_KEY).startswith(letters):
             return printed + part[len(letters) :]
@@ -54,19 +55,21 @@ def _write(glyph: str, part: str) -> str:
 @lru_cache(1 << 16)
 def rewrite(printed: str, parts: tuple[str, ...] | None) -> tuple[str, ...]:
     """The word's text on each line. `parts` are its units' readings, or one whole, or no change."""
-    bare = printed.translate(_NO_MARKERS)
+    pieces = [piece.translate(_NO_MARKERS) for piece in printed.split(GLUE) if piece]
     if parts is None:
-        return tuple(re.split(f"{GLUE}+", bare))
-    glyphs = _GLYPH.findall(bare)
-    units = [unit for glyph in glyphs for unit in _units(glyph)]
-    shares = parts if len(parts) == len(units) else align([u[0] for u in units], "".join(parts))
-    bounds = pairwise(accumulate((len(_units(glyph)) for glyph in glyphs), initial=0))
-    word = "".join([
-        _write(glyph, "".join(shares[a:b])) if a < b else glyph
-        for glyph, (a, b) in zip(glyphs, bounds, strict=True)
-    ])  # fmt: skip
-    if len(units) > 1 and bare.isupper() and sum(map(str.isupper, bare)) > 1:
-        word = word.upper()
-    elif bare[0].isupper():
-        word = word[:1].upper() + word[1:]
-    return tuple(re.split(f"{GLUE}+", word))
+        return tuple(pieces)
+    glyphs = [(i, glyph) for i, piece in enumerate(pieces) for glyph in _GLYPH.findall(piece)]
+    units = [unit for _, glyph in glyphs for unit in _units(glyph)]
+    shares = iter(
+        parts if len(parts) == len(units) else align([u[0] for u in units], "".join(parts))
+    )
+    written = [""] * len(pieces)
+    for i, glyph in glyphs:
+        size = len(_units(glyph))
+        written[i] += _write(glyph, "".join(islice(shares, size))) if size else glyph
+    bare = "".join(pieces)
+    if bare.isupper() and sum(map(str.isupper, bare)) > 1:
+        return tuple(map(str.upper, written))
+    if bare[0].isupper():
+        written[0] = written[0][:1].upper() + written[0][1:]
+    return tuple(written)

@@ -11,12 +11,12 @@ from functools import cache
 
 from salamanca_abbr.models.spelling import STROKE
 
-# %% ../../nbs/salamanca_abbr/models/signs.ipynb #a27e880e
+# %% ../../nbs/salamanca_abbr/models/signs.ipynb #6be776eb
 _SIGNS = """
 a~ an am
 e~ en em ^est$
 i~ in im
-o~ on om
+o~ on om | | ion io$
 u~ un um
 n~ = | nn ne ^non$ en$ | non um$ num$ nes$ nem$ na no ni
 m~ mm men mn mem | m um$ mum$ mun man me
@@ -46,7 +46,7 @@ p\u0307 pri | pre prae prim
 ꝓ pro | | per por
 ꝕ prae pre pro
 t~ tur$ ter | tur tra tis$ tem$ tum$ tor ten tre tri tat
-r~ rum$ ra re | run runt$ rr er ar ri ro ren
+r~ | rum$ runt$ ra re | run rr er ar ri ro ren
 c~ con cum$ | cer cen cun com cit$ ca co ci cri
 b~ ber bis$ | bus$ bre bi be
 ƀ ber bis$ | bus$ bre bi be
@@ -54,16 +54,16 @@ bꝫ = bus$ | bet$
 d~ de | dum$ dem$ dit$ der di
 d\u0307 de | di der uod
 đ de | der dum$ dem$ dit$ di do dis$
-g~ gra gre | gn gen ger gri gum$
+g~ | gra gre gn gen ger gri gum$
 h~ haec hoc | her hab han
 ħ haec hoc | her hab han
-l~ ul el le | lis$ les$ li la lo lum$ ^vel$
-ł ul el le ^vel$ | lis$ les$ li la lo lum$ les
+l~ ^vel$ | ul el le lis$ les$ | li la lo lum$
+ł ^vel$ | ul el le lis$ les$ | li la lo lum$ les
 s~ ser | ^sunt$ sen sum$ sis$ ^sed$
 ẜ ser | sir sur ^secundum$
 x~ xim xer
 ꝟ ver | vir ^versus$ ^vel$
-ꝰ us | os ^con ^com ue | ost is
+ꝰ us | os ^con ^com | ue ost s
 ꝯ con com | us$ ^cum$ cun cum
 ꝯ~ con com ^contra$
 ꝝ rum | ron run
@@ -86,7 +86,7 @@ RAISED = dict(
 )
 _STEP = 2.0  # what one `|` takes from a reading's log-probability
 
-# %% ../../nbs/salamanca_abbr/models/signs.ipynb #cc49a215
+# %% ../../nbs/salamanca_abbr/models/signs.ipynb #89fe478b
 Options = tuple[tuple[str, float], ...]  # each reading with its cost
 
 
@@ -104,7 +104,7 @@ def _readings(sign: str) -> str:
     letter, mark = sign[:-1], sign[-1]
     if len(letter) == 2 and letter[1] == mark:  # a mark typed twice
         return _readings(letter)
-    if not letter.isascii():
+    if not (letter.isascii() and letter.isalpha()):
         return ""
     if raised := RAISED.get(mark):
         if letter == "q":
@@ -124,33 +124,39 @@ def options(sign: str, first: bool, last: bool) -> Options:
         if (first or reading[0] != "^") and (last or reading[-1] != "$")
     )
 
-# %% ../../nbs/salamanca_abbr/models/signs.ipynb #cf6a1231
+# %% ../../nbs/salamanca_abbr/models/signs.ipynb #e7747144
 _CONTRACTIONS = """
-nr nostr nuestr; nr$ noster nuestro; ur vestr vuestr; ur$ vester videtur; urm$ vestrum;
-nrm$ nostrum; pr patr padr; pr$ pater; mr matr madr; mr$ mater; fr fratr; fr$ frater; magr magistr;
-dn domin; dns$ dominus; dnm$ dominum; ds$ deus; dm$ deum; di$ dei; do$ deo; xp christ;
-xps$ christus; xpm$ christum; xpc$ christus; chr christ; chrs$ christus; x christ; ih ies;
-ihs$ iesus; ihm$ iesum; ihes ies; ihrlm$ hierusalem; isrl$ israel; iho$ iuan; sp spirit espirit;
-sps$ spiritus; spm$ spiritum; sc sanct; scs$ sanctus; scm$ sanctum; sct sanct; ep episcop;
-eps$ episcopus; epm$ episcopum; epl epistol; archiep archiepiscop; obp obisp; arzobp arzobisp;
-apl apostol; apls$ apostolus; ppl popul; ppls$ populus; pplm$ populum; pp$ papa propter;
-pbr presbyter; eccl ecclesi eccles; ecc ecclesi; ecci eccles; igl igles; capl capitul;
-caplm$ capitulum; gr grati graci; gl glori glor; glos gloss; mi misericordi; sni sententi;
-sn sententi; pni poenitenti; lr litter liter letr; pct peccat; pc peccat; pcc peccat;
-sacr sacrament; sacrm$ sacramentum; tp tempor tiemp temp; tps$ tempus; corp corpor; ip ips;
-ipm$ ipsum; scp script; pt potest; o omn; om omn; os$ omnes; oms$ omnes; oio$ omnino; ho homin;
-hoi homini; ho$ homo hombre; hom homin; no nomin; noi nomini; ai anim; coi communi; co commun;
-excoi excommuni; descoi descomuni; ro ration; ro$ ratio; oro oration; oro$ oratio; or oration;
-lco$ lectio; qo$ quaestio; q quaesti; bn bene; bt beat; gn gene; gnr gener; mlt mult; sil simil;
-sl$ simul; dr differ; dr$ dicitur; dnr$ dicuntur; dt$ dicit; h hab habe; hr haber; ht$ habet;
-hmoi$ huiusmodi; ee esse; e$ est; pot$ potest; pnt$ possunt; pn praesen presen; aut$ autem;
-at$ autem; em$ enim; tn$ tamen; tm$ tantum tamen; qn quando; aliqn aliquando; qm$ quoniam;
-qum$ quoniam; quo$ quomodo quoniam; qmo$ quomodo; quomo$ quomodo; mo$ modo; un$ unde; io$ ideo;
-st$ sunt; sm$ secundum; scd secund; scdm$ secundum; qd$ quod quid; aliqd$ aliquod aliquid;
-apd$ apud; sd$ sed; ul$ vel; nl$ nihil; na natura; ca causa; ma materia; pa persona;
-pha philosophia; phs$ philosophus; ph philosoph; md merced; mrd merced; mrs$ marauedis;
-mag magestad; dh dich; fh fech; tr terr tierr; sn$ sine san; dch dich; esc escriu; test testament;
-instr instrument; appl appellati; aplo appellatio; ml mul
+ai anim; aim$ animum; aliqd$ aliquod aliquid; aliqn aliquando; apd$ apud; apl apostol;
+aplo appellatio; apls$ apostolus; appl appellati; archiep archiepiscop; arzobp arzobisp; at$ autem;
+aut$ autem; bn bene; bt beat; ca causa; cap$ capitulum capitulo; capl capitul; caplm$ capitulum;
+chr christ; chrs$ christus; co commun; coi communi; consci conscienti; corp corpor; dch dich;
+descoi descomuni; dh dich; di$ dei; dm$ deum; dn domin; dnm$ dominum; dnr$ dicuntur; dns$ dominus;
+do$ deo; dr differ; dr$ dicitur; ds$ deus; dt$ dicit; dz$ debet; e$ est; ecc ecclesi; ecci eccles;
+eccl ecclesi eccles; ee esse; em$ enim; ep episcop; epl epistol; epm$ episcopum; eps$ episcopus;
+esc escriu; excoi excommuni; fh fech; fr fratr; fr$ frater; frm$ fratrem; frs$ fratres; gi$ igitur;
+gl glori glor; glos gloss; gn gene; gnr gener; go$ ergo; gr grati graci; h hab habe;
+hmoi$ huiusmodi; ho homin; ho$ homo hombre; hoi homini; hoim$ hominum; hom homin; hr haber;
+ht$ habet; hz$ habet; igl igles; ih ies; ihes ies; ihm$ iesum; iho$ iuan; ihrlm$ hierusalem;
+ihs$ iesus; instr instrument; io$ ideo; ip ips; ipm$ ipsum; isrl$ israel; lco$ lectio;
+lr litter liter letr; lz$ licet; ma materia; mag magestad; magr magistr; md merced; mds$ mercedes;
+mi misericordi; mi$ mihi; ml mul; mlt mult; mo$ modo; mr matr madr; mr$ mater; mrd merced;
+mrm$ matrem; mrs$ marauedis; na natura; nc$ nec nunc; ni$ nisi; nl$ nihil; no nomin; noi nomini;
+nr nostr nuestr; nr$ noster nuestro; nrm$ nostrum; o omn; obp obisp; oim$ omnium; oio$ omnino;
+om omn; oma$ omnia; oms$ omnes; or oration; oro oration; oro$ oratio; oron oration; os$ omnes;
+oz$ oportet; pa persona; pbr presbyter; pbrm$ presbyterum; pc peccat; pcc peccat; pct peccat;
+ph philosoph; pha philosophia; phs$ philosophus; pn praesen presen; pni poenitenti; pnt$ possunt;
+pot$ potest; pp$ papa propter; ppl popul; pplm$ populum; ppls$ populus; pr patr padr; pr$ pater;
+prm$ patrem; prs$ patres; pt potest; pz$ patet; pꝰ$ post; q quaesti; qd$ quod quid; qm$ quoniam;
+qmo$ quomodo; qn quando; qo quaestion question; qo$ quaestio; qon quaestion question;
+qr$ quia quare; qum$ quoniam; quo$ quomodo quoniam; quomo$ quomodo; ro ration; ro$ ratio;
+ron ration; sacr sacrament; sacrm$ sacramentum; sc sanct; scd secund; scdm$ secundum; sci scienti;
+scl saecul; scm$ sanctum; scp script; scs$ sanctus; sct sanct; scz$ scilicet; sd$ sed; si$ sibi;
+sil simil; sl$ simul; sm$ secundum; sn sententi; sn$ sine san; sni sententi; sp spirit espirit;
+spm$ spiritum; sps$ spiritus; st$ sunt; sz$ sed; tc$ tunc; test testament; ti$ tibi;
+tm$ tantum tamen; tn$ tamen; tp tempor tiemp temp; tps$ tempus; tr terr tierr; tz$ tenet;
+uidz$ videlicet; ul$ vel; un$ unde; ur vestr vuestr; ur$ vester videtur; urm$ vestrum;
+uz$ videlicet; x christ; xp christ; xpc$ christus; xpm$ christum; xps$ christus; ẜm$ secundum;
+⁊c$ etc
 """
 
 

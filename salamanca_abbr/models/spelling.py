@@ -22,17 +22,21 @@ _LETTER = f"{_LATIN}{MARKS}{_SIGNS}{_OTHER_SCRIPTS}{OPEN}{CLOSE}{GLUE}"
 _HOOK = f"(?:(?<=[qQb]);|(?<=[qQ][{MARKS}]);|(?<=[^\\W\\d]q)[:3](?!\\d))"
 TOKEN = re.compile(f"([{_LETTER}]+(?:{_HOOK}[{_LETTER}]*)*|\\d+|&|[^\\s\\d&{_LETTER}]+)")
 
-# %% ../../nbs/salamanca_abbr/models/spelling.ipynb #def0defd
+# %% ../../nbs/salamanca_abbr/models/spelling.ipynb #5aa5de78
 STROKE = "\u0303"
 LONGEST = 48  # no word is longer; a longer run of letters is left alone
 _SAME = {
     "": f"{OPEN}{CLOSE}{GLUE}\u0300\u0302\u0306\u030c\u0313\u0314\u0323\u0330",
     STROKE: "\u0304\u0305\u0342\u0360",
+    # letter forms and ligatures
     "s": "ſ", "r": "ꝛ", "d": "ꝺð", "u": "v", "i": "jyıȷ", "e": "ə\ue4e9", "a": "ɐ", "m": "ɯ",
-    "ae": "æ", "oe": "œ", "ss": "ß", "ff": "ﬀ", "fi": "ﬁ", "fl": "ﬂ", "ffi": "ﬃ", "ffl": "ﬄ", "st": "ﬅﬆ",
+    "ae": "æ", "oe": "œ", "ss": "ß", "ff": "ﬀ", "fi": "ﬁ", "fl": "ﬂ", "ffi": "ﬃ", "ffl": "ﬄ",
+    "st": "ﬅﬆ",
+    # signs
     "ꝰ": "⁹\u1dd2\uf1a5\uf1a6", "ꝯ": "ↄɔꜿ", "⁊": "\uf158", "ꝝ": "ꝶꝵ", "ł": "ꝉƚ", "ꝫ": "\uf1ac",
     "qꝫ": "\ue8bf", "qꝛ": "\ue8b3", "q\u0303": "\ue681", "q\u0307": "\ue682", "ꝗ\u0303": "\ue68b",
     "d\u0307": "\uebd1\uf159", "\u1dd1": "\u1de3\uf153\uf1c2", "\u035b": "\u0309\u033e\uf1c8",
+    # raised letters
     "\u0363": "\u1dd3ªᵃ", "\u0364": "ᵉ", "\u0365": "ⁱᶦ", "\u0366": "\u030aºᵒ", "\u0367": "ᵘ",
     "\u036b": "ᵐ", "\u036c": "ʳ", "\u036d": "ᵗ", "\u1de4": "ˢ",
 }  # fmt: skip
@@ -43,7 +47,7 @@ _REWRITES = [
         ("c\u0327", "z"),
         ("e[\u0327\u0328]", "ae"),
         ("[\u0301\u0307\u0308\u0364\u0366](?<=[aeiou].)", ""),  # accents, not signs
-        ("[\u0301\u0308](?<![qpꝗꝫ].)|[\u0327\u0328]", ""),
+        ("[\u0301\u0308](?<![qpꝗꝫ].)|\u0301(?=ue)|[\u0327\u0328]", ""),
         (f"(?<=[qb])[;ʒ]|(?<=q[{MARKS}])[;ʒ]|(?<=q)3", "ꝫ"),
         ("(?<=.)ʒ(?=.)|^ʒ", "z"),
         ("^&$", "et"),

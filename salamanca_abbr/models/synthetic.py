@@ -19,7 +19,7 @@ from salamanca_abbr.corpus import Work, works_from_rows
 from salamanca_abbr.models.signs import contractions, options, sign_table
 from salamanca_abbr.models.spelling import STROKE
 
-# %% ../../nbs/salamanca_abbr/models/synthetic.ipynb #1b10bde8
+# %% ../../nbs/salamanca_abbr/models/synthetic.ipynb #c5890463
 _WORD = re.compile(r"\b[A-Za-z][a-z]*\b")
 
 
@@ -37,7 +37,7 @@ def _signs_for(first: bool, last: bool) -> dict[str, list[tuple[str, float]]]:
 def _contractions_for() -> dict[str, list[str]]:
     found = defaultdict(list)
     for printed, readings in contractions().items():
-        for full in readings:
+        for full in readings * (printed.isascii() and "z$" not in printed):
             found[full + "$" * printed.endswith("$")].append(printed.rstrip("$"))
     return found
 
@@ -49,6 +49,7 @@ class Compositor:
         self.random = chance = random.Random(seed)
         self.liking = {sign: chance.choice([0, 0, 0.1]) for sign in sign_table()}
         self.liking |= {vowel + STROKE: 0.15 for vowel in "aeiou"}
+        self.contracts = chance.choice([0, 0.01, 0.15])
         self.width = chance.choice([22, 36, 42, 60, 66])
 
     def _contract(self, word: str) -> tuple[str, int]:
@@ -56,10 +57,15 @@ class Compositor:
         for size in range(len(word) + 1, 2, -1):
             if (
                 found := _contractions_for().get((word + "$")[:size])
-            ) and self.random.random() < 0.06:
+            ) and self.random.random() < self.contracts:
                 printed = self.random.choice(found)
                 place = self.random.randint(max(1, len(printed) - 1), len(printed))
                 return printed[:place] + STROKE + printed[place:], size
+        if (
+            len(word) > 6 and self.random.random() < self.contracts / 30
+        ):  # one of the compositor's own making
+            kept = self.random.randint(2, len(word) - 5)
+            return word[:kept] + word[kept + 3] + STROKE, kept + 4
         return "", 0
 
     def _abbreviate(self, printed: str, first: bool, last: bool) -> str:

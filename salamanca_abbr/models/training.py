@@ -26,7 +26,7 @@ from salamanca_abbr.models.spelling import keys
 from salamanca_abbr.models.trees import Trees, fit_trees, matrix, sigmoid
 from salamanca_abbr.records import Document
 
-# %% ../../nbs/salamanca_abbr/models/training.ipynb #2e995153
+# %% ../../nbs/salamanca_abbr/models/training.ipynb #db52e93b
 class Examples(NamedTuple):
     """Rows of features with their labels. The rows of one decision share a number in `site`."""
 
@@ -51,14 +51,14 @@ def _site_examples(
 ) -> Iterator[Examples]:
     sites = Sites(knowledge, batch, np.array([line.joins_next for line in work.lines], bool))
     gold = gold_words(work, sites.tokens)
-    answers = keys([gold.get(token) or "?" for token in sites.token.tolist()])
+    answers = keys([gold.get(token) or "" for token in sites.token.tolist()])
     candidates = [sites.choices.candidates[i] for i in sites.choice.tolist()]
     labels = np.array([
-        c.source is Source.PRINTED and c.key != "?" if answers[site] == "?" else c.key == answers[site]
+        c.key == answers[site] if answers[site] else c.source is Source.PRINTED and c.key != "?"
         for c, site in zip(candidates, sites.site.tolist(), strict=True)
     ], bool)  # fmt: skip
     # A word that the editors left teaches something only if it can stand as printed.
-    known = ((np.array(answers) != "?") | (np.bincount(sites.site, labels) > 0))[sites.site]
+    known = ((np.array(answers) != "") | (np.bincount(sites.site, labels) > 0))[sites.site]
     if known.any():
         yield Examples(
             matrix(site_features(sites))[known], labels[known], sites.site[known], weight
@@ -110,7 +110,7 @@ def _fit(examples: Sequence[Examples], ranking: bool, trees: int, seed: int) -> 
 
     return fit_trees(rows, labels, weights, probabilities, trees, seed)
 
-# %% ../../nbs/salamanca_abbr/models/training.ipynb #f0f1421d
+# %% ../../nbs/salamanca_abbr/models/training.ipynb #634c2dad
 _ARTIFICIAL_WEIGHT = 0.3
 
 
@@ -137,7 +137,7 @@ class Trainer:
     def fit(
         self, trees: int, seed: int, without: Sequence[str] = ()
     ) -> tuple[DefaultBoundary, DefaultExpander]:
-        """Both models, from all works but those named."""
+        """Both models, without the works named. The expander, quicker to overfit, is smaller."""
         taught = [
             found for name, found in self.lessons.items() if name not in without
         ] + self.artificial

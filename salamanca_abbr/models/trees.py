@@ -80,7 +80,7 @@ def _to_onnx(booster: Any) -> bytes:
     versions = [helper.make_opsetid("ai.onnx.ml", 3), helper.make_opsetid("", 17)]
     return bytes(helper.make_model(graph, opset_imports=versions, ir_version=8).SerializeToString())
 
-# %% ../../nbs/salamanca_abbr/models/trees.ipynb #a6008c2b
+# %% ../../nbs/salamanca_abbr/models/trees.ipynb #bdb71008
 def fit_trees(
     rows: NDArray[np.float32],
     labels: Reals,
@@ -110,4 +110,4 @@ def fit_trees(
 
 
 def sigmoid(logits: Reals) -> Reals:
-    return 1 / (1 + np.exp(-np.clip(logits, -30, 30)))
+    return np.asarray(1 / (1 + np.exp(-np.clip(logits, -30, 30))))

@@ -5,14 +5,14 @@
 # %% auto #0
 __all__ = ['DRAWS', 'Scores', 'group_counts', 'Rate', 'Score', 'score', 'passed_only']
 
-# %% ../../nbs/tibetan_spans/evaluation/scores.ipynb #33342591
+# %% ../../nbs/tibetan_spans/evaluation/scores.ipynb #28789018
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from _labkit.errors import InputError
-from _labkit.scores import Floats, precision_recall_f1
+from _labkit.scores import Floats, precision_recall_f1, redrawn_sums
 from tibetan_spans.evaluation.matching import Predictions, distinct, iou, pair_up
 from tibetan_spans.records import LABELS, Prediction, Record
 
@@ -66,7 +66,7 @@ class Score:
 
 Scores = dict[str, Score]  # each label, then "micro" and "macro"
 
-# %% ../../nbs/tibetan_spans/evaluation/scores.ipynb #41370d45
+# %% ../../nbs/tibetan_spans/evaluation/scores.ipynb #8fcfa4e4
 def _rates(counts: Floats) -> Floats:
     """From (samples, labels, counts) to (labels + micro + macro, rates, samples)."""
     by_label = np.stack(precision_recall_f1(*counts.T), axis=1)
@@ -75,17 +75,11 @@ def _rates(counts: Floats) -> Floats:
     return np.stack([*by_label, micro, macro])
 
 
-def _redrawn_totals(counts: Floats) -> Floats:
-    rng, size = np.random.default_rng(0), len(counts)
-    times = (np.bincount(rng.choice(size, size), minlength=size) for _ in range(DRAWS))
-    return np.array([np.tensordot(drawn, counts, 1) for drawn in times])
-
-
 def score(records: Sequence[Record], predictions: Predictions, min_iou: float = 1) -> Scores:
     """The scores of `predictions`: by exact match, or by overlap if `min_iou` is under 1."""
     counts = group_counts(records, predictions, min_iou)
     totals = counts.sum(axis=0)
-    bounds = np.percentile(_rates(_redrawn_totals(counts)), [2.5, 97.5], axis=2)
+    bounds = np.percentile(_rates(redrawn_sums(counts, DRAWS)), [2.5, 97.5], axis=2)
     rates = np.stack([_rates(totals[None])[..., 0], *bounds], axis=2).tolist()
     sums = np.array([*totals, totals.sum(axis=0), totals.sum(axis=0)], int).tolist()
     rows = zip((*LABELS, "micro", "macro"), sums, rates, strict=True)
