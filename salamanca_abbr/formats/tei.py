@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['remove_choices', 'check_promise', 'TeiFile']
 
-# %% ../../nbs/salamanca_abbr/formats/tei.ipynb #9978686d
+# %% ../../nbs/salamanca_abbr/formats/tei.ipynb #41626fa1
 import copy
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import zip_longest
@@ -20,20 +20,15 @@ from salamanca_abbr.formats.tei_lines import (
     marked_join,
     read_lines,
     runs_on,
+    split_lines,
 )
 from salamanca_abbr.formats.tei_walk import RESP, TeiLine, is_ours, marks_join
 from salamanca_abbr.formats.xml import Element, Patch, XmlFile, local_name, parse_bytes
 from salamanca_abbr.records import Edit, Line, Reading, Readings, whole_words
 
-# %% ../../nbs/salamanca_abbr/formats/tei.ipynb #62bd8a6e
-def _paragraphs(lines: Sequence[TeiLine]) -> Iterator[list[TeiLine]]:
-    paragraph = [lines[0]]
-    for line in lines[1:]:
-        if (line.opens_block or not line.breaks) and not runs_on(paragraph[-1], line):
-            yield paragraph
-            paragraph = []
-        paragraph.append(line)
-    yield paragraph
+# %% ../../nbs/salamanca_abbr/formats/tei.ipynb #1b1c55b1
+def _new_paragraph(line: TeiLine, following: TeiLine) -> bool:
+    return (following.opens_block or not following.breaks) and not runs_on(line, following)
 
 
 def _joins_next(following: TeiLine) -> bool | None:
@@ -56,22 +51,21 @@ def _line(line: TeiLine, following: TeiLine | None, lang: str) -> MarkedLine:
         following is not None and any(is_ours(e) and marks_join(e) for e in following.breaks),
     )
 
-# %% ../../nbs/salamanca_abbr/formats/tei.ipynb #8cb35e2e
+# %% ../../nbs/salamanca_abbr/formats/tei.ipynb #de708f8c
 def _join_patches(xml: XmlFile, breaks: Sequence[Element], confidence: float) -> Iterator[Patch]:
     lbs = [element for element in breaks if local_name(element) == "lb"]
     if any(map(marks_join, lbs or breaks)):
         return
     tite = bool(lbs) and local_name(xml.root) == "text"
     for element in lbs if tite else breaks:
-        if "break" in element.attrib:
+        if "break" in (given := element.keys()):
             continue
-        mark = {"type": "nb"} if tite and "type" not in element.attrib else {"break": "no"}
-        for name, value in (mark | credit(confidence)).items():
-            if name not in element.attrib:
-                yield xml.set_attribute(element, name, value)
-            elif name == "resp":
-                patch = xml.set_attribute(element, name, f" {RESP}")
-                yield patch._replace(start=patch.end)
+        if "resp" in given:
+            patch = xml.set_attribute(element, "resp", f" {RESP}")
+            yield patch._replace(start=patch.end)
+        mark = {"type": "nb"} if tite and "type" not in given else {"break": "no"}
+        wanted = (mark | credit(confidence)).items()
+        yield xml.add_attributes(element, {key: value for key, value in wanted if key not in given})
 
 # %% ../../nbs/salamanca_abbr/formats/tei.ipynb #a39383c7
 _GONE = "{salamanca-abbr}gone"
@@ -107,7 +101,7 @@ def check_promise(xml: XmlFile, result: bytes) -> None:
     if etree.tostring(new, encoding="utf-8") != etree.tostring(old, encoding="utf-8"):
         raise xml.error("not written, because the result would not give this file back unchanged")
 
-# %% ../../nbs/salamanca_abbr/formats/tei.ipynb #74285e4f
+# %% ../../nbs/salamanca_abbr/formats/tei.ipynb #5576cb5c
 def _is_expanded(line: TeiLine, edit: Edit) -> bool:
     return any(edit.start < old.end and old.start < edit.end for old in line.expansions)
 
@@ -117,7 +111,7 @@ class TeiFile:
 
     def __init__(self, xml: XmlFile, lang: str = "") -> None:
         self.xml = xml
-        found = (lines for stream in read_lines(xml) for lines in _paragraphs(stream.lines))
+        found = (p for stream in read_lines(xml) for p in split_lines(stream.lines, _new_paragraph))
         self._paragraphs = sorted(found, key=lambda lines: lines[0].number)
         self.streams: list[list[Line]] = [
             [_line(line, following, lang) for line, following in zip_longest(lines, lines[1:])]

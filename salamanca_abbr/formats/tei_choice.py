@@ -5,10 +5,11 @@
 # %% auto #0
 __all__ = ['credit', 'Choices']
 
-# %% ../../nbs/salamanca_abbr/formats/tei_choice.ipynb #e65d6ea5
+# %% ../../nbs/salamanca_abbr/formats/tei_choice.ipynb #3336308b
 from bisect import bisect_right
 from collections.abc import Iterator, Sequence
 from itertools import count, groupby, pairwise
+from operator import attrgetter
 from typing import NamedTuple
 
 from salamanca_abbr.formats.tei_align import share_out
@@ -22,9 +23,10 @@ def credit(confidence: float) -> dict[str, str]:
     cert = "high" if confidence >= 0.95 else "medium" if confidence >= 0.7 else "low"
     return {"resp": f"#auto {RESP}", "cert": cert}
 
-# %% ../../nbs/salamanca_abbr/formats/tei_choice.ipynb #75f8ddc9
+# %% ../../nbs/salamanca_abbr/formats/tei_choice.ipynb #10be3f82
 _INLINE = {"hi", "i", "b", "ul", "sub", "sup", "smcap", "unclear", "damage", "g", "c", "am"}
 _MAY_BE_WRAPPED = _INLINE | BREAKS | {"", "anchor"}
+_START = attrgetter("start")
 
 
 class _Bit(NamedTuple):
@@ -42,8 +44,8 @@ class _Edge(NamedTuple):
 
 
 def _bits(line: TeiLine, edit: Edit) -> Iterator[_Bit]:
-    first = bisect_right(line.runs, edit.start, key=lambda run: run.start) - 1
-    last = bisect_right(line.runs, edit.end - 1, key=lambda run: run.start)
+    first = bisect_right(line.runs, edit.start, key=_START) - 1
+    last = bisect_right(line.runs, edit.end - 1, key=_START)
     for run in line.runs[first:last]:
         start, end = max(run.start, edit.start), min(run.start + len(run.text), edit.end)
         if start < end:
@@ -86,7 +88,7 @@ def _ways_out(bit: _Bit, closing: bool) -> Iterator[tuple[Element, _Edge]]:
             return
         edge = _Edge(parent, "whole")
 
-# %% ../../nbs/salamanca_abbr/formats/tei_choice.ipynb #ff96df5b
+# %% ../../nbs/salamanca_abbr/formats/tei_choice.ipynb #9cdbef69
 def _enclosed(start: _Edge, end: _Edge) -> Iterator[Element]:
     """The nodes between two edges that have one parent."""
     if start.slot == end.slot != "whole" and start.node is end.node:
@@ -105,31 +107,29 @@ def _may_wrap(node: Element) -> bool:
 
 
 def _edges(bits: Sequence[_Bit]) -> tuple[_Edge, _Edge] | None:
-    ends = dict(_ways_out(bits[-1], True))
     for parent, start in _ways_out(bits[0], False):
-        if parent in ends and local_name(parent) not in ("choice", "app", "subst"):
-            fits = len(bits) == 1 or all(map(_may_wrap, _enclosed(start, ends[parent])))
-            return (start, ends[parent]) if fits else None
+        for other, end in _ways_out(bits[-1], True):
+            if parent is other and local_name(parent) not in ("choice", "app", "subst"):
+                fits = len(bits) == 1 or all(map(_may_wrap, _enclosed(start, end)))
+                return (start, end) if fits else None
     return None
 
 
 def _stretches(bits: Sequence[_Bit]) -> Iterator[tuple[Sequence[_Bit], tuple[_Edge, _Edge] | None]]:
     """`bits` in the longest stretches that can be wrapped, and in single ones that cannot."""
-    while bits:
-        tries = ((size, _edges(bits[:size])) for size in range(len(bits), 0, -1))
-        size, edges = next((found for found in tries if found[1]), (1, None))
+    while size := len(bits):
+        while not (edges := _edges(bits[:size])) and size > 1:
+            size -= 1
         yield bits[:size], edges
         bits = bits[size:]
 
-# %% ../../nbs/salamanca_abbr/formats/tei_choice.ipynb #20600ca6
+# %% ../../nbs/salamanca_abbr/formats/tei_choice.ipynb #6c38ddcd
 def _parts(stretch: Sequence[_Bit]) -> list[_Bit]:
     """One bit for each line of `stretch`."""
     parts = [stretch[0]]
     for bit in stretch[1:]:
-        if bit.line is parts[-1].line:
-            parts[-1] = parts[-1]._replace(end=bit.end)
-        else:
-            parts.append(bit)
+        start = parts.pop().start if bit.line is parts[-1].line else bit.start
+        parts.append(_Bit(bit.line, bit.edit, bit.run, start, bit.end))
     return parts
 
 
@@ -137,14 +137,12 @@ def _printed(bit: _Bit) -> str:
     return bit.line.text[bit.start : bit.end]
 
 
-def _shares(parts: Sequence[_Bit]) -> dict[int, str]:
-    """The expansion of each part, by its `id`. Those of one line share that line's edit."""
-    shares: dict[int, str] = {}
-    for _, group in groupby(parts, key=lambda part: part.line.number):
-        same = list(group)
-        cut = share_out([_printed(part) for part in same], same[0].edit.expansion)
-        shares |= dict(zip(map(id, same), cut, strict=True))
-    return shares
+def _shares(parts: Sequence[_Bit]) -> Iterator[str]:
+    """The expansion of each part. Those of one line share that line's edit."""
+    for (_, expansion), group in groupby(
+        parts, key=lambda part: (part.line.number, part.edit.expansion)
+    ):
+        yield from share_out([_printed(part) for part in group], expansion)
 
 
 def _rest_of_element(bit: _Bit) -> tuple[str, str]:
@@ -153,12 +151,13 @@ def _rest_of_element(bit: _Bit) -> tuple[str, str]:
     text = run.text if run.slot == "whole" else ""
     return text[: bit.start - run.start], text[bit.end - run.start :]
 
-# %% ../../nbs/salamanca_abbr/formats/tei_choice.ipynb #3eb10f37
+# %% ../../nbs/salamanca_abbr/formats/tei_choice.ipynb #b56c4225
 class Choices:
     """Turns the expansions of one file into patches."""
 
     def __init__(self, xml: XmlFile) -> None:
-        self.xml, self.wrapped = xml, set[Element]()
+        self.xml = xml
+        self.taken: Run | None = None
         self.prefix = next(xml.root.iter("{*}text")).prefix
         self.suffix = next(s for n in count(1) if (s := f"-copy{n}") not in xml.source)
 
@@ -175,25 +174,19 @@ class Choices:
             text += markup(local_name(element), attributes, prefix=self.prefix)
         return text
 
+    def _insert(self, edge: _Edge, text: str, closing: bool) -> Patch | None:
+        if edge.slot == "whole":
+            return (self.xml.after if closing else self.xml.before)(edge.node, text)
+        return self.xml.in_text(edge.node, edge.slot == "tail", edge.offset, text)
+
     def _wrap(self, start: _Edge, end: _Edge, expan: str) -> list[Patch]:
-        choice, abbr = (f"{self.prefix}:{n}" if self.prefix else n for n in ("choice", "abbr"))
+        prefix = f"{self.prefix}:" if self.prefix else ""
+        choice, abbr = prefix + "choice", prefix + "abbr"
         opening, closing = f"<{choice}><{abbr}>", f"</{abbr}>{expan}</{choice}>"
         if start.slot == "whole" and local_name(start.node) == "abbr":  # the editor's own
             opening, closing = f'<{choice} resp="{RESP}">', f"{expan}</{choice}>"
-        first, last = (
-            beside(node, text)
-            if slot == "whole"
-            else self.xml.in_text(node, slot == "tail", offset, text)
-            for (node, slot, offset), beside, text in (
-                (start, self.xml.before, opening),
-                (end, self.xml.after, closing),
-            )
-        )
-        if first is None or last is None or (start.slot == "whole" and start.node in self.wrapped):
-            return []  # inside an entity, or inside an element that another word has taken whole
-        if end.slot == "whole":
-            self.wrapped.add(end.node)
-        return [first, last]
+        first, last = self._insert(start, opening, False), self._insert(end, closing, True)
+        return [first, last] if first and last else []  # nothing can be put inside an entity
 
     def patches(self, word: Sequence[tuple[TeiLine, Edit]]) -> Iterator[Patch]:
         """The patches for one word, given as its piece on each line."""
@@ -202,9 +195,12 @@ class Choices:
         shares = _shares([part for _, parts, _ in stretches for part in parts])
         attributes = credit(min(edit.confidence for _, edit in word))
         for stretch, parts, edges in stretches:
-            texts = [shares[id(part)] for part in parts]
+            texts = [next(shares) for _ in parts]
             if edges is None or "".join(texts) == "".join(map(_printed, parts)):
                 continue
+            if stretch[0].run is self.taken:  # the word before has wrapped this element whole
+                continue
+            self.taken = stretch[-1].run if stretch[-1].run.slot == "whole" else None
             content = escape(_rest_of_element(stretch[0])[0] + texts[0])
             for (before, after), text in zip(pairwise(parts), texts[1:], strict=True):
                 content += self._copies(before, after) + escape(text)

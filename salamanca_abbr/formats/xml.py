@@ -6,12 +6,13 @@
 __all__ = ['Element', 'XML_ID', 'XML_LANG', 'MAX_BYTES', 'MAX_DEPTH', 'local_name', 'escape', 'markup', 'Place', 'Patch',
            'XmlFile', 'parse_bytes', 'parse_xml']
 
-# %% ../../nbs/salamanca_abbr/formats/xml.ipynb #853bedfc
+# %% ../../nbs/salamanca_abbr/formats/xml.ipynb #07185570
 import codecs
 import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
-from functools import cache, cached_property
+from functools import cache, cached_property, lru_cache
+from operator import itemgetter
 from pathlib import Path
 from typing import Any, NamedTuple, TypeAlias
 
@@ -20,7 +21,7 @@ from lxml import etree
 from _labkit.errors import InputError, input_error
 from _labkit.files import StrPath
 
-# %% ../../nbs/salamanca_abbr/formats/xml.ipynb #3a4fe684
+# %% ../../nbs/salamanca_abbr/formats/xml.ipynb #cfbddb8f
 Element: TypeAlias = etree._Element
 XML_ID = "{http://www.w3.org/XML/1998/namespace}id"
 XML_LANG = "{http://www.w3.org/XML/1998/namespace}lang"
@@ -45,8 +46,9 @@ def escape(text: str, quote: str = "") -> str:
     return escaped.replace(quote, "&quot;" if quote == '"' else "&apos;") if quote else escaped
 
 
-def _attribute(name: str, value: str) -> str:
-    return f' {name}="' + escape(value, '"') + '"'
+@lru_cache(256)
+def _attributes(*pairs: tuple[str, str]) -> str:
+    return "".join(f' {name}="' + escape(value, '"') + '"' for name, value in pairs)
 
 
 def markup(
@@ -54,7 +56,7 @@ def markup(
 ) -> str:
     """A new element round `content`, which is markup already."""
     tag = f"{prefix}:{name}" if prefix else name
-    start = tag + "".join(_attribute(key, value) for key, value in attributes.items())
+    start = tag + _attributes(*attributes.items())
     return f"<{start}>{content}</{tag}>" if content else f"<{start}/>"
 
 # %% ../../nbs/salamanca_abbr/formats/xml.ipynb #25c272aa
@@ -105,7 +107,7 @@ def _places(source: str, root: Element) -> dict[Element, Place]:
             break
     return places
 
-# %% ../../nbs/salamanca_abbr/formats/xml.ipynb #361b1f12
+# %% ../../nbs/salamanca_abbr/formats/xml.ipynb #c025df40
 @dataclass
 class XmlFile:
     """A parsed file. Leave `root` unchanged: collect patches, and call `patched` once."""
@@ -133,8 +135,13 @@ class XmlFile:
         for found in _ATTRIBUTE.finditer(self.source, start, tag_end):
             if found[1] == name:
                 return Patch(found.start(2) + 1, found.end(2) - 1, escape(value, found[2][0]))
+        return self.add_attributes(element, {name: value})
+
+    def add_attributes(self, element: Element, attributes: Mapping[str, str]) -> Patch:
+        """Add attributes that the element does not have, after its last one."""
+        start, tag_end, _, _ = self.places[element]
         end = start + len(self.source[start:tag_end].rstrip("/> \t\r\n"))
-        return Patch(end, end, _attribute(name, value))
+        return Patch(end, end, _attributes(*attributes.items()))
 
     def before(self, element: Element, markup: str) -> Patch:
         """Insert `markup` before the start tag."""
@@ -173,7 +180,7 @@ class XmlFile:
     def patched(self, patches: Iterable[Patch]) -> bytes:
         """The file with `patches`. Those at one offset keep their order."""
         parts, done = [], 0
-        for start, end, text in sorted(patches, key=lambda patch: patch[:2]):
+        for start, end, text in sorted(patches, key=itemgetter(0, 1)):
             if start < done:
                 raise ValueError(f"two patches overlap at offset {start}")
             parts += [self.source[done:start], text]
