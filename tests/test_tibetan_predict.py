@@ -66,9 +66,9 @@ def test_a_files_habits_change_no_span(extractor, old, new):
 def test_a_requester_and_a_scribe_are_not_authors(extractor):
     text = (
         f"༄། །{TITLE}་བཞུགསོ། །{VERSE}ཞེས་པ་འདི་ནི་དད་ལྡན་ཚེ་རིང་ནོར་བུས་བསྐུལ་ངོར། "
-        "བྱ་བྲལ་བ་གངས་ཅན་རྒྱ་མཚོས་རི་ཁྲོད་དུ་སྦྱར་བའི་ཡི་གེ་པ་ནི་བསོད་ནམས་དར་རྒྱས་སོ།།"
+        "བྱ་བྲལ་བ་ཆོས་སྐྱོང་རྒྱ་མཚོས་རི་ཁྲོད་དུ་སྦྱར་བའི་ཡི་གེ་པ་ནི་བསོད་ནམས་དར་རྒྱས་སོ།།"
     )
-    assert found(extractor, text) == [("TITLE", TITLE), ("AUTHOR", "གངས་ཅན་རྒྱ་མཚོས")]
+    assert found(extractor, text) == [("TITLE", TITLE), ("AUTHOR", "ཆོས་སྐྱོང་རྒྱ་མཚོས")]
 
 
 @pytest.mark.parametrize("text", ["", " \n", "Lorem ipsum. " * 999, "།། ༄༅ ༡༢", "ཀ", VERSE * 40])

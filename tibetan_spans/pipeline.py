@@ -49,7 +49,7 @@ def _texts(file: Path, root: Path) -> Iterator[tuple[str | int, str]]:
             raise input_error(file, '"text" must be a string', number)
         yield row["id"], row["text"]
 
-# %% ../nbs/tibetan_spans/pipeline.ipynb #7339e265
+# %% ../nbs/tibetan_spans/pipeline.ipynb #ecc1fb4d
 DEFAULT_MODEL = "weights"  # a folder of this package
 
 
@@ -77,12 +77,10 @@ class Extractor:
         manifest = read_manifest(path, {tagger.KIND: tagger.VERSION})
         try:
             own = _checked({label: manifest["thresholds"][label] for label in LABELS})
-            calibration = {
-                label: tagger.Calibration(**manifest["calibration"][label]) for label in LABELS
-            }
-        except (KeyError, TypeError):
-            raise input_error(path / MANIFEST, "lacks a label's threshold or calibration") from None
-        return cls(tagger.Tagger(tagger.load_network(path), calibration), own | overrides)
+            weights = [float(manifest["calibration"][clue]) for clue in tagger.CLUES]
+        except (KeyError, TypeError, ValueError):
+            raise input_error(path / MANIFEST, "needs thresholds and a calibration") from None
+        return cls(tagger.Tagger(tagger.load_network(path), weights), own | overrides)
 
     def predict(self, text: str) -> list[Prediction]:
         """The spans of one whole text, in its order. Only its two ends are read."""

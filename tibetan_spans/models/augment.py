@@ -101,8 +101,8 @@ def _shorten(head: str, tail: str, rng: random.Random) -> str:
     tail_start = min(first.start() if first else len(tail), len(tail) - 100) - kept[1]
     return head[: _cut(head, head_end)] + tail[_cut(tail, tail_start) if tail_start > 0 else 0 :]
 
-# %% ../../nbs/tibetan_spans/models/augment.ipynb #4791045a
-_CUES = re.compile("མཛད་པ|བསྒྱུར|རྫོགས་སོ|སློབ་དཔོན|ལེའུ|བཞུགས་སོ|སྦྱར་བ|བྲིས་པ|ཞེས་བྱ་བ།")
+# %% ../../nbs/tibetan_spans/models/augment.ipynb #89189b23
+_CUES = re.compile("ས་མཛད་པ|བསྒྱུར|རྫོགས་ས[ོྷ]|སློབ་དཔོན|ལེའུ|བམ་པོ|བཞུགས[།་]|ས་སྦྱར|བྲིས|ས་བྱ་བ།|ས་སྨྲས་པ།|ས་གསུངས་པ")
 _HEADING = re.compile(
     f"^[^\ue000-\ue003]{{0,400}}\ue000[^\ue000-\ue003]+{CLOSE}[^།༔\ue000-\ue003]{{0,30}}[།༔][།༔ ]*"
 )
@@ -142,7 +142,7 @@ class Augmenter:
 
     def __iter__(self) -> Iterator[Record]:
         while True:
-            kind = self.rng.choices([self.varied, self.invented, self.body], [55, 30, 15])[0]
+            kind = self.rng.choices([self.varied, self.invented, self.body], [52, 30, 18])[0]
             marked, like = kind()
             if self.rng.random() < 0.3:
                 marked = as_copied(marked, self.rng, 0.3)
@@ -182,7 +182,7 @@ class Augmenter:
         cues = [cue.end() for cue in _CUES.finditer(passage)]
         end = rng.choice(cues) + rng.randint(0, 150) if cues else len(passage)
         stop = passage.find("།", end) + 1 or len(passage)
-        start = max(0, stop - rng.randint(100, 600))
+        start = max(0, stop - rng.randint(100, 500))
         clause = passage.find(" ", start, stop - 40) + 1
         return passage[
             start and (clause if rng.random() < 0.7 else _cut(passage, start)) : stop

@@ -20,7 +20,7 @@ from tibetan_spans.records import Record
 from tibetan_spans.syllables import Syllable
 from tibetan_spans.windows import Window, windows
 
-# %% ../../nbs/tibetan_spans/models/crf.ipynb #467829b4
+# %% ../../nbs/tibetan_spans/models/crf.ipynb #d611070f
 _FORM, _STEM, _SHAPE, _PAIR, _PAUSE, _ECHO = 0, 1, 2, SPELLING_COLUMNS - 1, SPELLING_COLUMNS, -1
 _REACH = 4
 _NEIGHBOURS = [
@@ -42,10 +42,15 @@ def _attributes(syllables: Sequence[Syllable]) -> list[list[str]]:
     return [list(map(str, row)) for row in np.column_stack([ids, *near]).tolist()]
 
 
-def train_crf(records: Iterable[Record], path: Path, iterations: int) -> None:
+def train_crf(records: Iterable[Record], path: Path, passes: int) -> None:
     """Fit a CRF. CRFsuite cannot learn from partial labels, so incomplete records are left out."""
-    settings = {"c1": 0.05, "c2": 0.3, "max_iterations": iterations, "feature.minfreq": 2}
-    trainer = pycrfsuite.Trainer("lbfgs", settings, verbose=False)
+    settings = {
+        "c2": 0.1,
+        "max_iterations": passes,
+        "calibration.max_trials": 3,
+        "calibration.samples": 200,
+    }
+    trainer = pycrfsuite.Trainer("l2sgd", settings, verbose=False)
     for record in records:
         if all(record.complete.values()) and (parts := windows(record.text)):
             syllables = [syllable for part in parts for syllable in part.syllables]

@@ -39,9 +39,9 @@ def unmark(marked: str, like: Record) -> Record:
         spans.append(Span(LABELS[ord(found[1]) - 0xE000], start, start + len(found[2])))
     return replace(like, text=MARKS.sub("", marked), spans=tuple(spans))
 
-# %% ../../nbs/tibetan_spans/models/marked.ipynb #89d08252
+# %% ../../nbs/tibetan_spans/models/marked.ipynb #e616549b
 _LETTER = "[\u0f40-\u0fbc]"
-_Habit = tuple[str, str | list[str], float]  # where, what is written instead, how often
+_Habit = tuple[str, str | list[str], float]  # where, what instead ({} is what stood), how often
 _FILING: list[_Habit] = [
     ("(?<=ག) །", " ", 1),
     ("༄༅*", ["༄", "༄༅", "༄༅༅"], 1),
@@ -55,11 +55,11 @@ _FILING: list[_Habit] = [
     (f"(?<=[ཱིེོུ])(?={_LETTER})", ["༵", "༷"], 0.05),
     ("(?<=[་ ])", ["\n", "\r\n", "\n[12b.3]", "\n\n"], 0.03),
     (f"(?<={_LETTER})(?={_LETTER})", ["\n", "\n[7a.1]"], 0.005),
-    (f"(?<=་)({_LETTER}+)(?=་)", [r"(\1,ཀྱི)", r"{\1,པ་ལ}"], 0.01),
+    (f"(?<=་){_LETTER}+(?=་)", ["({},ཀྱི)", "{{{},པ་ལ}}"], 0.01),
     (f"(?={_LETTER}|་)", list("1470lxI"), 0.005),
     (f"(?<=[ཱྷཾཎཊཥ])་(?={_LETTER})", "", 0.5),
     ("\u0f71\u0f72", "\u0f73", 1),
-    ("^", ["\ufeff", "{D176}", "[1b]\n[1b.1]"], 1),
+    ("^", ["\ufeff", "{{D176}}", "[1b]\n[1b.1]"], 1),
 ]
 _COPYING: list[_Habit] = [
     (f"(?<={_LETTER})་(?={_LETTER})", "", 0.02),
@@ -72,7 +72,7 @@ _COPYING: list[_Habit] = [
     ("[དངབཔཅཙཆཚཞའ]", list("དངབཔཅཙཆཚཞའ"), 0.02),
     ("[ིེོུ]", ["", "ི", "ེ", "ོ", "ུ"], 0.02),
     ("(?<=[་ །])མ(?=[ིེ])", "མྱ", 0.8),
-    (r"([ངདནམརལས])་\1(?=[ོུ][་།])", r"\1", 0.7),
+    (r"([ངདནམརལས])་(?=\1[ོུ][་།])", "", 0.7),
     ("ཐམས་ཅད", ["ཐཾད", "ཐམད"], 0.8),
     ("ཡེ་ཤེས", ["ཡེས", "ཡཻས"], 0.5),
     ("རྡོ་རྗེ", ["རྡོེ", "རྡོརྗེ"], 0.5),
@@ -96,7 +96,7 @@ def _sometimes(
     written: str | list[str], rate: float, rng: random.Random
 ) -> Callable[[re.Match[str]], str]:
     choices = [written] if isinstance(written, str) else written
-    return lambda found: found.expand(rng.choice(choices)) if rng.random() < rate else found[0]
+    return lambda found: rng.choice(choices).format(found[0]) if rng.random() < rate else found[0]
 
 
 def as_filed(marked: str, rng: random.Random, share: float = 0.5) -> str:

@@ -5,13 +5,15 @@
 # %% auto #0
 __all__ = ['GRAMMAR']
 
-# %% ../../nbs/tibetan_spans/models/phrases.ipynb #36fbf153
+# %% ../../nbs/tibetan_spans/models/phrases.ipynb #505ef321
 _HEADINGS = {
     "heading": """{front} | {front} | {front} | {front} | {front} | {front} | {bilingual}
         | {front} {mark?} {bilingual} | {mark} {title} {called?} ། | {mark} {title} {called?} །
         | {title} {called} ། | {mark?} {homage} ། {title} {called} ། | {mark?} {homage} །
         | {mark?} {homage} ། | {front} {mark} {title} {called?} ། {homage} །
-        | {margin} ། {front} | {margin} {mark} {title} {herein} ། ། | {blessing} ། ། {front}""",
+        | {margin} ། {front} | {margin} {mark} {title} {herein} ། ། | {blessing} ། ། {front}
+        | {mark} {title} {called?} {herein} ། ། {by} {wrote} ། | {mark} {title} ནི ། | {front}
+        | {mark?} {homage} ། {title} {called?} {herein} ། | {title} །""",
     "front": """{mark} {title} {called?} {herein} ། ། {greeting?}
         | {mark?} {title} {called?} {herein} ། {greeting?}""",
     "greeting": "{mark?} {homage} །",
@@ -52,22 +54,25 @@ _HEADINGS = {
     "ordinal": "དང པོ | གཉིས པ | གསུམ པ | བཞི པ | ལྔ པ | དྲུག པ | བདུན པ | བརྒྱད པ | ཉི ཤུ པ",
 }
 
-# %% ../../nbs/tibetan_spans/models/phrases.ipynb #58a62938
+# %% ../../nbs/tibetan_spans/models/phrases.ipynb #bcb0df9b
 _PEOPLE = {
     "new_name": """{part} {part} | {part} {part} | {part} {part} | {part} {part} {part}
         | {part} {part} {part?} {part?} | {part} {name_end} | {part} {part} {name_end}
+        | {part?} {middle} {part} | {part} {part} {middle} {part}
         | {clan} {part} {part} | {clan} {part} {name_end} | {part} | {clan} | {sanskrit}""",
     "part": """བློ བཟང | ངག དབང | བསྟན འཛིན | རྒྱ མཚོ | རྒྱལ མཚན | རྡོ རྗེ | ཡེ ཤེས | ཤེས རབ | ཀུན དགའ
-        | བསོད ནམས | རིན ཆེན | གྲགས པ | དཔལ བཟང | ཆོས ཀྱི | ཆོས ཀྱི | བློ གྲོས | ཚུལ ཁྲིམས | བྱང ཆུབ
+        | བསོད ནམས | རིན ཆེན | གྲགས པ | དཔལ བཟང | བློ གྲོས | ཚུལ ཁྲིམས | བྱང ཆུབ
         | སངས རྒྱས | དཀོན མཆོག | ནམ མཁའ | འཇིགས མེད | འཇམ དབྱངས | འཇམ དཔལ | པདྨ | ཀརྨ | ཤཱཀྱ | སེང གེ
         | དབང ཕྱུག | དབང པོ | འོད ཟེར | ཉི མ | ཟླ བ | བཀྲ ཤིས | དོན གྲུབ | ལྷུན གྲུབ | རྣམ རྒྱལ | ཕུན ཚོགས
-        | ཕྲིན ལས | འཕྲིན ལས | དགེ འདུན | དགེ ལེགས | ཐུབ བསྟན | བསྟན པའི | ཡོན ཏན | གཞོན ནུ | བརྩོན འགྲུས
+        | ཕྲིན ལས | འཕྲིན ལས | དགེ འདུན | དགེ ལེགས | ཐུབ བསྟན | ཡོན ཏན | གཞོན ནུ | བརྩོན འགྲུས
         | ཚེ དབང | ཚེ རིང | ནོར བུ | དར རྒྱས | ཆོས འཕེལ | ཆོས གྲགས | ཆོས རྒྱལ | དཔལ འབྱོར | མགོན པོ
         | བཟང པོ | སྙིང པོ | འབྱུང གནས | ཀུན བཟང | རང གྲོལ | མི བསྐྱོད | མི འགྱུར | འགྱུར མེད | གླིང པ
         | བདུད འདུལ | ལས རབ | ངེས དོན | མཁྱེན བརྩེ | མཁྱེན རབ | ལེགས པ | སྐལ བཟང | བྱམས པ | ཐོགས མེད
         | གཡུང དྲུང | གཙུག ལག | སྣ ཚོགས | དྲི མེད | རབ བརྟན | རབ རྒྱས | བསམ གཏན | སྨོན ལམ | བཤད སྒྲུབ
-        | ལུང རྟོགས | མཐའ ཡས | འཆི མེད | བདེ ཆེན | རོལ པའི | བཞད པའི | དགྱེས པའི | ཨོ རྒྱན | རཏྣ | དར མ
-        | མཆོག ལྡན | ཕྱོགས ལས | གཞན ཕན | ཐུགས རྗེ | དཔལ ལྡན | སྒྲོལ མ | རིག པའི | རལ གྲི | མི ཕམ""",
+        | ལུང རྟོགས | མཐའ ཡས | འཆི མེད | བདེ ཆེན | འོད གསལ | རྣམ པར རྒྱལ བ | ཨོ རྒྱན | རཏྣ | དར མ
+        | མཆོག ལྡན | ཕྱོགས ལས | གཞན ཕན | ཐུགས རྗེ | དཔལ ལྡན | སྒྲོལ མ | རལ གྲི | མི ཕམ""",
+    "middle": """ཆོས ཀྱི | བསྟན པའི | དགྱེས པའི | རོལ པའི | བཞད པའི | སྨྲ བའི | ངག གི | དཔལ གྱི | རིག པའི
+        | གྲུབ པའི | ལེགས པའི | མཁྱེན བརྩེའི | ཐུབ པའི | རྒྱལ བའི | བློ གྲོས ཀྱི""",
     "name_end": """དཔལ | དཔལ བཟང པོ | དཔལ བཟང པོ | རྩལ | འབུམ | གྲགས | འོད | མགོན | སྐྱབས | གྲུབ | འབར
         | རྒྱལ | གླིང པ | པ | ཞབས | སྡེ | དབང པོའི སྡེ | ལྡན | བཟང | སེང""",
     "clan": """རྔོག | ཁུ | གཉོས | མར པ | སྤ ཚབ | ཕྱྭ པ | རྒྱ | ཞང | འགོས | གནུབས | མཆིམས | གཙང ནག པ
@@ -79,7 +84,8 @@ _PEOPLE = {
         | ཤཱ ས ན | གརྦྷ | དེ ཝ | བི མ ལ | རཀྵི ཏ | པཱ ལ | སེ ན | ཝརྨ | ཀ ར | མ ཧཱ | པདྨ | བོ དྷི | རཱ ཛ""",
     "honorific": """རྗེ | རྗེ བཙུན | ཆོས རྗེ | སློབ དཔོན | སློབ དཔོན ཆེན པོ | བླ མ | མཁན ཆེན | མཁན པོ | དཔལ
         | དགེ བཤེས | དགེ བའི བཤེས གཉེན | ཀུན མཁྱེན | ཐམས ཅད མཁྱེན པ | གྲུབ ཆེན | གྲུབ ཐོབ | མཁས པ | སྤྲུལ སྐུ
-        | རིག འཛིན | ཇོ བོ | པཎ ཆེན | མཁས གྲུབ | བླ མ དམ པ | ཡོངས འཛིན | རྒྱལ སྲས | དཔལ ལྡན བླ མ""",
+        | རིག འཛིན | ཇོ བོ | པཎ ཆེན | མཁས གྲུབ | བླ མ དམ པ | ཡོངས འཛིན | རྒྱལ སྲས | དཔལ ལྡན བླ མ
+        | ལོ ཙཱ བ | མཁས པ ཆེན པོ | རྣལ འབྱོར གྱི དབང ཕྱུག | ཆོས ཀྱི རྒྱལ པོ | མཉམ མེད | སྐྱབས རྗེ""",
     "humble": """ཤཱཀྱའི དགེ སློང | ཤཱཀྱའི དགེ སློང | ཤཱཀྱའི བཙུན པ | དགེ སློང | བཙུན པ | ཤཱཀྱའི དགེ བསྙེན
         | བནྡེ | བན རྒན | སྤྲང པོ | སྤྲང བན | བྱ བྲལ བ | ཀུ སཱ ལི | སྙོམས ལས པ | རྣལ འབྱོར པ | སྔགས འཆང
         | རི ཁྲོད པ | རྡོ རྗེ འཛིན པ | སྡོམ བརྩོན | མང དུ ཐོས པ | མང དུ ཐོས པའི དགེ སློང | ཆོས སྨྲ བའི བཙུན པ
@@ -99,7 +105,7 @@ _PEOPLE = {
     "region": "དབུས | གཙང | མདོ ཁམས | མདོ སྨད | མངའ རིས | ཟ ཧོར | ཉང སྟོད | དྭགས པོ | ཀོང པོ | ཤར | ལྷོ བྲག",
 }
 
-# %% ../../nbs/tibetan_spans/models/phrases.ipynb #7bbc99bc
+# %% ../../nbs/tibetan_spans/models/phrases.ipynb #8619a26d
 _COLOPHONS = {
     "colophon": "{statement} {afterword?} {closing?}",
     "statement": """{thus?} {named} {this} {occasion?} {composed} | {thus} {occasion?} {composed}
@@ -128,24 +134,28 @@ _COLOPHONS = {
         | རང གཞན ལ ཕན པའི ཕྱིར | བླ མའི གསུང བརྗེད ཀྱིས དོགས ནས""",
     "composed": """{by} {where?} {wrote_end} | {by} {when?} {where} {wrote_end} | {by} {wrote_end}
         | {when?} {where?} {by} {wrote_end} | {by} ། {when?} {where} {wrote_end}
+        | {epithet?} {author}+erg སོ ། | {epithet} {author}+erg ། ། {in_verse} ། ། {verse?}
         | {by} {sources} {where?} {wrote_end} | {by} {asked} {where?} {wrote_end}""",
+    "in_verse": """གཞན ལ ཕན ཕྱིར འདི སྦྱར རོ | {site}+loc ཡི གེར བཀོད | བླ མའི གསུང བཞིན བྲིས པ ཡིན
+        | དད པས བསྐུལ ནས བྱས | བརྩམས པའི དགེ བ གང ཐོབ པ""",
     "by": """{epithet} {author}+erg | {epithet} {author}+erg | {epithet} {author}+erg
         | {epithet?} {author}+erg | {epithet?} {author}+erg | {epithet} {author}{so_called}""",
     "so_called": """ ཞེས བྱ བས | ཞེས བགྱི བས |+loc འབོད པས |+gen མིང ཅན གྱིས |+gen ཞལ སྔ ནས | བདག གིས
         | ཞེས པས |+loc གྲགས པས |+gen མིང གིས | ཉིད ཀྱིས | ཆེན པོས | རིན པོ ཆེས""",
     "wrote": """སྦྱར བ | སྦྱར བ | སྦྱར བ | མཛད པ | མཛད པ | བྲིས པ | བྲིས པ | བཀོད པ | བརྩམས པ | བསྡེབས པ
-        | ཡི གེར བཀོད པ | སྤེལ བ | བགྱིས པ | ཉེ བར སྦྱར བ | ལེགས པར སྦྱར བ | གསུངས པ | སྨྲས པ | བསྡུས པ
-        | ཟིན བྲིས སུ བཏབ པ | ཤར མར བྲིས པ | བྱས པ | གྲུབ པར བགྱིས པ | སུག བྲིས སུ བགྱིས པ | བསྒྲིགས པ""",
+        | ཡི གེར བཀོད པ | སྤེལ བ | བགྱིས པ | ཉེ བར སྦྱར བ | ལེགས པར སྦྱར བ | གསུངས པ | བསྡུས པ
+        | ཟིན བྲིས སུ བཏབ པ | ཤར མར བྲིས པ | བྱས པ | གྲུབ པར བགྱིས པ | སུག བྲིས སུ བགྱིས པ | བསྒྲིགས པ
+        | གསོལ བ བཏབ པ | ཐོལ བྱུང དུ སྨྲས པ | གདམས པ | ཕྱོགས གཅིག ཏུ བསྡེབས པ | ཡི གེར བཏབ པ""",
     "wrote_end": """{wrote}+end ། | {wrote}+end ། ། | {wrote} ། | {wrote} {finished} ། །
         | {wrote} ལགས སོ །
-        | {wrote} {blessing} ། | {wrote} འདིས {wish} ། | {wrote}+gen {scribe} | སྦྱར རོ ། | བྲིས སོ །
-        | བྲིས ། | སྦྱར ། | བཀོད ། | མཛད དོ །""",
+        | {wrote} {blessing} ། | {wrote} འདིས {wish} ། | {wrote}+gen {scribe} 
+        | སྦྱར རོ ། | བྲིས སོ ། | བྲིས ། | སྦྱར ། | བཀོད ། | མཛད དོ །""",
     "words": "གསུང ངོ | གསུང རྫོགས སོ | གདམས པའོ | ཞལ གདམས སོ | ཞལ སྔ ནས མཛད པའོ | ཞལ ནས གསུངས པའོ",
     "finished": """རྫོགས སོ | རྫོགས སོ | རྫོགས སོ | རྫོགས སྷོ | རྫོགསོ | རྫོགས | ཡོངས སུ རྫོགས སོ | རྫོགས སྷྱོ
         | རྫོགསྷོ | རྫོཊ སོ | གྲུབ བོ | འདིར རྫོགས སོ | ཚར རོ | རེ ཞིག རྫོགས སོ | ཨི ཐི""",
 }
 
-# %% ../../nbs/tibetan_spans/models/phrases.ipynb #6b4cd14f
+# %% ../../nbs/tibetan_spans/models/phrases.ipynb #ef7a067b
 _CIRCUMSTANCES = {
     "where": """{site}+loc | {site}+gen {building}+loc | {building} {site}+loc
         | {region}+gen {building} {site}+loc | དཔལ {site}+gen {building}+loc
@@ -175,8 +185,9 @@ _CIRCUMSTANCES = {
     "pandit": "རྒྱ གར གྱི མཁན པོ | པཎྜི ཏ | ཨོ རྒྱན གྱི མཁན པོ | སློབ དཔོན | ཁ ཆེའི པཎྜི ཏ | རྒྱ གར གྱི མཁས པ",
     "lotsawa": "ལོ ཙཱ བ | བོད ཀྱི ལོ ཙཱ བ | ལོ ཙ བ | ལོཙྪ བ | ཞུ ཆེན གྱི ལོ ཙཱ བ བན དེ | སྒྲ སྒྱུར གྱི ལོ ཙྪ བ",
     "rendered": "བསྒྱུར བའོ | བསྒྱུར ཅིང ཞུས ཏེ གཏན ལ ཕབ པའོ | བསྒྱུར | བསྒྱུར ཏེ གཏན ལ ཕབ པ",
-    "afterword": """{scribe} | {blessing} ། | {wish} ། | {verse} | {verse} | {lineage}
-        | པར གྱི སྦྱིན བདག {person}+erg བགྱིས ། | {honorific} {person}+gen ཕྱག དཔེ ལས བཤུས །""",
+    "afterword": """{scribe} | {blessing} ། | {wish} ། | {verse} | {verse} {verse} {verse}
+        | {lineage} | པར གྱི སྦྱིན བདག {person}+erg བགྱིས །
+        | {honorific} {person}+gen ཕྱག དཔེ ལས བཤུས །""",
     "scribe": """ཡི གེ པ ནི {humble?} {person}+end ། | ཡི གེ པ ནི {humble?} {person}+erg བགྱིས པའོ །
         | ཡི གེ པ {person}+erg བྲིས །""",
     "lineage": """བརྒྱུད པ ནི ། {person} ། {honorific} {person} ། {person} ། དེས བདག ལའོ །
