@@ -42,7 +42,7 @@ class Difference(NamedTuple):
     doc_id: str
     reason: str
 
-# %% ../nbs/salamanca_abbr/export_peer.ipynb #615d92f5
+# %% ../nbs/salamanca_abbr/export_peer.ipynb #400c6f86
 _PRIVATE = re.compile("[\ue000-\uf8ff]")
 _NO_MARKS = str.maketrans("", "", OPEN + CLOSE)
 _NO_FORMS = str.maketrans({"ſ": "s", "æ": "ae", "œ": "oe", "Æ": "Ae", "Œ": "Oe"})
@@ -71,7 +71,7 @@ def _source_reason(ours: Row, theirs: Row, before_lost_text: bool) -> str:
     return _length_reason(our_text, their_text)
 
 
-def _target_reason(field: str, ours: list[Row], theirs: list[Row]) -> str:
+def _target_reason(field: str, ours: list[Row], theirs: list[Row]) -> str | None:
     """For the lines that words join to the one that differs."""
     our_text, their_text = (
         "".join(row[field] for row in rows).replace(" ", "") for rows in (ours, theirs)
@@ -85,10 +85,9 @@ def _target_reason(field: str, ours: list[Row], theirs: list[Row]) -> str:
     )
     if field == "target_corr" and any(regularised):
         return "reg"
-    our_text = "".join(row[field] for row in ours[-len(theirs) :]).replace(" ", "")
-    return _length_reason(our_text, their_text)
+    return None
 
-# %% ../nbs/salamanca_abbr/export_peer.ipynb #72d9aa37
+# %% ../nbs/salamanca_abbr/export_peer.ipynb #d354383d
 class _Comparison:
     def __init__(self, ours: Iterable[Row], theirs: Iterable[Row]) -> None:
         self.ours, self.theirs = ({row["id"]: row for row in rows} for rows in (ours, theirs))
@@ -119,7 +118,7 @@ class _Comparison:
             else:
                 chain, sides = self.chain(name), (self.ours, self.theirs)
                 rows = ([side[line] for line in chain if line in side] for side in sides)
-                yield _target_reason(field, *rows)
+                yield _target_reason(field, *rows) or _length_reason(ours[field], theirs[field])
 
 
 def differences(ours: Iterable[Row], theirs: Iterable[Row]) -> Iterator[Difference]:

@@ -13,6 +13,7 @@ from lxml import etree
 
 from _labkit.errors import InputError
 from salamanca_abbr import Pipeline
+from salamanca_abbr.export import tei_rows
 from salamanca_abbr.formats.reading_text import reading_text
 from salamanca_abbr.formats.tei import TeiFile, check_promise
 from salamanca_abbr.formats.xml import parse_bytes
@@ -242,6 +243,8 @@ def test_the_promise_on_generated_documents(parts, tite):
         for data in (text.encode(), result)
     )
     assert before == after
+    ids = [row["id"] for row in tei_rows(parse_bytes(result, "a.xml"))]
+    assert len(set(ids)) == len(ids) or "sameAs" in body
 
 
 @pytest.fixture(scope="module")

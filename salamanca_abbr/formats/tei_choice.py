@@ -5,9 +5,11 @@
 # %% auto #0
 __all__ = ['credit', 'Choices']
 
-# %% ../../nbs/salamanca_abbr/formats/tei_choice.ipynb #3336308b
-from bisect import bisect_right
+# %% ../../nbs/salamanca_abbr/formats/tei_choice.ipynb #5017318b
+import re
+from bisect import bisect_left, bisect_right
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
 from itertools import count, groupby, pairwise
 from operator import attrgetter
 from typing import NamedTuple
@@ -23,9 +25,12 @@ def credit(confidence: float) -> dict[str, str]:
     cert = "high" if confidence >= 0.95 else "medium" if confidence >= 0.7 else "low"
     return {"resp": f"#auto {RESP}", "cert": cert}
 
-# %% ../../nbs/salamanca_abbr/formats/tei_choice.ipynb #10be3f82
-_INLINE = {"hi", "i", "b", "ul", "sub", "sup", "smcap", "unclear", "damage", "g", "c", "am"}
+# %% ../../nbs/salamanca_abbr/formats/tei_choice.ipynb #1314b58a
+_INLINE = {"hi", "i", "b", "ul", "sub", "sup", "smcap", "unclear", "damage", "g", "c", "pc", "am"}
 _MAY_BE_WRAPPED = _INLINE | BREAKS | {"", "anchor"}
+_HOLDS_NO_CHOICE = {"choice", "app", "subst", "m", "idno", "ident", "msName", "tag", "val"}
+_HOLDS_NO_CHOICE |= {"dim", "height", "width", "depth"}
+_DROPPED = re.compile(r"^\s+|(?<=\s)\s+")
 _START = attrgetter("start")
 
 
@@ -41,6 +46,7 @@ class _Edge(NamedTuple):
     node: Element
     slot: Slot
     offset: int = 0  # in the node's own text or tail
+    outermost: bool = True  # at the very start of that for an opening edge, or at its very end
 
 
 def _bits(line: TeiLine, edit: Edit) -> Iterator[_Bit]:
@@ -52,31 +58,35 @@ def _bits(line: TeiLine, edit: Edit) -> Iterator[_Bit]:
             yield _Bit(line, edit, run, start, end)
 
 
-def _raw(edge: Run | _Edge) -> str:
-    return (edge.node.tail if edge.slot == "tail" else edge.node.text) or ""
+@lru_cache(4)
+def _white_space(raw: str) -> list[tuple[int, int]]:
+    """Offsets in the collapsed `raw`, each with how many characters have been dropped by then."""
+    shifts = [(0, 0)]
+    for gap in _DROPPED.finditer(raw):
+        dropped = shifts[-1][1] + len(gap[0])
+        shifts.append((gap.end() - dropped, dropped))
+    return shifts
 
 
 def _edge(bit: _Bit, closing: bool) -> _Edge:
     run, at = bit.run, (bit.end - 1 if closing else bit.start) - bit.run.start
     if run.slot == "whole":
         return _Edge(run.node, "whole")
-    raw, word_start = _raw(run), run.text.rfind(" ", 0, at) + 1
-    rest = raw.split(None, run.text.count(" ", 0, at))[-1]  # from this word on, as in the file
-    return _Edge(run.node, run.slot, len(raw) - len(rest) + at - word_start + closing)
+    shifts = _white_space(run.raw)
+    offset = at + shifts[bisect_left(shifts, (at + 1, 0)) - 1][1] + closing
+    return _Edge(run.node, run.slot, offset, offset == (len(run.raw) if closing else 0))
 
 
 def _fills(edge: _Edge, parent: Element, closing: bool) -> bool:
     """Whether nothing stands between `edge` and the tag of `parent` on its side."""
-    node, slot, offset = edge
-    if slot == "whole" and closing:
-        return node.getnext() is None and not node.tail
-    if slot == "whole":
-        return node.getprevious() is None and not parent.text
+    node, slot, _, outermost = edge
+    if slot == "text":
+        return outermost and not (closing and len(node))
+    if slot == "tail":
+        return outermost and closing and node.getnext() is None
     if closing:
-        return offset == len(_raw(edge)) and (
-            node.getnext() is None if slot == "tail" else not len(node)
-        )
-    return slot == "text" and offset == 0
+        return node.getnext() is None and not node.tail
+    return node.getprevious() is None and not parent.text
 
 
 def _ways_out(bit: _Bit, closing: bool) -> Iterator[tuple[Element, _Edge]]:
@@ -88,7 +98,7 @@ def _ways_out(bit: _Bit, closing: bool) -> Iterator[tuple[Element, _Edge]]:
             return
         edge = _Edge(parent, "whole")
 
-# %% ../../nbs/salamanca_abbr/formats/tei_choice.ipynb #9cdbef69
+# %% ../../nbs/salamanca_abbr/formats/tei_choice.ipynb #6a90f862
 def _enclosed(start: _Edge, end: _Edge) -> Iterator[Element]:
     """The nodes between two edges that have one parent."""
     if start.slot == end.slot != "whole" and start.node is end.node:
@@ -109,7 +119,7 @@ def _may_wrap(node: Element) -> bool:
 def _edges(bits: Sequence[_Bit]) -> tuple[_Edge, _Edge] | None:
     for parent, start in _ways_out(bits[0], False):
         for other, end in _ways_out(bits[-1], True):
-            if parent is other and local_name(parent) not in ("choice", "app", "subst"):
+            if parent is other and local_name(parent) not in _HOLDS_NO_CHOICE:
                 fits = len(bits) == 1 or all(map(_may_wrap, _enclosed(start, end)))
                 return (start, end) if fits else None
     return None

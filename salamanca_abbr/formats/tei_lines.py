@@ -71,7 +71,7 @@ def split_lines(
     cuts = [index for index, pair in enumerate(pairwise(lines), 1) if parts(*pair)]
     return (lines[start:end] for start, end in pairwise([0, *cuts, len(lines)]))
 
-# %% ../../nbs/salamanca_abbr/formats/tei_lines.ipynb #572ccbc7
+# %% ../../nbs/salamanca_abbr/formats/tei_lines.ipynb #6ab0ea32
 def _pieces(lines: Sequence[TeiLine], span: Span) -> list[tuple[TeiLine, int, int]]:
     pieces = []
     for index in range(span.start[0], span.end[0] + 1):
@@ -79,11 +79,16 @@ def _pieces(lines: Sequence[TeiLine], span: Span) -> list[tuple[TeiLine, int, in
         start = span.start[1] if index == span.start[0] else 0
         end = span.end[1] if index == span.end[0] else body_end(line.text)
         start += start < end and line.text[start] == " "
-        pieces.append((line, start, end))
+        pieces.append((line, min(start, end), end))
     return [piece for piece in pieces if piece[1] < piece[2]] or pieces[-1:]
 
 
 def _add_edits(lines: Sequence[TeiLine], span: Span) -> None:
+    last = lines[span.end[0]].text
+    if has_hyphen(last) and span.end[1] == len(last):  # the `choice` has taken in the hyphen
+        span = span._replace(
+            end=(span.end[0], body_end(last)), text=span.text[: body_end(span.text)]
+        )
     pieces = _pieces(lines, span)
     printed = [line.text[start:end] for line, start, end in pieces]
     gaps = ["" if runs_on(a[0], b[0]) else " " for a, b in pairwise(pieces)]
@@ -139,14 +144,14 @@ def _widen(chain: Sequence[TeiLine]) -> None:
                 edit = replace(word, continues=count < len(pieces))
                 line.edits.setdefault("expan", []).append(edit)
 
-# %% ../../nbs/salamanca_abbr/formats/tei_lines.ipynb #ae21af1b
+# %% ../../nbs/salamanca_abbr/formats/tei_lines.ipynb #fbb2d4ad
 TEI_ROOTS = ("TEI", "TEI.2", "teiCorpus", "text")
 
 
 def _finish(stream: TeiStream) -> None:
     for line in stream.lines:
         parts, done = [], 0
-        for start, text, _, _ in line.runs:
+        for start, text, _, _, _ in line.runs:
             parts.append(text if start == done else " " + text)
             done = start + len(text)
         line.text = "".join(parts)

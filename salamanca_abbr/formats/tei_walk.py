@@ -116,7 +116,7 @@ def _text_of(element: Element, glyphs: Glyphs, expand: bool = True) -> str:
     text = _flat(element, glyphs, expand)
     return " ".join((_AT_JOIN.sub("", text) if _JOIN in text else text).split())
 
-# %% ../../nbs/salamanca_abbr/formats/tei_walk.ipynb #70a43454
+# %% ../../nbs/salamanca_abbr/formats/tei_walk.ipynb #c3a82b8a
 Slot = Literal["text", "tail", "whole"]
 Point = tuple[int, int]  # a line of the stream, and an offset in it
 Kind = Literal["expan", "ours", "letters", "mark", "sic", "corr", "expanded corr"]
@@ -129,6 +129,7 @@ class Run(NamedTuple):
     text: str
     node: Element
     slot: Slot
+    raw: str  # the text or the tail, with its own white space
 
 
 @dataclass(slots=True)
@@ -173,7 +174,7 @@ class TeiStream:
     spans: list[Span] = field(default_factory=list)
     blank: list[TeiLine] = field(default_factory=list)  # `read_lines` moves lines without text here
 
-# %% ../../nbs/salamanca_abbr/formats/tei_walk.ipynb #de27244f
+# %% ../../nbs/salamanca_abbr/formats/tei_walk.ipynb #d3f30fe3
 @dataclass
 class _Shared:
     """What the walks of one file have in common."""
@@ -212,7 +213,7 @@ class _Pen:
         self.depth += step
         self.line_due |= self.depth < self.line_depth
 
-    def write(self, text: str, node: Element, slot: Slot) -> None:
+    def write(self, text: str, node: Element, slot: Slot, raw: str = "") -> None:
         """Add `text`, whose white space is collapsed already."""
         if self.line_due:
             if (
@@ -224,14 +225,14 @@ class _Pen:
             self.lines[-1].opens_block = self.crossed
         elif self.space_due:
             self.length += 1
-        self.lines[-1].runs.append(Run(self.length, text, node, slot))
+        self.lines[-1].runs.append(Run(self.length, text, node, slot, raw))
         self.length += len(text)
         self.space_due = self.crossed = False
 
     def add(self, raw: str, node: Element, slot: Slot) -> None:
         self.space_due |= raw[0].isspace()
         if text := " ".join(raw.split()):
-            self.write(text, node, slot)
+            self.write(text, node, slot, raw)
             self.space_due = raw[-1].isspace()
 
 # %% ../../nbs/salamanca_abbr/formats/tei_walk.ipynb #067e4567

@@ -107,7 +107,7 @@ def _places(source: str, root: Element) -> dict[Element, Place]:
             break
     return places
 
-# %% ../../nbs/salamanca_abbr/formats/xml.ipynb #c025df40
+# %% ../../nbs/salamanca_abbr/formats/xml.ipynb #a66a241b
 @dataclass
 class XmlFile:
     """A parsed file. Leave `root` unchanged: collect patches, and call `patched` once."""
@@ -118,6 +118,7 @@ class XmlFile:
     encoding: str
     source: str  # the file's characters, with its BOM, line ends and references as they are
     entity_lengths: dict[str, int] = field(default_factory=dict)
+    _cursor: tuple[int, int, int, bool] = (0, 0, 0, False)  # so that a long text is scanned once
 
     @cached_property
     def places(self) -> dict[Element, Place]:
@@ -162,7 +163,10 @@ class XmlFile:
     def in_text(self, element: Element, tail: bool, offset: int, markup: str) -> Patch | None:
         """Insert `markup` at `offset` in the text or the tail; `None` if that is in an entity."""
         place = self.places[element]
-        at, in_cdata = place.end if tail else place.content_start, False
+        start, wanted = place.end if tail else place.content_start, offset
+        same = self._cursor[0] == start and self._cursor[1] <= offset
+        _, done, at, in_cdata = self._cursor if same else (start, 0, start, False)
+        offset -= done
         while offset > 0:
             if plain := (_IN_CDATA if in_cdata else _PLAIN).match(self.source, at, at + offset + 3):
                 step = min(offset, plain.end() - at)
@@ -175,6 +179,7 @@ class XmlFile:
                     offset -= self.entity_lengths.get(special[1], 1)
             else:
                 raise IndexError("the offset is past the end of the text")
+        self._cursor = start, wanted - offset, at, in_cdata
         return None if offset else Patch(at, at, f"]]>{markup}<![CDATA[" if in_cdata else markup)
 
     def patched(self, patches: Iterable[Patch]) -> bytes:
