@@ -1,6 +1,5 @@
 """The review page in a real browser, through to `infer` applying what it saved."""
 
-import json
 import os
 import shutil
 import subprocess
@@ -10,9 +9,10 @@ from pathlib import Path
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
+from salamanca_abbr import Pipeline
 from salamanca_abbr.records import Alternative, Edit, Line, Reading
 from salamanca_abbr.review.decisions import read_decisions
-from salamanca_abbr.review.page import review_html, review_page
+from salamanca_abbr.review.page import review_html, review_page, write_review
 
 SAMPLES = Path(__file__).parents[1] / "data/samples"
 
@@ -184,7 +184,7 @@ def test_infer_applies_what_the_page_saved(page, tmp_path):
     press(page, "Enter")
     page.get_by_role("option", name="nō →").click()
     press(page, "r")
-    flags = ["infer", "--input", source, "--decisions", save(page, tmp_path), "--reading_text"]
+    flags = ["infer", "--input", source, "--decisions", save(page, tmp_path), "--reading-text"]
     done = command(*flags)
     assert (done.stdout, done.stderr) == ("Lex est communis ciuitatis conſensus qui nō\n", "")
     source.write_text("Alia lex nō", "utf-8")
@@ -192,16 +192,16 @@ def test_infer_applies_what_the_page_saved(page, tmp_path):
     assert done.stdout == "Alia lex non\n" and "2 of 2 decisions were not applied" in done.stderr
 
 
-@pytest.mark.parametrize("name", ["lines.jsonl", "editors_files/page", "editors_files/alto"])
-def test_accepting_everything_changes_no_word_in_any_format(page, tmp_path, name):
-    source = ["--input", SAMPLES / name]
-    command("review", *source, "--output", tmp_path / "review.html")
+@pytest.mark.parametrize(
+    "name", ["lines.jsonl", "editors_files/page", "editors_files/alto", "editors_files/tei"]
+)
+def test_accepting_everything_changes_no_word_in_any_format(page, tmp_path, name, caplog, capsys):
+    write_review(SAMPLES / name, tmp_path / "review.html", Pipeline.load().read)
     visit(page, tmp_path / "review.html")
-    press(page, *["Enter"] * page.evaluate("groups.length"))
+    page.evaluate("groups.forEach(KEYS.enter)")
     decisions = save(page, tmp_path)
-    assert len(json.loads(decisions.read_bytes())["decisions"]) == page.evaluate("cases.length") > 0
-    decided = command("infer", *source, "--reading_text", "--decisions", decisions)
-    assert (decided.stdout, decided.stderr) == (
-        command("infer", *source, "--reading_text").stdout,
-        "",
-    )
+    assert len(read_decisions(decisions)) == page.evaluate("cases.length") > 0
+    Pipeline.load().process(SAMPLES / name, reading_text=True)
+    proposed = capsys.readouterr().out
+    Pipeline.load(decisions=decisions).process(SAMPLES / name, reading_text=True)
+    assert capsys.readouterr().out == proposed != "" and not caplog.text

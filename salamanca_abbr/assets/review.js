@@ -231,7 +231,8 @@ function element(tag, className, ...children) {
   return node;
 }
 
-const percent = (odds) => (odds > 0.995 ? ">99%" : `${Math.round(odds * 100)}%`);
+const percent = (odds) =>
+  odds >= 0.995 ? ">99%" : odds < 0.005 ? "<1%" : `${Math.round(odds * 100)}%`;
 
 function wording(group, reading) {
   if (group.isJoin) return reading ? group.printed.replace(" ", "") : group.printed;

@@ -5,8 +5,9 @@
 # %% auto #0
 __all__ = ['FORMAT_VERSION', 'headline', 'full_report', 'summary', 'evaluate_files']
 
-# %% ../../nbs/salamanca_abbr/evaluation/report.ipynb #69be2fff
+# %% ../../nbs/salamanca_abbr/evaluation/report.ipynb #938776e4
 import logging
+import sys
 from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
@@ -139,7 +140,7 @@ def summary(scores: Scores, min_precision: float = 0.90) -> str:
     ]
     return "\n\n".join(sections)
 
-# %% ../../nbs/salamanca_abbr/evaluation/report.ipynb #9cc518fa
+# %% ../../nbs/salamanca_abbr/evaluation/report.ipynb #3058177c
 def _answered_works(predictions: StrPath) -> set[str]:
     names, marked = set(), False
     for _, row in read_jsonl(predictions):
@@ -188,7 +189,8 @@ def evaluate_files(
         write_json(
             output, report, *inputs, *(xml for path in inputs for xml in path.rglob("*.xml"))
         )
-    print(summary(scores, min_precision))
+    text, encoding = summary(scores, min_precision), sys.stdout.encoding or "utf-8"
     if baselines:
-        print("\n" + _brief({**baselines, "Scored here": scores}))
+        text += "\n\n" + _brief({**baselines, "Scored here": scores})
+    print(text.encode(encoding, "backslashreplace").decode(encoding))
     return scores

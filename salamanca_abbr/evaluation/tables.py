@@ -63,7 +63,7 @@ def error_table(scores: Scores, limit: int = 20) -> pd.DataFrame:
     """The commonest wrong words. Read it for validation works, never for the test."""
     return pd.DataFrame(commonest_errors(scores.outcomes, limit))
 
-# %% ../../nbs/salamanca_abbr/evaluation/tables.ipynb #482af205
+# %% ../../nbs/salamanca_abbr/evaluation/tables.ipynb #45ab6d1a
 def plot_measure(named: Named, measure: str = "exact", label: str = "work") -> None:
     """One measure with its interval, for each reader and each `work` or `lang`."""
     _, axes = pyplot.subplots()
@@ -83,12 +83,12 @@ def plot_measure(named: Named, measure: str = "exact", label: str = "work") -> N
 def plot_curves(named: Named, lowest: float = 0.8) -> None:
     """Precision against recall of the joins, from `lowest` up. A dot marks the threshold in use."""
     _, axes = pyplot.subplots(figsize=(8, 4))
-    for name, scores in named.items():
+    for index, (name, scores) in enumerate(named.items()):
         if scores.count("joins_said"):
             curve = scores.curve()
-            [line] = axes.plot(curve.recall, curve.precision, label=name)
+            axes.plot(curve.recall, curve.precision, color=f"C{index}", label=name)
             point = [scores.value(measure) or 0 for measure in ("join_recall", "join_precision")]
-            axes.plot(*point, "o", color=line.get_color())
+            axes.plot(*point, "o", color=f"C{index}")
     axes.set(
         xlim=(lowest, 1.002), ylim=(lowest, 1.002), xlabel="Join recall", ylabel="Join precision"
     )
@@ -102,14 +102,12 @@ def plot_calibration(named: Named) -> None:
     kinds = {"Expansions": Scores.expansion_trials, "Joins": Scores.join_trials}
     for axes, (title, trials) in zip(pair, kinds.items(), strict=True):
         axes.plot([0, 1], [0, 1], color="0.7", linewidth=1)
-        for name, scores in named.items():
+        for index, (name, scores) in enumerate(named.items()):
             if bins := calibration(*trials(scores)):
                 n, confidence, right = np.transpose(bins)
                 label = f"{name}: mean gap {calibration_error(bins):.3f}"
-                [line] = axes.plot(confidence, right, label=label)
-                axes.scatter(
-                    confidence, right, 8 + 150 * np.sqrt(n / n.sum()), color=line.get_color()
-                )
+                axes.plot(confidence, right, color=f"C{index}", label=label)
+                axes.scatter(confidence, right, 8 + 150 * np.sqrt(n / n.sum()), color=f"C{index}")
         axes.set(title=title, xlabel="Confidence")
         axes.legend(loc="upper center", bbox_to_anchor=(0.5, -0.18))
     pair[0].set_ylabel("Share right")

@@ -5,12 +5,13 @@
 # %% auto #0
 __all__ = ['DOUBT', 'Word', 'Case', 'Review']
 
-# %% ../../nbs/salamanca_abbr/review/cases.ipynb #6270d215
+# %% ../../nbs/salamanca_abbr/review/cases.ipynb #dc50abde
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from itertools import chain
+from functools import lru_cache
+from itertools import chain, pairwise, starmap
 from typing import Any
 
 from salamanca_abbr.corpus_words import bare, core, rejoin, signs
@@ -26,7 +27,7 @@ from salamanca_abbr.records import (
 )
 from salamanca_abbr.review.places import line_places, word_place
 
-# %% ../../nbs/salamanca_abbr/review/cases.ipynb #93147c56
+# %% ../../nbs/salamanca_abbr/review/cases.ipynb #0fc2918f
 DOUBT = 0.02  # a line end with less probability than this is not worth a look
 Word = list[tuple[int, Edit]]
 
@@ -54,23 +55,36 @@ def _trimmed(word: Sequence[tuple[int, re.Match[str]]], printed: str) -> Word:
     return pieces
 
 
+def _runs(lines: Sequence[Reading]) -> Iterator[range]:
+    """Lines that joins tie together."""
+    ends = [index for index, reading in enumerate(lines[:-1], 1) if not reading.joins_next]
+    return starmap(range, pairwise([0, *ends, len(lines)]))
+
+
+@lru_cache(maxsize=1 << 17)
+def _has_sign(word: str, lang: str) -> bool:
+    return bool(set(signs(word, lang)) - {"\u0328"})  # ę is a letter form
+
+
 def _unexpanded(lines: Sequence[Reading]) -> Iterator[Word]:
-    bodies = (r.line.text[: body_end(r.line.text)] if r.joins_next else r.line.text for r in lines)
-    pieces = [
-        [((at, found),) for found in re.finditer(r"\S+", body)] for at, body in enumerate(bodies)
-    ]
-    for word in rejoin(pieces, [reading.joins_next for reading in lines]):
-        printed = "".join([found[0] for _, found in word])
-        if set(signs(printed, lines[word[0][0]].line.lang)) <= {"\u0328"}:  # ę is a letter form
+    bodies = [r.line.text[: body_end(r.line.text)] if r.joins_next else r.line.text for r in lines]
+    for run in _runs(lines):
+        if not any(
+            _has_sign(word, lines[at].line.lang)
+            for at in run
+            for word in lines[at].expanded_text.split()
+        ):
             continue
-        edits = (
-            (found, edit)
-            for at, found in word
-            for edit in lines[at].edits + lines[at].line.settled
-            if bare(edit.printed)
-        )
-        if not any(edit.start < found.end() and found.start() < edit.end for found, edit in edits):
-            yield _trimmed(word, printed)
+        pieces = [[((at, found),) for found in re.finditer(r"\S+", bodies[at])] for at in run]
+        for word in rejoin(pieces, [True] * len(run)):
+            printed = "".join(found[0] for _, found in word)
+            edited = (
+                edit.start < found.end() and found.start() < edit.end and bare(edit.printed)
+                for at, found in word
+                for edit in lines[at].edits + lines[at].line.settled
+            )
+            if _has_sign(printed, lines[word[0][0]].line.lang) and not any(edited):
+                yield _trimmed(word, printed)
 
 
 def _readings(word: Word) -> dict[str | bool | None, float]:

@@ -35,7 +35,7 @@ from salamanca_abbr.records import (
 )
 from salamanca_abbr.review.places import line_places, piece_range
 
-# %% ../../nbs/salamanca_abbr/review/decisions.ipynb #a8c4ff29
+# %% ../../nbs/salamanca_abbr/review/decisions.ipynb #e9c05474
 FORMAT, FORMAT_VERSION = "salamanca-abbr decisions", 1
 _PLACE = re.compile(r"[0-9a-f]{16}(:[0-9]{1,7}-[0-9]{1,7}(\+[0-9]{1,7}-[0-9]{1,7})*)?")
 _UNWRITABLE = re.compile(f"[\0-\x1f\x7f-\x9f\u2028\u2029\ufffe\uffff{OPEN}{CLOSE}]")
@@ -82,7 +82,7 @@ def read_decisions(path: StrPath) -> list[Decision]:
     ):
         raise input_error(path, "not a decisions file; save one from the review page")
     if (version := saved.get("format_version")) != FORMAT_VERSION:
-        raise input_error(path, f"has format version {version}; upgrade this package to read it")
+        raise input_error(path, f"has format version {version!r}; upgrade this package to read it")
     decisions: dict[str, Decision] = {}
     for number, entry in enumerate(saved["decisions"], 1):
         try:

@@ -5,16 +5,14 @@
 # %% auto #0
 __all__ = ['digest', 'line_places', 'word_place', 'piece_range']
 
-# %% ../../nbs/salamanca_abbr/review/places.ipynb #8c183a41
+# %% ../../nbs/salamanca_abbr/review/places.ipynb #9af04d7c
 import hashlib
 import unicodedata
 from bisect import bisect_left, bisect_right
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from itertools import accumulate
 
 from salamanca_abbr.corpus_words import bare
-from salamanca_abbr.records import CLOSE, OPEN
 
 # %% ../../nbs/salamanca_abbr/review/places.ipynb #1abfadcd
 def digest(text: str) -> str:
@@ -34,27 +32,19 @@ def line_places(texts: Iterable[str]) -> dict[int, str]:
         places[index] = digest(f"{window}\n{so_far[window]}/{total[window]}")
     return places
 
-# %% ../../nbs/salamanca_abbr/review/places.ipynb #d95399d9
-def _counted(text: str) -> list[int]:
-    sizes = (
-        0
-        if letter.isspace() or letter in (OPEN, CLOSE)
-        else len(unicodedata.normalize("NFD", letter))
-        for letter in text
-    )
-    return list(accumulate(sizes, initial=0))
+# %% ../../nbs/salamanca_abbr/review/places.ipynb #1b6cfc64
+def _count(text: str) -> int:
+    return len(unicodedata.normalize("NFD", bare(text).replace(" ", "")))
 
 
 def word_place(line_place: str, pieces: Sequence[tuple[str, int, int]]) -> str:
     """The place of a word, from that of its first line and the text and range of each piece."""
-    ranges = []
-    for text, start, end in pieces:
-        counted = _counted(text[:end])
-        ranges.append(f"{counted[start]}-{counted[end]}")
+    ranges = (f"{_count(text[:start])}-{_count(text[:end])}" for text, start, end in pieces)
     return f"{line_place}:{'+'.join(ranges)}"
 
 
 def piece_range(text: str, counted_range: str) -> tuple[int, int]:
     """Where in `text` one range of a word's place lies."""
-    counted, (start, end) = _counted(text), map(int, counted_range.split("-"))
-    return bisect_right(counted, start) - 1, bisect_left(counted, end)
+    start, end = map(int, counted_range.split("-"))
+    offsets, counted = range(len(text) + 1), lambda offset: _count(text[:offset])
+    return bisect_right(offsets, start, key=counted) - 1, bisect_left(offsets, end, key=counted)
