@@ -12,7 +12,7 @@ from matplotlib import pyplot
 
 from _labkit.files import Row
 
-# %% ../nbs/labkit/curves.ipynb #1339604c
+# %% ../nbs/labkit/curves.ipynb #e01dfca9
 def account(record: Row) -> str:
     """One phrase, to stand beside each score of the model."""
     if "history" not in record:
@@ -21,10 +21,11 @@ def account(record: Row) -> str:
     start = f"from {recipe['model_name']}" if recipe["model_name"] else "scaled down, random start"
     batch = recipe["train_batch_size"] * recipe["gradient_accumulation_steps"] * record["processes"]
     kept = "" if record["best_step"] == record["steps"] else f", step {record['best_step']:,} kept"
+    minutes = f"{record['cpu_seconds'] / 60:.0f} CPU-minutes"
+    minutes = f"{record['seconds'] / 60:.0f} minutes" if record.get("on_gpu") else minutes
     return (
         f"{record['parameters'] / 1e6:.2f}M parameters, {start}; {record['steps']:,} steps of "
-        f"{batch} ({record['epochs']:.1f} epochs{kept}), {record['cpu_seconds'] / 60:.0f} "
-        f"CPU-minutes on {record['hardware']}"
+        f"{batch} ({record['epochs']:.1f} epochs{kept}), {minutes} on {record['hardware']}"
     )
 
 

@@ -23,7 +23,7 @@ from _labkit.hub import check_output_repo, hub_errors, load_secrets, push
 from _labkit.parameters import check_names
 from _labkit.runs import repository, start_run
 
-# %% ../nbs/labkit/jobs.ipynb #0532319a
+# %% ../nbs/labkit/jobs.ipynb #56668a1a
 _SOURCE = "source.tar.gz"
 
 
@@ -55,6 +55,7 @@ def job_script(name: str, parameters: dict[str, str], output_repo: str, data_rep
         ["cd", "/job/source"],
         ["tar", "-xf", f"/job/run/{_SOURCE}"],
         ["pip", "install", "-q", "-c", "constraints.txt", "-e", ".[neural,train,notebooks]"],
+        *([["pip", "install", "-q", "wandb"]] if parameters.get("tracker") == "wandb" else []),
         *([data] if data_repo else []),
         ["trap", shlex.join(upload), "EXIT"],
         ["papermill", "--log-output", f"nbs/runs/{name}.ipynb", "/job/run/run.ipynb", *flags],

@@ -5,9 +5,10 @@
 # %% auto #0
 __all__ = ['Settings', 'Training', 'check_names', 'start_checked', 'checked_settings', 'start_training']
 
-# %% ../nbs/labkit/parameters.ipynb #3ca47c79
+# %% ../nbs/labkit/parameters.ipynb #02b7b819
 import ast
 import difflib
+import importlib.util
 import re
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, fields
@@ -119,10 +120,11 @@ def checked_settings(kind: type[Settings], values: Mapping[str, Any]) -> Setting
     check_names(list(values), list(defaults))
     return kind(**{name: _checked(name, value, defaults[name]) for name, value in values.items()})
 
-# %% ../nbs/labkit/parameters.ipynb #6956e9e6
+# %% ../nbs/labkit/parameters.ipynb #eb2e275b
 def _check_machine(settings: Training) -> None:
     require("neural", "torch", "transformers", "accelerate")
-    require("neural", *{settings.tracker} - {"none"})
+    if settings.tracker != "none" and not importlib.util.find_spec(settings.tracker):
+        raise UserError(f"the tracker is not installed: run pip install {settings.tracker}")
     if settings.bf16 and settings.fp16:
         raise InputError("bf16 and fp16 exclude each other; set one to False")
     import torch

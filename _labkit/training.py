@@ -137,7 +137,7 @@ def last_checkpoint(folder: Path) -> str | None:
     whole = [str(state.parent) for state in states if state.read_bytes().rstrip().endswith(b"\n}")]
     return max(whole, key=lambda name: int(name.rpartition("-")[2]), default=None)
 
-# %% ../nbs/labkit/training.ipynb #a0c86ade
+# %% ../nbs/labkit/training.ipynb #953a8f54
 @dataclass
 class Task:
     """A model, its data, and how it is judged."""
@@ -190,6 +190,7 @@ def _account(trainer: Seq2SeqTrainer, task: Task) -> Row:
         "epochs": state.epoch,
         "best_step": state.best_global_step,
         "processes": trainer.args.world_size,
+        "on_gpu": on_gpu,
         "hardware": torch.cuda.get_device_name() if on_gpu else hardware(),
         "history": state.log_history,
     }

@@ -64,7 +64,7 @@ class BoundaryInput:
         """A batch, padded to a power of two."""
         return collate(rows, 1 << (2 * self.context_chars + 2).bit_length())
 
-# %% ../../nbs/salamanca_abbr/neural/canine.ipynb #c31be127
+# %% ../../nbs/salamanca_abbr/neural/canine.ipynb #72e3bc0a
 class CanineJoins(CaninePreTrainedModel):  # type: ignore[no-untyped-call]
     """The logit that a word runs on."""
 
@@ -72,7 +72,7 @@ class CanineJoins(CaninePreTrainedModel):  # type: ignore[no-untyped-call]
         super().__init__(config)
         self.canine = CanineModel(config)
         self.classifier = torch.nn.Linear(config.hidden_size + use_lexicon, 1)
-        self.post_init()
+        self.post_init()  # type: ignore[no-untyped-call]
 
     def forward(
         self,

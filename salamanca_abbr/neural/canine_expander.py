@@ -82,7 +82,7 @@ def _written(source: str, letters: Sequence[Sequence[int]], scores: Sequence[flo
         found += [score / max(1, len(new))] * len(new)
     return Output(text, found)
 
-# %% ../../nbs/salamanca_abbr/neural/canine_expander.ipynb #74d7d1da
+# %% ../../nbs/salamanca_abbr/neural/canine_expander.ipynb #059e8e17
 class CanineRewriter(CaninePreTrainedModel):  # type: ignore[no-untyped-call]
     """For each character, the `letters` that replace it, and the `scores` of those choices."""
 
@@ -91,7 +91,7 @@ class CanineRewriter(CaninePreTrainedModel):  # type: ignore[no-untyped-call]
         self.canine = CanineModel(config, add_pooling_layer=False)
         self.gate = torch.nn.Linear(config.hidden_size, 1)
         self.decoder = torch.nn.Linear(config.hidden_size, SLOTS * (len(ALPHABET) + 1))
-        self.post_init()
+        self.post_init()  # type: ignore[no-untyped-call]
 
     def _slots(self, hidden: torch.Tensor) -> torch.Tensor:
         return torch.log_softmax(self.decoder(hidden).float().unflatten(1, (SLOTS, -1)), -1)

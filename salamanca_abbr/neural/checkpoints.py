@@ -16,13 +16,13 @@ from transformers.utils import logging
 from _labkit.errors import UserError, input_error
 from _labkit.parameters import check_names
 
-# %% ../../nbs/salamanca_abbr/neural/checkpoints.ipynb #ab300879
+# %% ../../nbs/salamanca_abbr/neural/checkpoints.ipynb #39572b7c
 @contextmanager
 def reading(folder: Path) -> Iterator[None]:
     """Read weights quietly; a file that cannot be read gives one line."""
     verbosity = logging.get_verbosity()
-    logging.set_verbosity_error()
-    logging.disable_progress_bar()
+    logging.set_verbosity(logging.ERROR)
+    logging.disable_progress_bar()  # type: ignore[no-untyped-call]
     try:
         yield
     except UserError:

@@ -5,7 +5,8 @@
 # %% auto #0
 __all__ = ['sample', 'timed', 'peak_megabytes', 'megabytes', 'speed_ups']
 
-# %% ../../nbs/salamanca_abbr/neural/costs.ipynb #20163303
+# %% ../../nbs/salamanca_abbr/neural/costs.ipynb #35c722a2
+import json
 import sys
 import tempfile
 import time
@@ -27,7 +28,7 @@ from salamanca_abbr.neural.expanding import NeuralExpander
 from salamanca_abbr.pipeline import Pipeline
 from salamanca_abbr.records import Document, Reader
 
-# %% ../../nbs/salamanca_abbr/neural/costs.ipynb #8d937940
+# %% ../../nbs/salamanca_abbr/neural/costs.ipynb #9d89552c
 def sample(works: Sequence[Work], lines: int) -> Document:
     """About `lines` lines: whole paragraphs from all over `works`."""
     streams = [stream for work in works for stream in work.document()]
@@ -48,25 +49,20 @@ def timed(read: Reader, document: Document) -> tuple[float, list[str]]:
 
 
 _READER = """
-import sys
-from salamanca_abbr.neural.loading import load_boundary, load_expander
+import json, sys
 from salamanca_abbr.pipeline import Pipeline
-path, boundary, expander = sys.argv[1:]
-models = Pipeline.load()
-models.boundary = load_boundary(boundary) if boundary else models.boundary
-models.expander = load_expander(expander, models.expander) if expander else models.expander
-models.process(path)
+Pipeline.load(**json.loads(sys.argv[2])).process(sys.argv[1])
 """
 
 
-def peak_megabytes(
-    document: Document, boundary: Path | str = "", expander: Path | str = ""
-) -> float:
-    """The memory of a new process that reads `document` with these folders, or the defaults."""
+def peak_megabytes(document: Document, **options: object) -> float:
+    """The memory of a new process that reads `document` with `Pipeline.load(**options)`."""
     with tempfile.TemporaryDirectory() as scratch:
         path = Path(scratch, "lines.txt")
         path.write_text("\n\n".join("\n".join(line.text for line in s) for s in document), "utf-8")
-        return measure(sys.executable, "-c", _READER, path, boundary, expander).peak_mb
+        return measure(
+            sys.executable, "-c", _READER, path, json.dumps(options, default=str)
+        ).peak_mb
 
 
 def megabytes(*folders: Path) -> float:

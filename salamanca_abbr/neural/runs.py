@@ -32,7 +32,7 @@ from salamanca_abbr.neural.settings import BoundaryTraining, ExpanderTraining
 from salamanca_abbr.pipeline import Pipeline
 from salamanca_abbr.records import Line, Readings
 
-# %% ../../nbs/salamanca_abbr/neural/runs.ipynb #7304e475
+# %% ../../nbs/salamanca_abbr/neural/runs.ipynb #1c2418d2
 def read_split(run: Run, settings: Training) -> Split:
     """The works to learn from, to choose by and to score."""
     if settings.dataset_local and settings.dataset_repo:
@@ -74,6 +74,8 @@ def introduction(split: Split, settings: Training, record: Row) -> str:
             f"windows of up to {settings.layout.window_bytes} bytes, with {settings.context_lines} "
             f"lines of context; {settings.synthetic_lines:,} training lines abbreviated afresh"
         )
+    if settings.eval_only:
+        del facts["Input"], facts["Train"], facts["Validation"]
     return "\n".join(f"- **{name}:** {fact}" for name, fact in facts.items())
 
 
@@ -143,7 +145,7 @@ def boundary_eval(scores: Scores, works: Sequence[Work], threshold: float) -> Ro
         "false_negatives": _wrong_ends(scores, works, "joins"),
     }
 
-# %% ../../nbs/salamanca_abbr/neural/runs.ipynb #79060e4a
+# %% ../../nbs/salamanca_abbr/neural/runs.ipynb #0aa8cd34
 def evaluate_boundary(folder: Path, settings: BoundaryTraining, split: Split, run: Run) -> Scores:
     """Choose the threshold on the validation works, score the test works, and write the files."""
     boundary: Any = load_boundary(folder, batch_size=settings.eval_batch_size)
@@ -152,7 +154,7 @@ def evaluate_boundary(folder: Path, settings: BoundaryTraining, split: Split, ru
         boundary.threshold = max(held.threshold(settings.min_precision), 1e-4)
         chosen = {"format_version": FORMAT_VERSION, "threshold": boundary.threshold}
         write_json(folder / "threshold.json", chosen)
-    if settings.best_model_pt:
+    if settings.best_model_pt or (not settings.eval_only and (folder / STATE_DICT).exists()):
         torch.save(boundary.model.cpu().state_dict(), run.output_dir / STATE_DICT)
     scores = score_boundary(boundary, split.test)
     report = boundary_eval(scores, split.test, boundary.threshold)
