@@ -105,7 +105,8 @@ def text_of(body):
         ("<p>fa-<lb/>cẽt</p>", '<p>[fa-<lb break="no"*/>cẽt|facent]</p>'),
         (
             '<p>fa-<lb xml:id="a"/>cẽt</p>',
-            '<p>[fa-<lb xml:id="a" break="no"*/>cẽt|fa-<lb xml:id="a-copy1" sameAs="#a" break="no"/>cent]</p>',
+            '<p>[fa-<lb xml:id="a" break="no"*/>cẽt|'
+            'fa-<lb xml:id="a-copy1" sameAs="#a" break="no"/>cent]</p>',
         ),
         # indentation between pb and lb is no word boundary; no hyphen is invented
         (
