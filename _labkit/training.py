@@ -64,7 +64,7 @@ def device() -> torch.device:
     """The GPU if there is one."""
     return torch.accelerator.current_accelerator(check_available=True) or torch.device("cpu")
 
-# %% ../nbs/labkit/training.ipynb #9918dbd4
+# %% ../nbs/labkit/training.ipynb #7f48d0ca
 def _arguments(settings: Training, folder: Path, **task: Any) -> Seq2SeqTrainingArguments:
     if settings.tracker == "wandb":
         os.environ["WANDB_PROJECT"] = settings.wandb_project
@@ -92,6 +92,7 @@ def _arguments(settings: Training, folder: Path, **task: Any) -> Seq2SeqTraining
         load_best_model_at_end=True,
         restore_callback_states_from_checkpoint=True,
         remove_unused_columns=False,
+        ddp_find_unused_parameters=False,
         label_names=["labels"],
         seed=settings.seed,
         report_to=settings.tracker,
@@ -137,7 +138,7 @@ def last_checkpoint(folder: Path) -> str | None:
     whole = [str(state.parent) for state in states if state.read_bytes().rstrip().endswith(b"\n}")]
     return max(whole, key=lambda name: int(name.rpartition("-")[2]), default=None)
 
-# %% ../nbs/labkit/training.ipynb #953a8f54
+# %% ../nbs/labkit/training.ipynb #7acba2fe
 @dataclass
 class Task:
     """A model, its data, and how it is judged."""
@@ -181,6 +182,17 @@ class _AtEachSave(TrainerCallback):
             print(f"warning: {error}", file=sys.stderr)
 
 
+class _Trainer(Seq2SeqTrainer):
+    def _get_eval_sampler(self, eval_dataset: Any) -> Any:
+        """In order, even if training batches are grouped by length."""
+        return torch.utils.data.SequentialSampler(eval_dataset)
+
+    def evaluation_loop(self, *args: Any, **kwargs: Any) -> Any:
+        """Without the copies that fill the last batch of several processes."""
+        self.gather_function = self.accelerator.gather_for_metrics
+        return super().evaluation_loop(*args, **kwargs)
+
+
 def _account(trainer: Seq2SeqTrainer, task: Task) -> Row:
     state, on_gpu = trainer.state, device().type == "cuda"
     return {
@@ -202,7 +214,7 @@ def _train_here(task: Task, settings: Training, folder: Path) -> None:
     if settings.patience:
         callbacks.append(transformers.EarlyStoppingCallback(settings.patience))
     sets = task.train, task.validation
-    trainer = Seq2SeqTrainer(
+    trainer = _Trainer(
         task.model,
         arguments,
         task.collator,
@@ -210,6 +222,7 @@ def _train_here(task: Task, settings: Training, folder: Path) -> None:
         compute_metrics=task.metrics,
         callbacks=callbacks,
     )
+    trainer.model_accepts_loss_kwargs = False  # each loss is a mean, for the Trainer to scale
     trainer.train(last_checkpoint(folder))
     if arguments.should_save:
         task.model.save_pretrained(folder)

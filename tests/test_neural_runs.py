@@ -245,12 +245,13 @@ def same_weights(*folders):
     return all(torch.allclose(first[name], second[name], atol=1e-6) for name in first)
 
 
-def test_two_processes_gather_the_metrics_of_one(trained, tmp_path):
-    still = {"model_name": str(trained["byt5"]), "learning_rate": 1e-30, "max_steps": 1}
-    still |= {"eval_steps": 1, "eval_batch_size": 4}  # 25 windows, so that the shares are uneven
+@pytest.mark.parametrize("name", ["byt5", "canine_expander"])
+def test_two_processes_gather_the_metrics_of_one(name, trained, tmp_path):
+    still = {"model_name": str(trained[name]), "learning_rate": 1e-30, "max_steps": 2}
+    still |= {"eval_steps": 2, "eval_batch_size": 4, "cap_eval": 25}  # uneven shares
     found = []
     for processes in (1, 2):
-        record = read_record(fit("byt5", tmp_path / str(processes), processes=processes, **still))
+        record = read_record(fit(name, tmp_path / str(processes), processes=processes, **still))
         [log] = [log for log in record["history"] if "eval_loss" in log]
         assert record["processes"] == processes
         found.append(
@@ -300,6 +301,7 @@ def test_the_gpu_profiles_options_from_a_pretrained_folder(name, trained, tmp_pa
     base.save_pretrained(tmp_path / "base")
     options = {"bf16": True, "gradient_checkpointing": True, "gradient_accumulation_steps": 2}
     options |= {"max_steps": 2, "eval_steps": 1, "eval_strategy": "steps", "cap_eval": 3}
+    options |= {"warmup": 0}
     folder = fit(name, tmp_path / "run", model_name=str(tmp_path / "base"), **options)
     before, after = (load_file(f / "model.safetensors") for f in (tmp_path / "base", folder))
     after = {key.removeprefix("canine."): value for key, value in after.items()}

@@ -142,7 +142,7 @@ def load_canine_expander(folder: Path, layout: Layout) -> CanineExpander:
     """The model in `folder`."""
     return CanineExpander(pretrained(CanineRewriter, folder).to(device()).eval(), layout)
 
-# %% ../../nbs/salamanca_abbr/neural/canine_expander.ipynb #ade78f14
+# %% ../../nbs/salamanca_abbr/neural/canine_expander.ipynb #3340e34b
 def canine_expander_task(settings: ExpanderTraining, split: Split) -> Task:
     """What the Trainer needs."""
     if settings.model_name:
@@ -157,9 +157,8 @@ def canine_expander_task(settings: ExpanderTraining, split: Split) -> Task:
 
     def metrics(result: Any) -> dict[str, float]:
         letters, scores = result.predictions
-        sources, _, targets, _ = zip(*held, strict=True)
-        outputs = map(_written, sources, letters, scores)
-        return span_metrics(sources, targets, [output.text for output in outputs])
+        outputs = map(_written, [example.source for example in held], letters, scores)
+        return span_metrics(held, [output.text for output in outputs])
 
     return Task(
         model,

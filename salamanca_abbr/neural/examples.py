@@ -92,11 +92,10 @@ def validation_examples(split: Split, settings: ExpanderTraining) -> list[Exampl
         raise InputError("the validation works hold no abbreviation; try another seed")
     return found[: settings.cap_eval or None]
 
-# %% ../../nbs/salamanca_abbr/neural/examples.ipynb #9e957534
-def span_metrics(
-    sources: Sequence[str], targets: Sequence[str], outputs: Sequence[str]
-) -> dict[str, float]:
-    """Error rates of `outputs` against `targets`, spelling variants aside."""
+# %% ../../nbs/salamanca_abbr/neural/examples.ipynb #9ba48f45
+def span_metrics(held: Sequence[Example], outputs: Sequence[str]) -> dict[str, float]:
+    """Error rates of `outputs` against the targets of `held`, spelling variants aside."""
+    sources, _, targets, _ = zip(*held, strict=True)
     spans = []
     for texts in zip(sources, targets, outputs, strict=True):
         printed, gold, said = (text.replace(BREAK, " ").replace(JOIN, "") for text in texts)
