@@ -48,7 +48,7 @@ class Decoded:
     def _distance(self, place: int) -> int:
         return Levenshtein.distance(self.tokens, self.draft[:place])
 
-# %% ../nbs/labkit/drafting.ipynb #5c8ab35f
+# %% ../nbs/labkit/drafting.ipynb #e8b15a72
 _PASSES = 12
 
 
@@ -63,7 +63,9 @@ def greedy(
     rows = active = [Decoded(draft) for draft in drafts]
     cache, done, passes = None, 0, 0
     while active:
-        stop = limit if (passes := passes + 1) <= _PASSES else done + 1
+        stop = (
+            limit if (passes := passes + 1) <= _PASSES else min(len(r.tokens) for r in active) + 1
+        )
         fed = padded([[start, *row.guess()][done:stop] for row in active]).to(model.device)
         output = model(
             attention_mask=mask,
@@ -82,7 +84,7 @@ def greedy(
             encoded, mask = encoded[index], mask[index]
             cache.batch_select_indices(index)
         if active:
-            done = min(len(row.tokens) for row in active)
+            done = min(cache.get_seq_length(), *(len(row.tokens) for row in active))
             cache.crop(done - cache.get_seq_length())
     return rows
 
@@ -91,6 +93,6 @@ def greedy(
 def generate(model: Any, sources: Sequence[list[int]], limit: int) -> list[list[int]]:
     """The same tokens from the library's batched `generate`, for comparison."""
     batch = {k: v.to(model.device) for k, v in collate([{"input_ids": s} for s in sources]).items()}
-    rows = model.generate(**batch, max_new_tokens=limit, do_sample=False, num_beams=1).tolist()
+    rows = model.generate(**batch, max_length=limit + 1, do_sample=False, num_beams=1).tolist()
     end = model.config.eos_token_id
     return [row[1 : row.index(end, 1) + 1] if end in row[1:] else row[1:] for row in rows]
