@@ -15,7 +15,7 @@ from rapidfuzz.distance import Levenshtein
 
 from _labkit.training import collate, padded
 
-# %% ../nbs/labkit/drafting.ipynb #ddb5d9ae
+# %% ../nbs/labkit/drafting.ipynb #32ed559a
 _NEAR = sorted(range(-6, 7), key=abs)
 
 
@@ -43,13 +43,21 @@ class Decoded:
             if self.draft[self.place - 1 : self.place] != [token]:
                 places = (max(0, self.place + step) for step in _NEAR)
                 self.place = min(places, key=self._distance)
+                if self.place >= len(self.draft) - 1 and (loop := self._loop()):
+                    self.draft, self.place = self.tokens + loop * 20, len(self.tokens)
                 return
+
+    def _loop(self) -> list[int]:
+        """The tokens since the last few were last written."""
+        tokens, tail = self.tokens, self.tokens[-6:]
+        ends = (end for end in range(len(tokens) - 1, 5, -1) if tokens[end - 6 : end] == tail)
+        return tokens[next(ends, len(tokens)) :]
 
     def _distance(self, place: int) -> int:
         return Levenshtein.distance(self.tokens, self.draft[:place])
 
-# %% ../nbs/labkit/drafting.ipynb #e8b15a72
-_PASSES = 12
+# %% ../nbs/labkit/drafting.ipynb #4f92f725
+_PASSES, _AHEAD = 12, 8
 
 
 @torch.inference_mode()
@@ -63,9 +71,8 @@ def greedy(
     rows = active = [Decoded(draft) for draft in drafts]
     cache, done, passes = None, 0, 0
     while active:
-        stop = (
-            limit if (passes := passes + 1) <= _PASSES else min(len(r.tokens) for r in active) + 1
-        )
+        passes, near = passes + 1, min(len(row.tokens) for row in active) + _AHEAD
+        stop = limit if passes <= _PASSES else min(limit, near)
         fed = padded([[start, *row.guess()][done:stop] for row in active]).to(model.device)
         output = model(
             attention_mask=mask,

@@ -60,7 +60,7 @@ def load_boundary(
     shown = canine.BoundaryInput(manifest.get("context_chars", 40), lexicon)
     return canine.CanineBoundary(model, shown, threshold, batch_size)
 
-# %% ../../nbs/salamanca_abbr/neural/loading.ipynb #59e6a27c
+# %% ../../nbs/salamanca_abbr/neural/loading.ipynb #ac371fb1
 def load_expander(
     name_or_folder: StrPath,
     default: Expander | None,
@@ -81,5 +81,7 @@ def load_expander(
 
     layout = Layout(**manifest.get("layout", {}))
     layout = layout if context_lines is None else replace(layout, context_lines=context_lines)
-    load = load_canine_expander if manifest.get("kind") == CANINE_EXPANDER else load_byt5
-    return NeuralExpander(load(folder, layout), layout, default, cascade, batch_size)
+    if manifest.get("kind") != CANINE_EXPANDER:
+        return NeuralExpander(load_byt5(folder, layout), layout, default, cascade, batch_size)
+    model, default = load_canine_expander(folder, layout), None if cascade is None else default
+    return NeuralExpander(model, layout, default, cascade, batch_size)
