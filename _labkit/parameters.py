@@ -67,7 +67,7 @@ _INCIDENTAL = {
     *("gradient_checkpointing", "tracker", "trackio_space", "wandb_project", "wandb_entity"),
 }
 
-# %% ../nbs/labkit/parameters.ipynb #206ae3be
+# %% ../nbs/labkit/parameters.ipynb #cbe46278
 _SECRETS = {"hf_token": "HF_TOKEN", "wandb_key": "WANDB_API_KEY"}
 _COMMON = ("profile", "data_dir", "output_dir")
 
@@ -89,11 +89,18 @@ def start_checked(name: str, notebook: Mapping[str, Any], known: list[str]) -> R
     nodes = (node for cell in cells for node in ast.walk(ast.parse(cell)))
     names = [n.id for n in nodes if isinstance(n, ast.Name) and isinstance(n.ctx, ast.Store)]
     check_names(names, [*_COMMON, *known])
-    return start_run(name, **{key: notebook.get(key) for key in (*_COMMON, *known)})  # type: ignore[arg-type]
+    given: dict[str, Any] = {key: notebook.get(key) for key in (*_COMMON, *known)}
+    if given.get("dataset_local") or given.get("dataset_repo"):
+        given["data_dir"] = "."  # it is not read, so the profile's need not exist
+    return start_run(name, **given)
 
-# %% ../nbs/labkit/parameters.ipynb #cab8c3d9
+# %% ../nbs/labkit/parameters.ipynb #f9d9ebe6
 Settings = TypeVar("Settings", bound=Training)
-_CHOICES = {"tracker": ("trackio", "wandb", "none"), "eval_strategy": ("steps", "epoch")}
+_CHOICES: dict[str, tuple[str, ...]] = {
+    "tracker": ("trackio", "wandb", "none"),
+    "eval_strategy": ("steps", "epoch"),
+}
+_CHOICES |= {"attn_implementation": ("eager", "sdpa", "flex_attention")}
 _POSITIVE = re.compile("batch_size|epochs|rate|processes|(accumulation|eval)_steps|bytes|chars")
 _SHARE = re.compile("warmup|dropout|threshold|^min_")
 

@@ -229,7 +229,7 @@ def _train_here(task: Task, settings: Training, folder: Path) -> None:
         task.describe(folder)
         write_json(folder / RECORD, read_record(folder) | _account(trainer, task))
 
-# %% ../nbs/labkit/training.ipynb #027be1ec
+# %% ../nbs/labkit/training.ipynb #7f039bbd
 _WORKER = "import pickle, sys; pickle.load(open(sys.argv[1], 'rb'))()"
 
 
@@ -250,7 +250,7 @@ def _torchrun(work: Callable[[], None], processes: int) -> None:
 
 
 def train(make_task: Callable[[], Task], settings: Training, folder: Path, data: str) -> Row:
-    """Train, or go on training, and leave the best model in `folder`. `data` names the data."""
+    """Train, or go on training, and leave the best model in `folder`. `data` is a digest."""
     if not is_trained(settings, folder, data):
         transformers.set_seed(settings.seed)
         task = make_task()  # whatever is wrong with it shows here, before anything is replaced

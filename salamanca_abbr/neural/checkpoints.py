@@ -16,12 +16,12 @@ from transformers.utils import logging
 from _labkit.errors import UserError, input_error
 from _labkit.parameters import check_names
 
-# %% ../../nbs/salamanca_abbr/neural/checkpoints.ipynb #39572b7c
+# %% ../../nbs/salamanca_abbr/neural/checkpoints.ipynb #3999fe0b
 @contextmanager
 def reading(folder: Path) -> Iterator[None]:
     """Read weights quietly; a file that cannot be read gives one line."""
     verbosity = logging.get_verbosity()
-    logging.set_verbosity(logging.ERROR)
+    logging.set_verbosity_error()  # type: ignore[no-untyped-call]
     logging.disable_progress_bar()  # type: ignore[no-untyped-call]
     try:
         yield
