@@ -26,7 +26,7 @@ from tibetan_spans.records import LABELS, Record
 from tibetan_spans.syllables import iter_syllables
 from tibetan_spans.windows import windows
 
-# %% ../../nbs/tibetan_spans/models/network.ipynb #7014182d
+# %% ../../nbs/tibetan_spans/models/network.ipynb #a899e00d
 _EMBEDDING = 64
 
 
@@ -48,9 +48,9 @@ class Network(nn.Module):
             rows: Tensor = self.table(ids)
             return rows.sum(dim=2)
         # Each row is looked up once, which keeps the gradient small.
-        unique, places = ids.unique(return_inverse=True)
+        unique, places = torch.unique(ids, return_inverse=True)
         bags = nn.functional.embedding_bag(places.flatten(0, 1), self.table(unique), mode="sum")
-        return bags.unflatten(0, ids.shape[:2])
+        return bags.view(*ids.shape[:2], -1)
 
     def forward(self, ids: Tensor) -> Tensor:
         lower = self.lower(self._drop(self.embed(ids)))[0]
@@ -69,9 +69,9 @@ def _hide_spelling(ids: Tensor) -> Tensor:
     hidden[..., SPELLING_COLUMNS:] = False
     return ids.masked_fill(hidden, 0)
 
-# %% ../../nbs/tibetan_spans/models/network.ipynb #074301c9
+# %% ../../nbs/tibetan_spans/models/network.ipynb #59623e28
 def _log_weight(scores: Tensor, possible: Tensor) -> Tensor:
-    start, inside, end = scores.double().clamp(-40, 40).exp().unflatten(2, (3, -1)).unbind(2)
+    start, inside, end = scores.double().clamp(-40, 40).exp().chunk(3, dim=2)
     begins, continues = start * inside * possible[..., 1::2], inside * possible[..., 2::2]
     stay_closed = possible[..., :1] + (begins * end).sum(dim=2, keepdim=True)
     from_closed = torch.cat([stay_closed, begins], dim=2).unsqueeze(2)
