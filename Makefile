@@ -5,19 +5,21 @@ PACKAGES := salamanca_abbr tibetan_spans _labkit
 BIN := .venv/bin
 export PATH := $(CURDIR)/$(BIN):$(PATH)
 # uv does not read pip's settings, so a local folder of wheels is passed on.
-INSTALL := $(BIN)/uv pip install -q -p $(BIN)/python -c constraints.txt $(addprefix --find-links ,$(PIP_FIND_LINKS))
+INSTALL := $(BIN)/uv pip install -q --compile-bytecode -p $(BIN)/python -c constraints.txt $(addprefix --find-links ,$(PIP_FIND_LINKS))
 
 .PHONY: demo test install export exported lab reports bench
 
 demo: .venv/base
+	@cat data/samples/lines.txt
 	$(BIN)/salamanca-abbr infer --input data/samples/lines.txt
+	$(BIN)/tibetan-spans predict --input data/samples/tibetan/text.txt
 
 test: exported
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/nbdev-test --n-workers 2
-	$(BIN)/pytest -q
+	$(BIN)/pytest -q -n 2 --dist loadfile
 
 install: .venv/all
 

@@ -13,8 +13,8 @@ from tempfile import TemporaryDirectory
 
 from _labkit.files import write_jsonl
 from _labkit.timing import hardware, measure
+from salamanca_abbr.evaluation.tei_trial import stripped
 from salamanca_abbr.export import tei_rows
-from salamanca_abbr.formats.tei_trial import stripped
 from salamanca_abbr.formats.xml import parse_xml
 
 DATA = Path(__file__).parents[1] / "data"

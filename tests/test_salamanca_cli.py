@@ -13,7 +13,7 @@ from typer.testing import CliRunner
 
 from salamanca_abbr import Pipeline
 from salamanca_abbr.cli import app
-from salamanca_abbr.formats.survey import survey
+from salamanca_abbr.evaluation.survey import survey
 
 DATA = Path(__file__).parents[1] / "data"
 LINES = DATA / "samples/lines.txt"

@@ -4,9 +4,9 @@
 
 # %% auto #0
 __all__ = ['LINE', 'MEASURES', 'Measure', 'Outcome', 'form_of', 'Rates', 'Scores', 'commonest_errors', 'Bin', 'calibration',
-           'calibration_error']
+           'calibration_error', 'cause_of']
 
-# %% ../../nbs/salamanca_abbr/evaluation/scores.ipynb #18d66f7f
+# %% ../../nbs/salamanca_abbr/evaluation/scores.ipynb #41d12604
 from collections import Counter, defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -14,9 +14,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
+from rapidfuzz.distance import LCSseq
 
 from _labkit.scores import Curve, Floats, bootstrap_interval, precision_recall_curve
-from salamanca_abbr.corpus_words import fold, same_marks
+from salamanca_abbr.corpus_words import fold, same_marks, signs
 
 # %% ../../nbs/salamanca_abbr/evaluation/scores.ipynb #de86c051
 LINE = np.dtype(
@@ -194,3 +195,16 @@ def calibration_error(bins: list[Bin]) -> float | None:
     """The mean gap between confidence and the share that was right."""
     total = sum(b.n for b in bins)
     return sum(b.n * abs(b.confidence - b.right) for b in bins) / total if total else None
+
+# %% ../../nbs/salamanca_abbr/evaluation/scores.ipynb #7e11acd6
+def cause_of(outcome: Outcome) -> str:
+    """The kind of difference between a wrong expansion and the editors'."""
+    gold, predicted = fold(outcome.gold), fold(outcome.predicted)
+    if not signs(outcome.printed, "la"):
+        return "The printed word has no sign"
+    kept = LCSseq.similarity(fold(outcome.printed), predicted)
+    if LCSseq.similarity(fold(outcome.printed), gold) < kept:
+        return "The editors changed a printed letter"
+    if gold.replace("m", "n") == predicted.replace("m", "n"):
+        return "m or n"
+    return "The editors' word goes on" if gold.startswith(predicted) else "Another reading"

@@ -48,7 +48,7 @@ def _spanishness(tokens: Tokens, leaning: Reals) -> Reals:
         0.25 * near + 0.03 * _window_sums(votes, tokens.document, 30) + 2 * said[tokens.line]
     )
 
-# %% ../../nbs/salamanca_abbr/models/context.ipynb #f431143d
+# %% ../../nbs/salamanca_abbr/models/context.ipynb #a74dd352
 def likeliest(knowledge: Knowledge, forms: Sequence[str]) -> tuple[list[str], Ints]:
     """Some keys, and which of them each form is read as in each language."""
     unique, which = distinct(forms)
@@ -63,9 +63,10 @@ def likeliest(knowledge: Knowledge, forms: Sequence[str]) -> tuple[list[str], In
 
 
 class Context:
-    """`tokens` read as `keys`, which `word` indexes. Those that are `whole` are counted."""
+    """`tokens` read as `keys`, which `word` indexes. `own` counts them, or those `counted`."""
 
-    def __init__(self, knowledge: Knowledge, tokens: Tokens, whole: Flags) -> None:
+    def __init__(self, knowledge: Knowledge, tokens: Tokens, counted: Flags | None = None) -> None:
+        counted = np.ones(len(tokens.type), bool) if counted is None else counted
         self.knowledge, self.tokens = knowledge, tokens
         settled = [
             (word, document)
@@ -78,7 +79,7 @@ class Context:
         self.keys, readings = likeliest(knowledge, [*tokens.forms, "."])
         self.rated = knowledge.rate(self.keys)
         leaning = self.rated.log_p[1, readings[1]] - self.rated.log_p[0, readings[0]]
-        self.spanish = _spanishness(tokens, leaning[tokens.type] * (whole & _may_vote(tokens)))
+        self.spanish = _spanishness(tokens, leaning[tokens.type] * _may_vote(tokens))
         self.language = (self.spanish > 0).astype(np.intp)
         self.word, self._stop = readings[self.language, tokens.type], readings[0, -1]
         self.words = self.rated.words.at(self.word)
@@ -86,7 +87,7 @@ class Context:
         self.own = Counts.of(
             Words(*map(np.concatenate, zip(self.words, extra, strict=True))),
             np.concatenate([tokens.document, np.array([d for _, d in settled], np.intp)]),
-            np.concatenate([whole, np.ones(len(settled), bool)]),
+            np.concatenate([counted, np.ones(len(settled), bool)]),
         )
 
     def neighbour(self, token: Ints, step: int) -> Ints:

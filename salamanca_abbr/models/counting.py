@@ -48,7 +48,7 @@ def count_background(texts: Mapping[str, Iterable[str]]) -> Background:
     ranks = {word: rank for words in common for rank, word in reversed(list(enumerate(words)))}
     return Background(counts, fit_letters(vocabularies), sorted(ranks, key=ranks.__getitem__))
 
-# %% ../../nbs/salamanca_abbr/models/counting.ipynb #80c52494
+# %% ../../nbs/salamanca_abbr/models/counting.ipynb #013a295e
 _NOTHING = Counts.of(Words.of([]), np.zeros(0, np.intp))
 
 
@@ -99,7 +99,7 @@ class CountedWork:
             [mix(h, joins[seams.line])[known[seams.line]] for h in seams.habits().values()]
         )
         tokens = Tokens(batch, joins)
-        context = Context(knowledge, tokens, np.ones(len(tokens.type), bool))
+        context = Context(knowledge, tokens)
         gold = gold_words(work, tokens)
         sure = {token: word for token, word in gold.items() if word}
         read = [context.keys[i] for i in context.word.tolist()]

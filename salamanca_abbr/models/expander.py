@@ -22,7 +22,7 @@ from salamanca_abbr.models.spelling import STROKE, has_sign
 from salamanca_abbr.models.trees import Features, Trees, matrix
 from salamanca_abbr.records import CLOSE, OPEN, Alternative, Edit
 
-# %% ../../nbs/salamanca_abbr/models/expander.ipynb #19ecc49e
+# %% ../../nbs/salamanca_abbr/models/expander.ipynb #16c5ac98
 _MOST, _REACH = 6, 13.0  # rows a site, and how far below the best they may score out of context
 
 
@@ -54,10 +54,14 @@ class Sites:
 
     def __init__(self, knowledge: Knowledge, batch: Batch, joins: Flags) -> None:
         self.tokens = tokens = Tokens(batch, joins)
-        self.context = Context(knowledge, tokens, np.ones(len(tokens.type), bool))
-        memory = knowledge.edition.memory
-        possible = [bool(has_sign(f)) or f in knowledge.edition.signless for f in tokens.forms]
-        token = np.flatnonzero(np.array(possible, bool)[tokens.type])
+        signed = np.array([bool(has_sign(form)) for form in tokens.forms], bool)
+        # Only spelled-out words are counted, or a first reading would vouch for itself.
+        self.context, memory = (
+            Context(knowledge, tokens, ~signed[tokens.type]),
+            knowledge.edition.memory,
+        )
+        signless = np.array([form in knowledge.edition.signless for form in tokens.forms], bool)
+        token = np.flatnonzero((signed | signless)[tokens.type])
         found = site_forms(tokens, token)
         kept = [i for i, form in enumerate(found) if has_sign(form) or form in memory]
         self.token = token[kept]
@@ -67,7 +71,7 @@ class Sites:
         site = np.repeat(np.arange(len(sizes)), sizes)
         rank = np.arange(len(site)) - np.repeat(sizes.cumsum() - sizes, sizes)
         choice = choices.starts[self.form][site] + rank
-        spanish = self.context.spanish[self.token][site].clip(-3, 3)
+        spanish = self.context.spanish[self.token][site].clip(-7, 7)
         score = np.logaddexp(choices.score[0, choice], choices.score[1, choice] + spanish)
         order = np.lexsort((-score, site))
         behind = score[order][np.arange(len(site)) - rank] - score[order]

@@ -84,7 +84,7 @@ class Choices(NamedTuple):
         form = np.repeat(np.arange(len(self.starts) - 1), np.diff(self.starts))
         return np.array([np.lexsort((-row, form))[self.starts[:-1]] for row in self.score])
 
-# %% ../../nbs/salamanca_abbr/models/knowledge.ipynb #3dc602a5
+# %% ../../nbs/salamanca_abbr/models/knowledge.ipynb #6b5fc897
 _UNREADABLE = Candidate("?", ("=",), 0.0, Source.PRINTED)
 
 
@@ -105,8 +105,8 @@ class Knowledge:
         wide_size, near_size = (counts.size(np.arange(2))[:, None] for counts in sources)
         letters = letter_scores(self.background.letters, unique)
         seen = 0.6 * wide / (wide_size + 1e4) + 0.3 * near / (near_size + 1e5)
-        log_p = np.logaddexp(np.log(seen + 1e-37), letters + np.log(0.1))
-        log_p = np.where(seen > 0, log_p, letters + np.log(0.1))
+        with np.errstate(divide="ignore"):
+            log_p = np.logaddexp(np.log(seen), letters + np.log(0.1))
         return Rated(words.at(which), *(rows[:, which] for rows in (wide, near, letters, log_p)))
 
     def _generate(self, form: str) -> list[tuple[Candidate, Sequence[int]]]:

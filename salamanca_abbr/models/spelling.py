@@ -12,14 +12,14 @@ from collections.abc import Sequence
 
 from salamanca_abbr.records import CLOSE, OPEN
 
-# %% ../../nbs/salamanca_abbr/models/spelling.ipynb #d96955c2
+# %% ../../nbs/salamanca_abbr/models/spelling.ipynb #0724c2a7
 GLUE = "\uffff"
 MARKS = "\u0300-\u036f\u1dc0-\u1dff\uf153\uf1c2\uf1c8"
 _LATIN = "A-Za-zªºÀ-ÖØ-öø-\u02b8\u02e0-\u02e4\u1d00-\u1eff\ua730-\ua7ff\ufb00-\ufb06"
 _SIGNS = "⁊⁹ↄↃ℟\ue4e9\ue681\ue682\ue68b\ue8b3\ue8bf\uebd1\uf158\uf159\uf1a5\uf1a6\uf1ac"
 _OTHER_SCRIPTS = "\u0370-\u06ff\u1f00-\u1fff\ufb1d-\ufb4f"
 _LETTER = f"{_LATIN}{MARKS}{_SIGNS}{_OTHER_SCRIPTS}{OPEN}{CLOSE}{GLUE}"
-_HOOK = f"(?:(?<=[qQb]);|(?<=[qQ][{MARKS}]);|(?<=[^\\W\\d]q)[:3](?!\\d))"
+_HOOK = f"(?:(?<=[qQ]);|(?<=[ie]b);|(?<=[qQ][{MARKS}]);|(?<=[^\\W\\d]q)[:3](?!\\d))"
 TOKEN = re.compile(f"([{_LETTER}]+(?:{_HOOK}[{_LETTER}]*)*|\\d+|&|[^\\s\\d&{_LETTER}]+)")
 
 # %% ../../nbs/salamanca_abbr/models/spelling.ipynb #5aa5de78

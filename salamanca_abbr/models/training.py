@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Examples', 'Lessons', 'lessons', 'Trainer']
 
-# %% ../../nbs/salamanca_abbr/models/training.ipynb #ab0effee
+# %% ../../nbs/salamanca_abbr/models/training.ipynb #bd23f544
 import random
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -22,11 +22,11 @@ from salamanca_abbr.models.candidates import Source
 from salamanca_abbr.models.counting import CountedWork, count_edition, gold_words
 from salamanca_abbr.models.expander import DefaultExpander, Sites, confidences, site_features
 from salamanca_abbr.models.knowledge import Background, Knowledge
-from salamanca_abbr.models.spelling import keys
+from salamanca_abbr.models.spelling import STROKE, keys
 from salamanca_abbr.models.trees import Trees, fit_trees, matrix, sigmoid
 from salamanca_abbr.records import Document
 
-# %% ../../nbs/salamanca_abbr/models/training.ipynb #db52e93b
+# %% ../../nbs/salamanca_abbr/models/training.ipynb #e7864e9a
 class Examples(NamedTuple):
     """Rows of features with their labels. The rows of one decision share a number in `site`."""
 
@@ -57,8 +57,13 @@ def _site_examples(
         c.key == answers[site] if answers[site] else c.source is Source.PRINTED and c.key != "?"
         for c, site in zip(candidates, sites.site.tolist(), strict=True)
     ], bool)  # fmt: skip
-    # A word that the editors left teaches something only if it can stand as printed.
-    known = ((np.array(answers) != "") | (np.bincount(sites.site, labels) > 0))[sites.site]
+    # A word that was left teaches something if it can stand as printed and was ruled on, or has ñ.
+    left = [
+        t not in gold or STROKE in sites.forms[f]
+        for t, f in zip(sites.token.tolist(), sites.form, strict=True)
+    ]
+    known = (np.array(answers) != "") | (np.bincount(sites.site, labels) > 0) & np.array(left, bool)
+    known = known[sites.site]
     if known.any():
         yield Examples(
             matrix(site_features(sites))[known], labels[known], sites.site[known], weight
