@@ -30,6 +30,22 @@ def test_windows_are_the_two_ends_of_the_whole_split(text, size):
     assert [window.syllables for window in windows(text, size)] == list(filter(None, expected))
 
 
+@given(texts, st.integers(1, 6), st.data())
+def test_a_window_holds_a_span_that_touches_only_its_syllables(text, size, data):
+    for window in windows(text, size):
+        start = data.draw(st.integers(max(0, window.start - 6), window.end - 1))
+        end = data.draw(st.integers(start + 1, min(len(text), window.end + 6)))
+        touched = {s for s in split_syllables(text) if s.start < end and start < s.end}
+        if touched:
+            assert window.holds(start, end) == (touched <= set(window.syllables))
+
+
+def test_a_span_with_the_opening_sign_or_a_final_shad_is_tagged():
+    text = "༄༅། །སྒྲོལ་མ། ཀརྨ།"
+    spans = [Span("TITLE", 0, 13), Span("AUTHOR", 14, len(text))]
+    assert encode(*windows(text), spans).tags == ["B-TITLE", "I-TITLE", "B-AUTHOR"]
+
+
 @given(texts, st.data())
 def test_offsets_and_tags_round_trip(text, data):
     for window in windows(text, 20):

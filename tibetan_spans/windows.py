@@ -5,7 +5,8 @@
 # %% auto #0
 __all__ = ['WINDOW_SIZE', 'Window', 'windows']
 
-# %% ../nbs/tibetan_spans/windows.ipynb #547165c8
+# %% ../nbs/tibetan_spans/windows.ipynb #a2bed7d4
+import sys
 from bisect import bisect_left, bisect_right
 from dataclasses import dataclass
 from itertools import islice
@@ -14,7 +15,7 @@ from operator import attrgetter
 from _labkit.errors import InputError
 from tibetan_spans.syllables import Syllable, iter_syllables
 
-# %% ../nbs/tibetan_spans/windows.ipynb #af36fa3d
+# %% ../nbs/tibetan_spans/windows.ipynb #02c66e1a
 WINDOW_SIZE = 200
 
 
@@ -23,6 +24,8 @@ class Window:
     """Consecutive syllables of one text; never none."""
 
     syllables: list[Syllable]
+    floor: int = 0  # where the syllable before the window ends
+    ceiling: int = sys.maxsize  # where the one after it starts
 
     @property
     def start(self) -> int:
@@ -33,8 +36,8 @@ class Window:
         return self.syllables[-1].end
 
     def holds(self, start: int, end: int) -> bool:
-        """Whether the characters from `start` to `end` lie whole in the window."""
-        return self.start <= start and end <= self.end
+        """Whether the characters from `start` to `end` touch its syllables and no others."""
+        return self.floor <= start < self.end and self.start < end <= self.ceiling
 
     def locate(self, start: int, end: int) -> range:
         """The positions of the syllables that the characters from `start` to `end` touch."""
@@ -45,7 +48,7 @@ class Window:
         """Where `syllables[first:stop]` starts and ends in the text."""
         return self.syllables[first].start, self.syllables[stop - 1].end
 
-# %% ../nbs/tibetan_spans/windows.ipynb #333f65ae
+# %% ../nbs/tibetan_spans/windows.ipynb #43575237
 _UNSAFE = 100
 
 
@@ -67,4 +70,7 @@ def windows(text: str, size: int = WINDOW_SIZE) -> list[Window]:
     if not head:
         return []
     rest = _last_syllables(text, size + 1, head[-1].start)
-    return [Window(head + rest)] if len(rest) <= size else [Window(head), Window(rest[1:])]
+    if len(rest) <= size:
+        return [Window(head + rest)]
+    _, following = islice(iter_syllables(text, head[-1].start), 2)
+    return [Window(head, ceiling=following.start), Window(rest[1:], floor=rest[0].end)]
