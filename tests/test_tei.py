@@ -196,9 +196,9 @@ def test_nothing_to_read(data, cause):
 )
 def test_the_check_notices_harm(harm):
     data = b"<?d?>" + p5('<p>nõ b-<!--c--><lb n="1"/>c</p>')
-    check_promise(parse_bytes(data, "a.xml"), run(data))
+    check_promise(data, run(data), "a.xml")
     with pytest.raises(InputError, match="not written"):
-        check_promise(parse_bytes(data, "a.xml"), run(data).replace(*harm))
+        check_promise(data, run(data).replace(*harm), "a.xml")
 
 
 LEAVES = ["cõ", "ſũt", "ꝑ", "ꝓ", "a", "e\u0303", " ", " ", "\r\n  ", "-", ".", "&amp;", "&#xF5;"]

@@ -5,13 +5,14 @@
 # %% auto #0
 __all__ = ['remove_choices', 'check_promise', 'TeiFile']
 
-# %% ../../nbs/salamanca_abbr/formats/tei.ipynb #41626fa1
-import copy
+# %% ../../nbs/salamanca_abbr/formats/tei.ipynb #2e639c58
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import zip_longest
 
 from lxml import etree
 
+from _labkit.errors import input_error
+from _labkit.files import StrPath
 from salamanca_abbr.formats.books import MarkedLine, with_kept
 from salamanca_abbr.formats.tei_choice import Choices, credit
 from salamanca_abbr.formats.tei_lines import (
@@ -67,7 +68,7 @@ def _join_patches(xml: XmlFile, breaks: Sequence[Element], confidence: float) ->
         wanted = (mark | credit(confidence)).items()
         yield xml.add_attributes(element, {key: value for key, value in wanted if key not in given})
 
-# %% ../../nbs/salamanca_abbr/formats/tei.ipynb #a39383c7
+# %% ../../nbs/salamanca_abbr/formats/tei.ipynb #296f9691
 _GONE = "{salamanca-abbr}gone"
 
 
@@ -81,27 +82,32 @@ def remove_choices(root: Element, expans: Iterable[Element]) -> None:
     etree.strip_tags(root, _GONE)
 
 
-def _remove_joins(new: Element, old: Element) -> None:
-    breaks = (root.iter("{*}lb", "{*}pb", "{*}cb") for root in (new, old))
-    for marked, before in zip(*breaks, strict=False):
-        if is_ours(marked) and marked.items() != before.items():
+def _without_choices(data: bytes, path: StrPath) -> Element:
+    root = parse_bytes(data, path).root
+    remove_choices(root, filter(is_ours, root.iter("{*}expan")))
+    return root
+
+
+def _breaks(root: Element) -> Iterator[Element]:
+    return root.iter("{*}lb", "{*}pb", "{*}cb")
+
+
+def check_promise(data: bytes, result: bytes, path: StrPath) -> None:
+    """Raise unless `result` is `data` with only our `choice` elements and join marks added."""
+    root = _without_choices(data, path)  # an earlier run's additions come out of both
+    expected = etree.tostring(root.getroottree(), encoding="utf-8")
+    given = [each.items() for each in _breaks(root)]
+    del root  # one tree at a time
+    root = _without_choices(result, path)
+    for marked, before in zip(_breaks(root), given, strict=False):
+        if is_ours(marked) and marked.items() != before:
             marked.set("resp", marked.get("resp", "").removesuffix(f" {RESP}"))
-            for name in {"break", "type", "resp", "cert"} - set(before.attrib):
+            for name in {"break", "type", "resp", "cert"} - dict(before).keys():
                 marked.attrib.pop(name, "")
+    if etree.tostring(root.getroottree(), encoding="utf-8") != expected:
+        raise input_error(path, "not written: the result would not give this file back unchanged")
 
-
-def check_promise(xml: XmlFile, result: bytes) -> None:
-    """Raise unless `result` is `xml` with only our `choice` elements and join marks added."""
-    old, new = xml.root.getroottree(), parse_bytes(result, xml.path).root.getroottree()
-    if RESP in xml.source:  # an earlier run's additions come out of both
-        old = copy.deepcopy(old)
-    for tree in (new, old):
-        remove_choices(tree.getroot(), filter(is_ours, tree.iter("{*}expan")))
-    _remove_joins(new.getroot(), old.getroot())
-    if etree.tostring(new, encoding="utf-8") != etree.tostring(old, encoding="utf-8"):
-        raise xml.error("not written, because the result would not give this file back unchanged")
-
-# %% ../../nbs/salamanca_abbr/formats/tei.ipynb #5576cb5c
+# %% ../../nbs/salamanca_abbr/formats/tei.ipynb #fa72fed9
 def _is_expanded(line: TeiLine, edit: Edit) -> bool:
     return any(edit.start < old.end and old.start < edit.end for old in line.expansions)
 
@@ -136,14 +142,18 @@ class TeiFile:
             if not any(_is_expanded(*piece) for piece in word):
                 yield from choices.patches(word)
 
-    def write(self, readings: Readings) -> bytes:
-        """The file with the expansions and joins of `readings`, which are those of `streams`."""
+    def _patched(self, readings: Readings) -> bytes:
         choices = Choices(self.xml)
-        result = self.xml.patched(
+        return self.xml.patched(
             patch
             for lines, stream in zip(self._paragraphs, readings, strict=True)
             for patch in self._patches(choices, lines, stream)
         )
-        if result != self.xml.data:
-            check_promise(self.xml, result)
+
+    def write(self, readings: Readings) -> bytes:
+        """The file with `readings`, which are those of `streams`. Call it once, and last."""
+        data, path, result = self.xml.data, self.xml.path, self._patched(readings)
+        del self.xml, self._paragraphs  # the check needs their memory
+        if result != data:
+            check_promise(data, result, path)
         return result

@@ -6,8 +6,9 @@
 __all__ = ['Element', 'XML_ID', 'XML_LANG', 'MAX_BYTES', 'MAX_DEPTH', 'local_name', 'escape', 'markup', 'Place', 'Patch',
            'XmlFile', 'parse_bytes', 'parse_xml']
 
-# %% ../../nbs/salamanca_abbr/formats/xml.ipynb #07185570
+# %% ../../nbs/salamanca_abbr/formats/xml.ipynb #600cfa0f
 import codecs
+import io
 import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
@@ -107,7 +108,7 @@ def _places(source: str, root: Element) -> dict[Element, Place]:
             break
     return places
 
-# %% ../../nbs/salamanca_abbr/formats/xml.ipynb #a66a241b
+# %% ../../nbs/salamanca_abbr/formats/xml.ipynb #d5219d0f
 @dataclass
 class XmlFile:
     """A parsed file. Leave `root` unchanged: collect patches, and call `patched` once."""
@@ -184,15 +185,16 @@ class XmlFile:
 
     def patched(self, patches: Iterable[Patch]) -> bytes:
         """The file with `patches`. Those at one offset keep their order."""
-        parts, done = [], 0
+        file, done = io.TextIOWrapper(io.BytesIO(), self.encoding, "xmlcharrefreplace", ""), 0
         for start, end, text in sorted(patches, key=itemgetter(0, 1)):
             if start < done:
                 raise ValueError(f"two patches overlap at offset {start}")
-            parts += [self.source[done:start], text]
+            file.write(self.source[done:start] + text)
             done = end
-        if not parts:
+        if not file.tell():
             return self.data
-        return "".join([*parts, self.source[done:]]).encode(self.encoding, "xmlcharrefreplace")
+        file.write(self.source[done:])
+        return file.detach().getvalue()
 
 # %% ../../nbs/salamanca_abbr/formats/xml.ipynb #7b2464a7
 MAX_BYTES = 100_000_000
