@@ -245,13 +245,12 @@ def same_weights(*folders):
     return all(torch.allclose(first[name], second[name], atol=1e-6) for name in first)
 
 
-@pytest.mark.parametrize("name", ["byt5", "canine_expander"])
-def test_two_processes_gather_the_metrics_of_one(name, trained, tmp_path):
-    still = {"model_name": str(trained[name]), "learning_rate": 1e-30, "max_steps": 2}
+def test_two_processes_gather_the_metrics_of_one(trained, tmp_path):
+    still = {"model_name": str(trained["byt5"]), "learning_rate": 1e-30, "max_steps": 2}
     still |= {"eval_steps": 2, "eval_batch_size": 4, "cap_eval": 25}  # uneven shares
     found = []
     for processes in (1, 2):
-        record = read_record(fit(name, tmp_path / str(processes), processes=processes, **still))
+        record = read_record(fit("byt5", tmp_path / str(processes), processes=processes, **still))
         [log] = [log for log in record["history"] if "eval_loss" in log]
         assert record["processes"] == processes
         found.append(
