@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['tei_rows', 'LeftOut', 'export_rows', 'export']
 
-# %% ../nbs/salamanca_abbr/export.ipynb #f84343d6
+# %% ../nbs/salamanca_abbr/export.ipynb #08c6583b
 import logging
 import re
 import unicodedata
@@ -17,6 +17,8 @@ from typing import NamedTuple
 from _labkit.errors import InputError, input_error
 from _labkit.files import Row, StrPath, write_jsonl
 from _labkit.timing import progress
+from salamanca_abbr.formats.books import printable
+from salamanca_abbr.formats.files import source_files
 from salamanca_abbr.formats.page import page_rows
 from salamanca_abbr.formats.tei_lines import (
     TEI_ROOTS,
@@ -102,13 +104,13 @@ def _facsimiles(root: Element) -> dict[Element | None, str]:
     names = (page.get("facs") or by_id.get(page.get("sameAs", ""), "") for page in pages)
     return {page: name.removeprefix("facs:") for page, name in zip(pages, names, strict=True)}
 
-# %% ../nbs/salamanca_abbr/export.ipynb #19defb56
+# %% ../nbs/salamanca_abbr/export.ipynb #813c809a
 class _Rows:
     """Makes the rows of one stream."""
 
-    def __init__(self, xml: XmlFile, stream: TeiStream, pages: dict[Element | None, str]) -> None:
-        document = next(stream.top.iterancestors("{*}TEI"), xml.root)
-        self.doc_id = document.get(XML_ID) or Path(xml.path).stem
+    def __init__(self, name: str, stream: TeiStream, pages: dict[Element | None, str]) -> None:
+        document = next(stream.top.iterancestors("{*}TEI"), stream.top.getroottree().getroot())
+        self.doc_id = document.get(XML_ID) or name
         self.stream, self.pages, self.blocks = stream, pages, dict[Element, str]()
 
     def line_id(self, line: TeiLine) -> str:
@@ -144,10 +146,11 @@ class _Rows:
             yield line.number, self.row(line, None, _Abbreviations([], []))
 
 
-def tei_rows(xml: XmlFile) -> list[Row]:
-    """The lines of a TEI file as rows, in the order of the file."""
+def tei_rows(xml: XmlFile, known_as: str = "") -> list[Row]:
+    """The lines of a TEI file as rows. Missing ids are made of `known_as`, or else of its name."""
+    name = Path(known_as or Path(xml.path).name).with_suffix("").as_posix()
     facsimiles = _facsimiles(xml.root)
-    rows = dict(row for stream in read_lines(xml) for row in _Rows(xml, stream, facsimiles))
+    rows = dict(row for stream in read_lines(xml) for row in _Rows(name, stream, facsimiles))
     return [rows[number] for number in sorted(rows)]
 
 # %% ../nbs/salamanca_abbr/export.ipynb #8b1aa63c
@@ -176,16 +179,16 @@ def _check_ready(xml: XmlFile) -> None:
         return
     raise LeftOut(f"{xml.path}: no rows, because {why}")
 
-# %% ../nbs/salamanca_abbr/export.ipynb #5aa898d9
-def _file_rows(path: StrPath) -> list[Row]:
+# %% ../nbs/salamanca_abbr/export.ipynb #45ed7937
+def _file_rows(path: StrPath, known_as: str) -> list[Row]:
     xml = parse_xml(path)
     root = local_name(xml.root)
     if root in TEI_ROOTS:
         _check_ready(xml)
-        return tei_rows(xml)
+        return tei_rows(xml, known_as)
     if root != "PcGts":
         raise LeftOut(f"{path}: no rows, because it is not TEI or PAGE: its root is <{root}>")
-    if rows := list(page_rows(xml)):
+    if rows := list(page_rows(xml, known_as)):
         return rows
     raise LeftOut(f"{path}: no rows, because it has no lines with text")
 
@@ -195,15 +198,23 @@ class _Source:
 
     def __init__(self, path: StrPath) -> None:
         self.path, self.bad = Path(path), 0
-        found = sorted(filter(Path.is_file, self.path.rglob("[!.]*.[xX][mM][lL]")))
-        self.files = found if self.path.is_dir() else [self.path]
+        found = source_files(self.path)
+        self.files = [f for f in found if f == self.path or f.suffix.lower() in (".xml", ".tei")]
+        self.first_rows: dict[tuple[str, str], Path] = {}
+
+    def rows_of(self, path: Path) -> list[Row]:
+        name = path.name if path == self.path else path.relative_to(self.path).as_posix()
+        rows = _file_rows(path, printable(name))
+        if (first := self.first_rows.setdefault((rows[0]["doc_id"], rows[0]["id"]), path)) != path:
+            raise input_error(path, f"has the same ids as {first}")
+        return rows
 
     def rows(self) -> Iterator[Row]:
         count = 0
         with progress("files", len(self.files)) as bar:
             for path in self.files:
                 try:
-                    rows = _file_rows(path)
+                    rows = self.rows_of(path)
                 except (InputError, OSError) as error:
                     if path == self.path:
                         raise

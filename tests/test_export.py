@@ -10,6 +10,8 @@ from _labkit.errors import InputError
 from salamanca_abbr.export import export, export_rows, tei_rows
 from salamanca_abbr.formats.xml import parse_bytes
 
+from .test_folders import folder_of
+
 SAMPLES = Path(__file__).parents[1] / "data/samples"
 READINGS = ("source_sic", "source_corr", "target_sic", "target_corr")
 LB, JOIN = "<lb/>", '<lb break="no"/>'
@@ -159,3 +161,17 @@ def test_a_folder_reports_each_file_and_writes_the_others(tmp_path, caplog):
     assert [(row["source_sic"], row["target_sic"]) for row in rows] == [("a", "a"), ("⦃nõ⦄", "non")]
     assert "a.xml, line 1: malformed XML" in caplog.text
     assert "c.xml: no rows, because it is not TEI or PAGE" in caplog.text
+
+
+def test_books_in_subfolders_stay_apart_and_copies_stay_out(tmp_path, caplog):
+    page = (SAMPLES / "editors_files/page/lex_0003.xml").read_text("utf-8")
+    work, named = tei("<p>a</p>"), tei("<p>a</p>", root='xml:id="lex"')
+    files = {"a/1.xml": page, "b/1.xml": page, "a/w.tei": work, "b/w.tei": work, "l.xml": named}
+    files |= {".ipynb_checkpoints/w.xml": work, "old/l.xml": named, "caf\udce9.xml": work}
+    folder_of(tmp_path, files)
+    with pytest.raises(InputError, match="1 of 7 files"):
+        export(tmp_path, tmp_path / "out.jsonl")
+    rows = [json.loads(row) for row in (tmp_path / "out.jsonl").read_bytes().splitlines()]
+    assert {row["doc_id"] for row in rows} == {"a/#", "b/#", "a/w", "b/w", "lex", "caf\ufffd"}
+    assert len({row["id"] for row in rows}) == len(rows)
+    assert "l.xml: has the same ids as" in caplog.text

@@ -187,7 +187,7 @@ def page_file(xml: XmlFile, lang: str = "") -> Page:
     """The lines of a PAGE file in reading order, and a way to write their results."""
     return layout_page(xml, _found(xml, lang), _add, _remove)
 
-# %% ../../nbs/salamanca_abbr/formats/page.ipynb #bc23e6b8
+# %% ../../nbs/salamanca_abbr/formats/page.ipynb #b931dcce
 def _pair(line: Line, joins: bool, continued: bool) -> tuple[str, str]:
     """The line with ⦃⦄ and the line expanded, both without the hyphen of a join."""
     text = line.text[: body_end(line.text)] if joins else line.text
@@ -202,13 +202,13 @@ def _pair(line: Line, joins: bool, continued: bool) -> tuple[str, str]:
     return apply_edits(text, marked), apply_edits(text, expanded)
 
 
-def page_rows(xml: XmlFile) -> Iterator[Row]:
-    """The lines of a PAGE file as training rows, stream by stream."""
-    page, path = page_file(xml), Path(xml.path)
-    book = Path(page_number(path)[0]).name.removesuffix(path.suffix.lower())
+def page_rows(xml: XmlFile, known_as: str = "") -> Iterator[Row]:
+    """The lines of a PAGE file as training rows, with ids made of `known_as` or else its name."""
+    page, path = page_file(xml), Path(known_as or Path(xml.path).name)
+    book = Path(page_number(path)[0]).as_posix().removesuffix(path.suffix.lower())
     notes = {id(block.lines[0]) for block in page.blocks if block.role in ("margin", "footnote")}
     for number, stream in enumerate(page_streams([page]), 1):
-        name, continued = f"{path.stem}-{number}", False
+        name, continued = f"{path.with_suffix('').as_posix()}-{number}", False
         for index, given in enumerate(stream, 1):
             line = with_kept(given, Reading(given)).line
             joins = index < len(stream) and bool(line.joins_next or has_hyphen(line.text))
