@@ -6,7 +6,7 @@
 __all__ = ['app', 'Input', 'Output', 'Lang', 'BoundaryModel', 'ExpanderModel', 'Threshold', 'Overrides', 'Decisions', 'Language',
            'infer', 'review', 'export', 'evaluate', 'main', 'infer_main']
 
-# %% ../nbs/salamanca_abbr/cli.ipynb #53b2b675
+# %% ../nbs/salamanca_abbr/cli.ipynb #dc99fccb
 import sys
 from enum import StrEnum
 from pathlib import Path
@@ -14,7 +14,7 @@ from typing import Annotated
 
 import typer
 
-from _labkit.errors import run_command
+from _labkit.errors import input_error, run_command
 
 # %% ../nbs/salamanca_abbr/cli.ipynb #4287fd0b
 app = typer.Typer(
@@ -25,7 +25,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 
-# %% ../nbs/salamanca_abbr/cli.ipynb #eb84a36d
+# %% ../nbs/salamanca_abbr/cli.ipynb #39c3faf0
 class Language(StrEnum):
     """The languages that the models know."""
 
@@ -60,7 +60,13 @@ Threshold = Annotated[
 Overrides = Annotated[Path | None, typer.Option(help="Your own list of expansions and exceptions.")]
 Decisions = Annotated[Path | None, typer.Option(help="Decisions saved from a review page.")]
 
-# %% ../nbs/salamanca_abbr/cli.ipynb #2ed27684
+
+def _spare(output: Path | None, *inputs: Path | None) -> None:
+    """Refuse to write over a list of overrides or a file of decisions."""
+    if output and output.resolve() in {path.resolve() for path in inputs if path}:
+        raise input_error(output, "the output is the input; give it another name")
+
+# %% ../nbs/salamanca_abbr/cli.ipynb #453efab2
 @app.command()
 def infer(
     input: Input,
@@ -103,6 +109,7 @@ def infer(
     """
     from salamanca_abbr.pipeline import Pipeline
 
+    _spare(output, overrides, decisions, lexicon_data)
     pipeline = Pipeline.load(
         boundary_model_dir,
         expander_model_dir,
@@ -116,7 +123,7 @@ def infer(
     )
     pipeline.process(input, output, reading_text=reading_text, lang=lang.value if lang else "")
 
-# %% ../nbs/salamanca_abbr/cli.ipynb #f8b180f4
+# %% ../nbs/salamanca_abbr/cli.ipynb #1ddf1b4d
 @app.command()
 def review(
     input: Input,
@@ -138,6 +145,7 @@ def review(
     from salamanca_abbr.pipeline import Pipeline
     from salamanca_abbr.review.page import write_review
 
+    _spare(output, overrides)
     folders = boundary_model_dir, expander_model_dir
     read = Pipeline.load(*folders, threshold=threshold, overrides=overrides).read
     write_review(input, output, read, lang=lang.value if lang else "", decisions=decisions)
@@ -160,7 +168,7 @@ def export(
 
     export(input, output)
 
-# %% ../nbs/salamanca_abbr/cli.ipynb #6547c871
+# %% ../nbs/salamanca_abbr/cli.ipynb #6f7826b2
 @app.command()
 def evaluate(
     gold: Annotated[
@@ -192,6 +200,7 @@ def evaluate(
     from salamanca_abbr.evaluation.report import evaluate_files
     from salamanca_abbr.pipeline import Pipeline
 
+    _spare(output, overrides)
     read = None
     if predictions is None:
         folders = boundary_model_dir, expander_model_dir

@@ -11,6 +11,7 @@ from pathlib import Path
 import pytest
 from typer.testing import CliRunner
 
+from _labkit.errors import InputError
 from salamanca_abbr import Pipeline
 from salamanca_abbr.cli import app
 from salamanca_abbr.evaluation.survey import survey
@@ -81,6 +82,19 @@ def test_bad_input_is_one_line(tmp_path, arguments, cause):
     done = shell(*MODULE, "infer", *arguments, "-o", tmp_path / "out")
     assert done.returncode == 1 and done.stderr.count("\n") == 1 and cause in done.stderr
     assert os.listdir(tmp_path) == ["bad.jsonl"]
+
+
+@pytest.mark.parametrize("command", ["infer", "review", "evaluate"])
+def test_the_output_never_replaces_the_overrides(tmp_path, command):
+    (own := tmp_path / "list.txt").write_text("a b\n")
+    with pytest.raises(InputError, match="the output is the input"):
+        call(command, "-i", PAGES / "lex_0003.xml", "--overrides", own, "-o", own)
+    assert own.read_text() == "a b\n"
+
+
+def test_a_file_whose_name_is_not_utf8_is_reviewed(tmp_path):
+    (path := tmp_path / "caf\udce9.txt").write_bytes(LINES.read_bytes())
+    assert "caf\ufffd.txt" in call("review", "-i", path)
 
 
 def test_a_run_that_is_stopped_while_it_writes_leaves_nothing(tmp_path):
