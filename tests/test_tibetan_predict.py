@@ -101,8 +101,8 @@ def test_jsonl_keeps_its_ids_and_order(tmp_path):
 
 
 def test_a_folder_gives_a_row_for_each_text_file(extractor, tmp_path):
-    (tmp_path / "volume").mkdir()
-    for name in ("volume/b.TXT", "a.txt", "._a.txt", "notes.md"):
+    for name in ("volume/b.TXT", "a.txt", "._a.txt", ".ipynb_checkpoints/a.txt", "notes.md"):
+        (tmp_path / name).parent.mkdir(exist_ok=True)
         (tmp_path / name).write_text(TEXT, "utf-8")
     for _ in range(2):  # the second run finds the first one's output in the folder
         extractor.process(tmp_path, tmp_path / "out.jsonl")

@@ -22,13 +22,13 @@ from tibetan_spans.models.base import SpanModel
 from tibetan_spans.records import LABELS, Prediction, parse_label, row_id
 from tibetan_spans.windows import windows
 
-# %% ../nbs/tibetan_spans/pipeline.ipynb #098b04f8
+# %% ../nbs/tibetan_spans/pipeline.ipynb #4c658835
 def _files(path: Path) -> list[Path]:
     if not path.is_dir():
         path.stat()  # names a file that is not there, whatever its ending
         return [path]
     found = (file for file in path.rglob("*") if file.suffix.lower() == ".txt" and file.is_file())
-    if texts := sorted(file for file in found if not file.name.startswith(".")):
+    if texts := sorted(f for f in found if "/." not in f"/{f.relative_to(path).as_posix()}"):
         return texts
     raise input_error(path, "the folder holds no .txt file")
 
