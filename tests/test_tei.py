@@ -168,6 +168,18 @@ def test_a_reading_text_has_whole_words():
     assert text_of(body) == ["De lege", "Lex eſt conſtans", "Iſidorus\n"]
 
 
+@pytest.mark.parametrize(
+    ("body", "text"),
+    [
+        ('ciui<g ref="char:EOLhyphen"/>tas nõ<g ref="char:EOLunhyphen"/>dum', "ciuitas nondum"),
+        ("a <subst>\n<del>cũ</del>\n<add>nõ</add></subst> est", "a non est"),
+        ("<addrLine>Salmanticae</addrLine><addrLine>apud</addrLine>", "Salmanticae apud"),
+    ],
+)
+def test_other_editions_markup_neither_joins_nor_parts_words(body, text):
+    assert text_of(f"<p>{body}</p>") == [text + "\n"]
+
+
 def test_a_mended_expansion_stands():
     mended = run(p5("<p>cõmunis</p>")).replace(b">conmunis<", b">communis<")
     tei = opened(mended)

@@ -144,7 +144,7 @@ def _widen(chain: Sequence[TeiLine]) -> None:
                 edit = replace(word, continues=count < len(pieces))
                 line.edits.setdefault("expan", []).append(edit)
 
-# %% ../../nbs/salamanca_abbr/formats/tei_lines.ipynb #fbb2d4ad
+# %% ../../nbs/salamanca_abbr/formats/tei_lines.ipynb #9b60a999
 TEI_ROOTS = ("TEI", "TEI.2", "teiCorpus", "text")
 
 
@@ -177,5 +177,5 @@ def read_lines(xml: XmlFile) -> list[TeiStream]:
     for stream in streams:
         _finish(stream)
     if not any(stream.lines for stream in streams):
-        raise xml.error("no lines: this TEI file has no text outside its header")
+        raise xml.error("no lines: this TEI file has no <text> with words in it")
     return [stream for stream in streams if stream.lines]

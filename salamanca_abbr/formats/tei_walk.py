@@ -20,7 +20,7 @@ import orjson
 from salamanca_abbr.formats.xml import XML_ID, Element, local_name
 from salamanca_abbr.records import CLOSE, HYPHENS, OPEN, Edit
 
-# %% ../../nbs/salamanca_abbr/formats/tei_walk.ipynb #1f68b749
+# %% ../../nbs/salamanca_abbr/formats/tei_walk.ipynb #4ff7327c
 @cache
 def _built_in() -> dict[str, str]:
     table = files("salamanca_abbr") / "assets" / "tei_characters.json"
@@ -55,9 +55,11 @@ class Glyphs:
     def read(self, g: Element) -> tuple[str, str]:
         """What is printed, and what it stands for."""
         name, own = g.get("ref", "").rpartition("#")[2], (g.text or "").strip()
+        if name in ("char:EOLhyphen", "char:EOLunhyphen"):  # EEBO-TCP: the word runs on
+            return "", ""
         return _read_glyph(self.signs.get(name) or own or self.standardized.get(name) or "@", own)
 
-# %% ../../nbs/salamanca_abbr/formats/tei_walk.ipynb #5224594c
+# %% ../../nbs/salamanca_abbr/formats/tei_walk.ipynb #0444018b
 BLOCKS = frozenset(
     {"p", "head", "l", "lg", "list", "epigraph", "note", "titlePage", "div", "ab", "text"}
     | {f"div{level}" for level in range(8)}
@@ -65,6 +67,7 @@ BLOCKS = frozenset(
 _ENDS_LINE = BLOCKS | {"cell", "front", "body", "back"}
 _PARTS = {"item", "label", "titlePart", "byline", "docImprint", "docEdition", "imprimatur"}
 _PARTS |= {"argument", "signed", "salute", "dateline", "opener", "closer", "trailer", "speaker"}
+_PARTS |= {"addrLine", "castItem", "stage"}
 _NOT_TEXT = {"", "fw", "figDesc", "desc", "formula", "gap", "space", "index", "binaryObject"}
 _NOT_TEXT |= {"egXML", "code", "math", "svg", "include"}
 BREAKS = frozenset({"lb", "pb", "cb"})
@@ -235,7 +238,7 @@ class _Pen:
             self.write(text, node, slot, raw)
             self.space_due = raw[-1].isspace()
 
-# %% ../../nbs/salamanca_abbr/formats/tei_walk.ipynb #067e4567
+# %% ../../nbs/salamanca_abbr/formats/tei_walk.ipynb #520a5519
 def _is_lone_word(abbr: Element) -> bool:
     """Whether `abbr` is one plain word that no `choice` holds yet."""
     if local_name(next(abbr.iterancestors())) == "choice":
@@ -247,12 +250,12 @@ def _is_lone_word(abbr: Element) -> bool:
 class _Walk(_Pen):
     choices_open = 0
 
-    def children(self, element: Element, with_text: bool = True) -> None:
-        if (text := element.text) and with_text:
+    def children(self, element: Element) -> None:
+        if text := element.text:
             self.add(text, element, "text")
         for child in element:
             self.visit(child)
-            if (tail := child.tail) and with_text:
+            if tail := child.tail:
                 self.add(tail, child, "tail")
 
     def visit(self, element: Element) -> None:
@@ -270,8 +273,12 @@ class _Walk(_Pen):
             self.cross(+(name in _ENDS_LINE))
             self.children(element)
             self.cross(-(name in _ENDS_LINE))
+        elif name == "subst":
+            for child in element:
+                if local_name(child) != "del":
+                    self.visit(child)
         elif name not in _NOT_TEXT:
-            self.children(element, with_text=name != "subst")
+            self.children(element)
 
     def line_break(self, element: Element, name: str) -> None:
         if name == "pb":
