@@ -121,6 +121,10 @@ def text_of(body):
             '<p>[cõ|con]<note>[cõ<pb break="no"*/><lb break="no"*/>ſul|conſul]</note>'
             '<pb break="no"*/><fw><lb/>nõ</fw><lb break="no"*/>tra</p>',
         ),
+        (
+            "<p>le-<figure><head>nõ</head></figure><lb/>x</p>",
+            '<p>le-<figure><head>[nõ|non]</head></figure><lb break="no"*/>x</p>',
+        ),
         # only a mark or a hyphen carries a word into the next block
         ("<head>cõ</head><p><lb/>tra</p>", "<head>[cõ|con]</head><p><lb/>tra</p>"),
         ("<item>cõ</item><item><lb/>a</item>", "<item>[cõ|con]</item><item><lb/>a</item>"),

@@ -119,7 +119,7 @@ def _text_of(element: Element, glyphs: Glyphs, expand: bool = True) -> str:
     text = _flat(element, glyphs, expand)
     return " ".join((_AT_JOIN.sub("", text) if _JOIN in text else text).split())
 
-# %% ../../nbs/salamanca_abbr/formats/tei_walk.ipynb #c3a82b8a
+# %% ../../nbs/salamanca_abbr/formats/tei_walk.ipynb #93d9f961
 Slot = Literal["text", "tail", "whole"]
 Point = tuple[int, int]  # a line of the stream, and an offset in it
 Kind = Literal["expan", "ours", "letters", "mark", "sic", "corr", "expanded corr"]
@@ -170,7 +170,7 @@ class Span(NamedTuple):
 
 @dataclass(slots=True)
 class TeiStream:
-    """The main text, or one note."""
+    """The main text, or one note or figure."""
 
     top: Element
     lines: list[TeiLine] = field(default_factory=list)
@@ -238,7 +238,7 @@ class _Pen:
             self.write(text, node, slot, raw)
             self.space_due = raw[-1].isspace()
 
-# %% ../../nbs/salamanca_abbr/formats/tei_walk.ipynb #520a5519
+# %% ../../nbs/salamanca_abbr/formats/tei_walk.ipynb #3208080e
 def _is_lone_word(abbr: Element) -> bool:
     """Whether `abbr` is one plain word that no `choice` holds yet."""
     if local_name(next(abbr.iterancestors())) == "choice":
@@ -266,7 +266,7 @@ class _Walk(_Pen):
             self.line_break(element, name)
         elif name in ("choice", "app"):
             self.choice(element)
-        elif name == "note":
+        elif name in ("note", "figure"):
             if not element.get("type", "").startswith("editorial"):
                 _Walk(element, self.shared).children(element)
         elif name in _ENDS_LINE or name in _PARTS:
