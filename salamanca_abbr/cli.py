@@ -25,7 +25,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 
-# %% ../nbs/salamanca_abbr/cli.ipynb #39c3faf0
+# %% ../nbs/salamanca_abbr/cli.ipynb #f6bed9bc
 class Language(StrEnum):
     """The languages that the models know."""
 
@@ -61,16 +61,19 @@ Overrides = Annotated[Path | None, typer.Option(help="Your own list of expansion
 Decisions = Annotated[Path | None, typer.Option(help="Decisions saved from a review page.")]
 
 
-def _spare(output: Path | None, *inputs: Path | None) -> None:
+def _spare(output: Path | str | None, *inputs: Path | None) -> None:
     """Refuse to write over a list of overrides or a file of decisions."""
-    if output and output.resolve() in {path.resolve() for path in inputs if path}:
+    if output and Path(output).resolve() in {path.resolve() for path in inputs if path}:
         raise input_error(output, "the output is the input; give it another name")
 
-# %% ../nbs/salamanca_abbr/cli.ipynb #453efab2
+# %% ../nbs/salamanca_abbr/cli.ipynb #b92d2f9e
 @app.command()
 def infer(
     input: Input,
-    output: Output = None,
+    output: Annotated[
+        str | None,
+        typer.Option("--output", "-o", help="A file, or a folder such as out/. Without it, print."),
+    ] = None,
     reading_text: Annotated[
         bool, typer.Option("--reading-text", help="Write running text with whole words.")
     ] = False,

@@ -92,6 +92,11 @@ def test_the_output_never_replaces_the_overrides(tmp_path, command):
     assert own.read_text() == "a b\n"
 
 
+def test_an_output_name_with_a_slash_is_a_folder(tmp_path):
+    call("infer", "-i", LINES, "-o", f"{tmp_path}/out/")
+    assert os.listdir(tmp_path / "out") == ["lines.txt"]
+
+
 def test_a_file_whose_name_is_not_utf8_is_reviewed(tmp_path):
     (path := tmp_path / "caf\udce9.txt").write_bytes(LINES.read_bytes())
     assert "caf\ufffd.txt" in call("review", "-i", path)

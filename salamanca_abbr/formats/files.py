@@ -142,12 +142,13 @@ def _batches(books: Iterable[Book]) -> Iterator[tuple[list[Book], int]]:
     if batch:
         yield batch, lines
 
-# %% ../../nbs/salamanca_abbr/formats/files.ipynb #862a5be7
-def _targets(source: Path, paths: Sequence[Path], output: Path, as_text: bool) -> dict[Path, Path]:
-    if not source.is_dir() and not output.is_dir():
+# %% ../../nbs/salamanca_abbr/formats/files.ipynb #4a3335a5
+def _targets(source: Path, paths: Sequence[Path], name: StrPath, as_text: bool) -> dict[Path, Path]:
+    output = Path(name)
+    if not (source.is_dir() or output.is_dir() or str(name).endswith(("/", os.sep))):
         return {source: output}
     if output.exists() and not output.is_dir():
-        raise input_error(output, "is a file, but the results of a folder need a folder")
+        raise input_error(output, "is a file, but these results need a folder")
     root = source if source.is_dir() else source.parent
     targets = {path: output / path.relative_to(root) for path in paths}
     if as_text:
@@ -174,7 +175,7 @@ def _write(chunks: Iterable[bytes], target: Path | None, source: Path) -> None:
         with lzma.open(file, "wb") if packed else nullcontext(file) as out:
             out.writelines(chunks)
 
-# %% ../../nbs/salamanca_abbr/formats/files.ipynb #c7f2e787
+# %% ../../nbs/salamanca_abbr/formats/files.ipynb #ff086716
 def process(
     read_many: Callable[[Sequence[Document]], list[Readings]],
     input: StrPath,
@@ -186,7 +187,7 @@ def process(
     """Have `read_many` read a file or a folder, and write the results. `None` prints them."""
     source = Path(input)
     paths = source_files(source, None if output is None else Path(output).resolve())
-    targets = {} if output is None else _targets(source, paths, Path(output), reading_text)
+    targets = {} if output is None else _targets(source, paths, output, reading_text)
     _check_targets(targets)
     failures = _Failures(source)
     with progress("lines") as bar, progress("files written", len(paths)) as written:
