@@ -27,6 +27,7 @@ def run(root, files, **options):
     ("first", "second", "joined"),
     [
         ("p9", "p10", True),
+        ("lex_9.jp2", "lex_10.jp2", True),
         ("lex_1540_0099.gt", "lex_1540_0100.gt", True),
         ("f12r", "f12v", True),
         ("f12v", "f13r", True),

@@ -69,6 +69,16 @@ def test_a_join_and_a_hyphen_are_two_facts(tmp_path):
     assert third is None and b">Lex consen<" in out and b">sus ciui-<" in out
 
 
+def test_the_joined_word_has_no_quotation_marks(tmp_path):
+    first, _ = customs(run(tmp_path, page(region("paragraph", "«ciui-", "tas», ait"))))
+    assert " word:ciuitas;" in first
+
+
+def test_a_word_runs_past_an_entry_of_contents(tmp_path):
+    regions = region("paragraph", "a"), region("TOC-entry", "b"), region("paragraph", "c")
+    assert streams(tmp_path, page(*regions)) == [["a", "c"], ["b"]]
+
+
 def test_text_and_notes_each_continue_across_pages(tmp_path):
     """altoxml/schema#41, PerseusDL/canonical-latinLit#90."""
     process(read_many, SAMPLES, tmp_path, reading_text=True)

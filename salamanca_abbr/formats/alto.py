@@ -5,11 +5,10 @@
 # %% auto #0
 __all__ = ['alto_file']
 
-# %% ../../nbs/salamanca_abbr/formats/alto.ipynb #09c6eda2
+# %% ../../nbs/salamanca_abbr/formats/alto.ipynb #fb47e558
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
-from string import punctuation
 
 from salamanca_abbr.formats.books import MarkedLine, Page, Placed
 from salamanca_abbr.formats.layout import Found, layout_page, role_of, text_lines
@@ -74,7 +73,7 @@ def _line(element: Element, lang: str) -> MarkedLine:
             line.text = line.text.rstrip() + "-"
     return line
 
-# %% ../../nbs/salamanca_abbr/formats/alto.ipynb #30bdd014
+# %% ../../nbs/salamanca_abbr/formats/alto.ipynb #0c600428
 def _has_space(string: Element) -> bool:
     return len(string.get("CONTENT", "").split()) > 1
 
@@ -116,7 +115,7 @@ def _add(words: bool, xml: XmlFile, element: Element, line: Placed) -> Iterator[
         if (expanded := apply_edits(place.printed, edits)) != place.printed:
             alternatives["expansion"] = expanded
         if string is last and line.word_out:
-            alternatives["joined"] = line.word_out.strip(punctuation)
+            alternatives["joined"] = line.joined
         if alternatives:
             yield _insert(xml, string, alternatives)
 

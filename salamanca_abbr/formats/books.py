@@ -6,7 +6,7 @@
 __all__ = ['Output', 'Role', 'printable', 'Book', 'page_number', 'Block', 'Placed', 'Page', 'page_streams', 'MarkedLine',
            'with_kept', 'paged_book']
 
-# %% ../../nbs/salamanca_abbr/formats/books.ipynb #bf4afc83
+# %% ../../nbs/salamanca_abbr/formats/books.ipynb #129e591d
 import os
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -14,6 +14,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from itertools import groupby, pairwise, takewhile
 from pathlib import Path
+from string import punctuation
 from typing import Literal
 
 from salamanca_abbr.formats.reading_text import line_words, paragraphs
@@ -36,10 +37,10 @@ class Book:
     document: Document
     outputs: Callable[[Readings, bool], Iterable[Output]]  # True asks for reading texts
 
-# %% ../../nbs/salamanca_abbr/formats/books.ipynb #6a0b7734
+# %% ../../nbs/salamanca_abbr/formats/books.ipynb #0f08c502
 def page_number(path: Path) -> tuple[str, int]:
     """The name that the pages of a book share, and this page's place among them."""
-    stem = re.sub(r"_[0-9a-f]{5}_default$|^[0-9]{4}_(?=p[0-9]+$)", "", path.stem)
+    stem = re.sub(r"\.jp2$|_[0-9a-f]{5}_default$|^[0-9]{4}_(?=p[0-9]+$)", "", path.stem)
     found = re.fullmatch(r"(.*?)([0-9]+)([rv]\b)?([^0-9]*)", stem)
     if not found:
         return str(path), 0
@@ -47,7 +48,7 @@ def page_number(path: Path) -> tuple[str, int]:
     series = f"{before}{'##' if side else '#'}{after}{path.suffix.lower()}"
     return str(path.parent / series), 2 * int(number) + (side == "v") if side else int(number)
 
-# %% ../../nbs/salamanca_abbr/formats/books.ipynb #508f7894
+# %% ../../nbs/salamanca_abbr/formats/books.ipynb #d2fd0175
 Role = Literal["text", "heading", "margin", "footnote", "apart"]
 
 
@@ -67,6 +68,11 @@ class Placed:
     words: list[str]  # those that start on this line
     word_in: str  # the one that runs into it, or ""
     word_out: str  # the one that runs out of it, or ""
+
+    @property
+    def joined(self) -> str:
+        """`word_out` without the punctuation round it."""
+        return self.word_out.strip(punctuation + "¿¡«»“”„‘’¶§·")
 
 
 @dataclass(frozen=True)

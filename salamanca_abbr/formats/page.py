@@ -5,14 +5,13 @@
 # %% auto #0
 __all__ = ['RESP', 'custom_tags', 'page_file', 'page_rows']
 
-# %% ../../nbs/salamanca_abbr/formats/page.ipynb #9114c9c4
+# %% ../../nbs/salamanca_abbr/formats/page.ipynb #470baaf5
 import re
 import unicodedata
 from collections.abc import Iterator
 from dataclasses import replace
 from itertools import pairwise
 from pathlib import Path
-from string import punctuation
 
 from _labkit.files import Row
 from salamanca_abbr.formats.books import (
@@ -155,7 +154,7 @@ def _found(xml: XmlFile, lang: str) -> list[Found]:
             _share(before, line)
     return found
 
-# %% ../../nbs/salamanca_abbr/formats/page.ipynb #ee09e8f6
+# %% ../../nbs/salamanca_abbr/formats/page.ipynb #60075a55
 def _add(xml: XmlFile, element: Element, line: Placed) -> Iterator[Patch]:
     reading, text = line.reading, line.reading.line.text
     tags = [
@@ -166,7 +165,7 @@ def _add(xml: XmlFile, element: Element, line: Placed) -> Iterator[Patch]:
     if line.word_out:
         end = body_end(text)
         start = end - len(text[:end].split()[-1])
-        word = line.word_out.strip(punctuation)
+        word = line.joined
         tags.append(_tag("wordJoin", text, start, end, "word", word, reading.join_probability))
     if tags:
         gap = " " if element.get("custom") else ""
