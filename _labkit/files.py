@@ -5,14 +5,14 @@
 # %% auto #0
 __all__ = ['StrPath', 'Row', 'read_text', 'jsonl_lines', 'parse_row', 'read_jsonl', 'open_output', 'write_jsonl', 'write_json']
 
-# %% ../nbs/labkit/files.ipynb #05fe1356
+# %% ../nbs/labkit/files.ipynb #f98c7a7f
 import codecs
 import lzma
 import os
 import shutil
 import sys
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from typing import IO, Any
 
@@ -69,7 +69,7 @@ def read_jsonl(path: StrPath) -> Iterator[tuple[int, Row]]:
     for number, data in jsonl_lines(path):
         yield number, parse_row(data, path, number)
 
-# %% ../nbs/labkit/files.ipynb #3d971422
+# %% ../nbs/labkit/files.ipynb #e48ef3d1
 @contextmanager
 def open_output(path: StrPath | None, *inputs: StrPath) -> Iterator[IO[bytes]]:
     """A file that appears whole or not at all, and never over `inputs`. `None` prints."""
@@ -95,7 +95,9 @@ def open_output(path: StrPath | None, *inputs: StrPath) -> Iterator[IO[bytes]]:
         with file:
             if target.exists():
                 shutil.copymode(target, partial)
-            yield file
+            packed = Path(path).suffix.lower() == ".xz"
+            with lzma.LZMAFile(file, "wb") if packed else nullcontext(file) as out:
+                yield out
         partial.replace(target)
     finally:
         partial.unlink(missing_ok=True)

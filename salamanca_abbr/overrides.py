@@ -21,7 +21,7 @@ from salamanca_abbr.models.rewriting import align
 from salamanca_abbr.models.spelling import GLUE, TOKEN, forms
 from salamanca_abbr.records import CLOSE, OPEN, Edit
 
-# %% ../nbs/salamanca_abbr/overrides.ipynb #386787cb
+# %% ../nbs/salamanca_abbr/overrides.ipynb #a65a85c6
 _LOOK_ALIKES = str.maketrans("ſꝛ\u0304\u0305", "sr\u0303\u0303", GLUE + OPEN + CLOSE)
 
 
@@ -46,6 +46,8 @@ class Overrides:
                 raise input_error(
                     path, f"expected one word, then a space or tab; found {printed}", number
                 )
+            if any(unicodedata.category(letter) == "Cc" for letter in printed + expansion):
+                raise input_error(path, "holds a control character", number)
             if printed.endswith("."):
                 expansion = expansion.removesuffix(".")
             listed = None if expansion in ("", printed.removesuffix(".")) else expansion

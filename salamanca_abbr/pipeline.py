@@ -5,11 +5,12 @@
 # %% auto #0
 __all__ = ['Pipeline']
 
-# %% ../nbs/salamanca_abbr/pipeline.ipynb #86cd4be4
+# %% ../nbs/salamanca_abbr/pipeline.ipynb #d113a095
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cache
+from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
 import numpy as np
@@ -28,7 +29,7 @@ from salamanca_abbr.result import Result
 if TYPE_CHECKING:
     from salamanca_abbr.review.decisions import Decisions
 
-# %% ../nbs/salamanca_abbr/pipeline.ipynb #96012f4d
+# %% ../nbs/salamanca_abbr/pipeline.ipynb #4d780769
 @dataclass
 class Pipeline:
     """A boundary model and an expander, chained."""
@@ -59,13 +60,13 @@ class Pipeline:
         boundary: BoundaryModel
         expander: Expander
         if holds_default_models(folder := boundary_model_dir or shipped):
-            boundary = default(folder)[0]
+            boundary = default(Path(folder))[0]
         else:
             from salamanca_abbr.neural.loading import load_boundary
 
             boundary = load_boundary(folder, batch_size=batch_size, lexicon_data=lexicon_data)
         if holds_default_models(folder := expander_model_dir or shipped):
-            expander = default(folder)[1]
+            expander = default(Path(folder))[1]
         else:
             from salamanca_abbr.neural.loading import load_expander
 

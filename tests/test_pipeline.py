@@ -143,3 +143,12 @@ def test_neither_nfd_nor_other_documents_change_a_result(pipeline, texts, others
     decomposed = [Line(unicodedata.normalize("NFD", text)) for text in texts]
     _, (together,) = pipeline.read_many([[list(map(Line, others))], [decomposed]])
     assert outcome(together) == outcome(pipeline.expand(texts))
+
+
+def test_a_portuguese_tilde_is_a_letter(pipeline):
+    assert pipeline.expand(["São João q̃ põe a lã"], "pt").text == "São João que põe a lã"
+
+
+def test_latin_and_spanish_read_one_sign_differently(pipeline):
+    assert pipeline.expand(["omnia q̃ dicta sunt"]).text == "omnia quae dicta sunt"
+    assert pipeline.expand(["todo lo q̃ se ha dicho"]).text == "todo lo que se ha dicho"

@@ -5,14 +5,13 @@
 # %% auto #0
 __all__ = ['source_files', 'read_documents', 'process']
 
-# %% ../../nbs/salamanca_abbr/formats/files.ipynb #2f379862
+# %% ../../nbs/salamanca_abbr/formats/files.ipynb #a1eeed9a
 import logging
-import lzma
 import os
 import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager
 from itertools import groupby
 from pathlib import Path
 
@@ -142,7 +141,7 @@ def _batches(books: Iterable[Book]) -> Iterator[tuple[list[Book], int]]:
     if batch:
         yield batch, lines
 
-# %% ../../nbs/salamanca_abbr/formats/files.ipynb #4a3335a5
+# %% ../../nbs/salamanca_abbr/formats/files.ipynb #c3b43d0a
 def _targets(source: Path, paths: Sequence[Path], name: StrPath, as_text: bool) -> dict[Path, Path]:
     output = Path(name)
     if not (source.is_dir() or output.is_dir() or str(name).endswith(("/", os.sep))):
@@ -168,14 +167,7 @@ def _check_targets(targets: dict[Path, Path]) -> None:
         if not os.access(nearest, os.W_OK):
             raise input_error(target, "cannot be written (Permission denied)")
 
-
-def _write(chunks: Iterable[bytes], target: Path | None, source: Path) -> None:
-    with open_output(target, source) as file:
-        packed = target is not None and target.suffix.lower() == ".xz"
-        with lzma.open(file, "wb") if packed else nullcontext(file) as out:
-            out.writelines(chunks)
-
-# %% ../../nbs/salamanca_abbr/formats/files.ipynb #ff086716
+# %% ../../nbs/salamanca_abbr/formats/files.ipynb #03db36c7
 def process(
     read_many: Callable[[Sequence[Document]], list[Readings]],
     input: StrPath,
@@ -195,7 +187,9 @@ def process(
             for book, readings in zip(batch, read_many([b.document for b in batch]), strict=True):
                 for path, make in book.outputs(readings, reading_text):
                     with failures.noted():
-                        _write(make(), targets.get(path), path)
+                        chunks = make()
+                        with open_output(targets.get(path), path) as file:
+                            file.writelines(chunks)
                     written.update()
             bar.update(lines)
     failures.check(len(paths))

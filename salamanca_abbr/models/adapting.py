@@ -15,18 +15,25 @@ from salamanca_abbr.models.counting import CountedWork, count_edition
 from salamanca_abbr.models.expander import DefaultExpander
 from salamanca_abbr.models.knowledge import Edition, Knowledge
 
-# %% ../../nbs/salamanca_abbr/models/adapting.ipynb #9150a3a6
+# %% ../../nbs/salamanca_abbr/models/adapting.ipynb #4ce31b4e
+_CONVENTION = 10
+
+
 def adapt(
     boundary: DefaultBoundary, expander: DefaultExpander, works: Sequence[Work]
 ) -> tuple[DefaultBoundary, DefaultExpander]:
     """The two models, with `works` added to their edition."""
     background, old = boundary.knowledge.background, boundary.knowledge.edition
     new = count_edition([CountedWork(work, background) for work in works])
-    memory = dict(old.memory)
+    memory, conventions = dict(old.memory), set(old.conventions)
     for form, readings in new.memory.items():
-        cases = sum(latin + spanish for latin, spanish, _ in readings.values())
-        memory[form] = readings if cases >= 3 else readings | memory.get(form, {})
-    knowledge = Knowledge(
-        background, Edition(old.counts + new.counts, old.seams + new.seams, memory)
+        if sum(latin + spanish for latin, spanish, _ in readings.values()) >= _CONVENTION:
+            memory[form] = readings
+            conventions.add(form)
+        else:
+            memory[form] = readings | memory.get(form, {})
+    edition = Edition(
+        old.counts + new.counts, old.seams + new.seams, memory, frozenset(conventions)
     )
+    knowledge = Knowledge(background, edition)
     return replace(boundary, knowledge=knowledge), replace(expander, knowledge=knowledge)

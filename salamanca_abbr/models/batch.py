@@ -5,9 +5,10 @@
 # %% auto #0
 __all__ = ['Ints', 'Flags', 'Reals', 'Batch', 'BoundaryModel', 'Expander', 'distinct', 'Tokens']
 
-# %% ../../nbs/salamanca_abbr/models/batch.ipynb #79b4f73c
+# %% ../../nbs/salamanca_abbr/models/batch.ipynb #51052745
 import re
-from collections.abc import Iterator, Sequence
+import unicodedata
+from collections.abc import Callable, Iterator, Sequence
 from itertools import chain, pairwise
 from typing import Protocol
 
@@ -17,7 +18,7 @@ from numpy.typing import NDArray
 from salamanca_abbr.models.spelling import GLUE, TOKEN, forms
 from salamanca_abbr.records import CLOSE, OPEN, Document, Edit, Line, body_end, has_hyphen
 
-# %% ../../nbs/salamanca_abbr/models/batch.ipynb #592ee912
+# %% ../../nbs/salamanca_abbr/models/batch.ipynb #418da9e4
 Ints = NDArray[np.intp]
 Flags = NDArray[np.bool_]
 Reals = NDArray[np.floating]
@@ -27,17 +28,15 @@ def _left_open(stream: Sequence[Line]) -> Iterator[int]:
     """The lines that end inside a marked word."""
     waiting: list[int] = []
     for i, (line, following) in enumerate(pairwise(stream)):
-        if OPEN in line.text or waiting:
-            last, first = line.text.split()[-1:], following.text.split()[:1]
-            inside = last and (OPEN in last[0] or (waiting and last[0] == line.text.strip()))
-            waiting = (
-                [*waiting, i]
-                if inside and first and CLOSE not in last[0] and last[0][-1] not in ".,:"
-                else []
-            )
-            if waiting and CLOSE in first[0].partition(OPEN)[0]:
-                yield from waiting
-                waiting = []
+        if OPEN not in line.text and not waiting:
+            continue
+        last, first = line.text.strip().rpartition(" ")[2], following.text.strip().partition(" ")[0]
+        inside = OPEN in last or (waiting and last == line.text.strip())
+        open_ended = inside and first and CLOSE not in last and not last.endswith(tuple(".,:"))
+        waiting = [*waiting, i] if open_ended else []
+        if CLOSE in first.partition(OPEN)[0]:
+            yield from waiting
+            waiting = []
 
 
 class Batch:
@@ -76,7 +75,7 @@ class Expander(Protocol):
     def edits(self, batch: Batch, joins: Flags) -> Iterator[list[tuple[int, Edit]]]:
         """Each expanded word as its pieces: the index of a line, and the edit there."""
 
-# %% ../../nbs/salamanca_abbr/models/batch.ipynb #d0c8dc8c
+# %% ../../nbs/salamanca_abbr/models/batch.ipynb #d70b72bf
 def distinct(items: Sequence[str]) -> tuple[list[str], Ints]:
     """The distinct items, and where each item stands among them."""
     index = {item: i for i, item in enumerate(dict.fromkeys(items))}
@@ -96,7 +95,7 @@ _PIECE = re.compile(f"[^{GLUE}]+")
 
 
 class Tokens:
-    """A batch's tokens, with `joins` made whole. `type` indexes `printed` and `forms`."""
+    """A batch's tokens, with `joins` made whole. `type` indexes `printed`, `bare`, `forms`."""
 
     def __init__(self, batch: Batch, joins: Flags) -> None:
         self.batch = batch
@@ -104,13 +103,23 @@ class Tokens:
         bounds = np.fromiter(map(len, chunks), np.intp, len(chunks)).cumsum()
         self.printed, types = distinct(chunks[1::2])
         self.forms = forms(self.printed)
+        letters = re.sub(f"[{GLUE}{OPEN}{CLOSE}]", "", "\n".join(self.printed))
+        self.bare = unicodedata.normalize("NFC", letters).split("\n") if self.printed else []
         kept = np.array([form != "" for form in self.forms], bool)[types]
         self.type, self.start, self.end = types[kept], bounds[:-1:2][kept], bounds[1::2][kept]
         self.line_start = np.cumsum([0] + [len(line.text) + 1 for line in batch.lines])
         self.line = np.searchsorted(self.line_start, self.start, "right") - 1
         self.stream, self.document = batch.stream[self.line], batch.document[self.line]
-        stop = np.array([printed[0] == "." for printed in self.printed], bool)[self.type]
+        stop = self.shows(lambda bare: bare.startswith("."))
         self.stopped = np.roll(stop, -1) & (np.roll(self.start, -1) == self.end)
+
+    def shows(self, test: Callable[[str], object]) -> Flags:
+        """Which tokens pass `test` as printed, in NFC and without markers."""
+        return np.array([bool(test(bare)) for bare in self.bare], bool).take(self.type)
+
+    def reads(self, test: Callable[[str], object]) -> Flags:
+        """Which tokens have a form that passes `test`."""
+        return np.array([bool(test(form)) for form in self.forms], bool).take(self.type)
 
     def pieces(self, token: int) -> list[tuple[int, int, int]]:
         """The line, start and end of each piece of a token."""

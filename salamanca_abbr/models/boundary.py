@@ -5,7 +5,8 @@
 # %% auto #0
 __all__ = ['Seams', 'seam_features', 'adjusted', 'DefaultBoundary']
 
-# %% ../../nbs/salamanca_abbr/models/boundary.ipynb #22d89e13
+# %% ../../nbs/salamanca_abbr/models/boundary.ipynb #25f880a5
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -18,7 +19,7 @@ from salamanca_abbr.models.knowledge import Knowledge
 from salamanca_abbr.models.spelling import LONGEST, has_sign
 from salamanca_abbr.models.trees import Features, Trees, matrix, sigmoid
 
-# %% ../../nbs/salamanca_abbr/models/boundary.ipynb #e465c4d6
+# %% ../../nbs/salamanca_abbr/models/boundary.ipynb #a480eede
 _SHAPE = str.maketrans("aeioubcdfgkpqtlrmnshxzñw", "aaaaatttttttttllnnshxxnx")
 
 
@@ -27,18 +28,10 @@ class Seams:
 
     def __init__(self, knowledge: Knowledge, batch: Batch) -> None:
         self.tokens = tokens = Tokens(batch, batch.joined)
-        is_word = np.array(
-            [
-                f[:1] not in ".,0?" and p != "&"
-                for p, f in zip(tokens.printed, tokens.forms, strict=True)
-            ],
-            bool,
-        )
+        word = tokens.reads(lambda form: form[:1] not in ".,0?") & tokens.shows(lambda p: p != "&")
         ends_on = np.searchsorted(tokens.line_start, tokens.end[:-1] - 1, "right") - 1
-        words = is_word[tokens.type[:-1]] & is_word[tokens.type[1:]]
-        self.left = np.flatnonzero(
-            words & batch.undecided[ends_on] & (tokens.line[1:] == ends_on + 1)
-        )
+        facing = word[:-1] & word[1:] & (tokens.line[1:] == ends_on + 1)
+        self.left = np.flatnonzero(facing & batch.undecided[ends_on])
         self.line = ends_on[self.left]
         whole = np.ones(len(tokens.type), bool)
         whole[self.left] = whole[self.left + 1] = False
@@ -66,34 +59,32 @@ class Seams:
             for i, (name, values) in enumerate(described.items())
         }
 
-# %% ../../nbs/salamanca_abbr/models/boundary.ipynb #574ff54e
+# %% ../../nbs/salamanca_abbr/models/boundary.ipynb #7314873f
+_PRINT: dict[str, Callable[[str], bool]] = {
+    "long_s": lambda word: word.endswith("ſ"),  # only inside a word, as v only begins one
+    "round_s": lambda word: word.endswith("s"),
+    "v": lambda word: word.startswith("v"),
+    "u": lambda word: word.startswith("u"),
+    "accent": lambda word: word[-1:] in "àèìòùáéíóúâêîôû;",
+}
+
+
 def _print_features(seams: Seams) -> Features:
     """What the print shows, and how often the edition joined such seams."""
-    tokens, left = seams.tokens, seams.left
-    facts = [
-        (
-            p[:1].isupper(),
-            p[-1:].isupper(),
-            bool(has_sign(f)),
-            p[-1:] == "ſ",
-            p[-1:] == "s",
-            p[:1] == "v",
-            p[:1] == "u",
-            p[-1:] in "àèìòùáéíóúâêîôû;",
-        )
-        for p, f in zip(tokens.printed, tokens.forms, strict=True)
-    ]
-    names = ["capital", "capitals", "signed", "long_s", "round_s", "v", "u", "accent"]
-    columns = np.array(facts, bool).reshape(-1, len(names))
+    tokens, edition = seams.tokens, seams.context.knowledge.edition
+    facts = {
+        "capital": tokens.shows(lambda word: word[:1].isupper()),
+        "capitals": tokens.shows(lambda word: word[-1:].isupper()),
+        "signed": tokens.reads(has_sign),
+        **{name: tokens.shows(test) for name, test in _PRINT.items()},
+    }
     features: dict[str, Any] = {}
-    for side, token, words in (("a", left, seams.a), ("b", left + 1, seams.b)):
-        features |= named(side, dict(zip(names, columns[tokens.type[token]].T, strict=True)))
+    for side, token, words in (("a", seams.left, seams.a), ("b", seams.left + 1, seams.b)):
+        features |= {f"{side}_{name}": fact[token] for name, fact in facts.items()}
         features[f"{side}_length"] = np.array([len(word) for word in words])
         features[f"{side}_alone"] = np.bincount(tokens.line)[tokens.line[token]] == 1
     for name, described in seams.habits().items():
-        apart, joined = (
-            seams.context.knowledge.edition.seams[mix(described, fact)] for fact in (0, 1)
-        )
+        apart, joined = edition.seams[mix(described, 0)], edition.seams[mix(described, 1)]
         features[f"{name}_joined"] = np.log((joined + 0.4) / (apart + 0.6))
     return features
 
@@ -107,22 +98,20 @@ def _elsewhere(joined: Hashes, left: Hashes, document: Ints) -> Reals:
         totals.append(counts[which])
     return np.asarray(np.log1p((totals[0] - totals[1]).clip(0)))
 
+# %% ../../nbs/salamanca_abbr/models/boundary.ipynb #e73c061a
+def _as_one_word(seams: Seams) -> Place:
+    context, tokens, left = seams.context, seams.tokens, seams.left
+    starts = [form[:-1] if form.endswith("bꝫ") else form for form in tokens.forms]
+    halves = zip(tokens.type[left].tolist(), tokens.type[left + 1].tolist(), strict=True)
+    whole = [starts[a] + tokens.forms[b] for a, b in halves]
+    keys, readings = likeliest(context.knowledge, [w if len(w) <= LONGEST else "?" for w in whole])
+    chosen = readings[context.language[left], np.arange(len(left))]
+    return Place(context, left, context.knowledge.rate(keys), chosen)
+
 
 def seam_features(seams: Seams) -> Features:
     """A column for each piece of evidence; the first is a guess at the log-odds of a join."""
-    context, tokens, left = seams.context, seams.tokens, seams.left
-    halves = zip(tokens.type[left].tolist(), tokens.type[left + 1].tolist(), strict=True)
-    whole = [
-        (tokens.forms[a].removesuffix("ꝫ" * tokens.forms[a].endswith("bꝫ")) + tokens.forms[b])
-        for a, b in halves
-    ]
-    keys, readings = likeliest(context.knowledge, [w if len(w) <= LONGEST else "?" for w in whole])
-    ab = Place(
-        context,
-        left,
-        context.knowledge.rate(keys),
-        readings[context.language[left], np.arange(len(left))],
-    )
+    context, left, ab = seams.context, seams.left, _as_one_word(seams)
     before, a, b, after = (
         Place(context, left, context.rated, context.neighbour(left, step)) for step in (-1, 0, 1, 2)
     )
@@ -141,18 +130,14 @@ def seam_features(seams: Seams) -> Features:
         lead[f"right_{name}"] = fit["ab_after"][name] - fit["b_after"][name]
     lead |= {name: of_ab[name] - fit["a_b"][name] for name in ("background", "edition", "own")}
     lead["pair"] = lead["adapted"] - fit["a_b"]["gain"]
-    features = {
-        "guess": 0.6 * (lead["pair"] + lead["left_gain"] + lead["right_gain"]).clip(-10, 10) - 1
-    }
+    total = lead["pair"] + lead["left_gain"] + lead["right_gain"]
+    features = {"guess": 0.6 * total.clip(-10, 10) - 1}
     for name, group in ({"lead": lead, "a": of_a, "b": of_b, "ab": of_ab} | fit).items():
         features |= named(name, group)
     features["rarer_half"] = np.minimum(of_a["adapted"], of_b["adapted"])
     features["elsewhere"] = _elsewhere(ab.words.key, a.words.key, ab.document)
-    features["spanish"], features["size"] = (
-        context.spanish[left],
-        np.log1p(context.own.size(ab.document)),
-    )
-    features["stop_before"], features["stop_after"] = before.log_p, after.log_p
+    features |= {"spanish": context.spanish[left], "size": np.log1p(context.own.size(ab.document))}
+    features |= {"before": before.log_p, "after": after.log_p}
     return features | dict(_print_features(seams))
 
 # %% ../../nbs/salamanca_abbr/models/boundary.ipynb #501fc84b

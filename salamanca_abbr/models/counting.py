@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['count_background', 'gold_words', 'CountedWork', 'count_edition']
 
-# %% ../../nbs/salamanca_abbr/models/counting.ipynb #d48d0e64
+# %% ../../nbs/salamanca_abbr/models/counting.ipynb #52dafa90
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
@@ -14,7 +14,7 @@ import numpy as np
 from rapidfuzz.distance import LCSseq
 
 from salamanca_abbr.corpus import Work
-from salamanca_abbr.models.batch import Batch, Tokens, distinct
+from salamanca_abbr.models.batch import Batch, Flags, Tokens, distinct
 from salamanca_abbr.models.boundary import Seams
 from salamanca_abbr.models.context import Context
 from salamanca_abbr.models.counts import Counts, Table, Words, mix
@@ -48,7 +48,7 @@ def count_background(texts: Mapping[str, Iterable[str]]) -> Background:
     ranks = {word: rank for words in common for rank, word in reversed(list(enumerate(words)))}
     return Background(counts, fit_letters(vocabularies), sorted(ranks, key=ranks.__getitem__))
 
-# %% ../../nbs/salamanca_abbr/models/counting.ipynb #013a295e
+# %% ../../nbs/salamanca_abbr/models/counting.ipynb #6ed18ad6
 _NOTHING = Counts.of(Words.of([]), np.zeros(0, np.intp))
 
 
@@ -68,9 +68,8 @@ def gold_words(work: Work, tokens: Tokens) -> dict[int, str | None]:
         full = TOKEN.findall("".join(edit.expansion for _, edit in pieces))
         full = [word for word, key in zip(full, keys(full), strict=True) if key not in ".,"]
         for i, token in enumerate(covered):
-            gold[token] = (
-                full[i] if len(full) == len(covered) and keys([full[i]]) != ["?"] else None
-            )
+            readable = len(full) == len(covered) and keys([full[i]]) != ["?"]
+            gold[token] = full[i] if readable else None
     return gold
 
 
@@ -83,49 +82,41 @@ def _adds_letters(form: str, key: str) -> bool:
 def _is_kept(form: str, key: str) -> bool:
     return key.isalpha() and key == form.partition(".")[0].replace("n" + STROKE, "ñ")
 
+# %% ../../nbs/salamanca_abbr/models/counting.ipynb #72fa0e79
+def _whole(tokens: Tokens, doubtful: Flags) -> Flags:
+    """The tokens that are not next to a `doubtful` line end, where they might be halves."""
+    first = np.diff(tokens.line, prepend=-1) > 0
+    after, before = np.append(doubtful, False)[tokens.line - 1], doubtful[tokens.line]
+    return np.asarray(~(first & after | np.roll(first, -1) & before))
+
 
 class CountedWork:
     """What one edited work adds to an edition."""
 
     def __init__(self, work: Work, background: Background) -> None:
         knowledge = Knowledge(background, Edition(_NOTHING, _NOTHING.keys, {}))
-        self.work, batch = work, Batch([work.document()])
+        batch = Batch([work.document()])
         joins = np.array([line.joins_next for line in work.lines], bool)
-        seams, known = (
-            Seams(knowledge, batch),
-            np.array([line.join_known for line in work.lines], bool),
-        )
-        self.seams = np.concatenate(
-            [mix(h, joins[seams.line])[known[seams.line]] for h in seams.habits().values()]
-        )
+        known = np.array([line.join_known for line in work.lines], bool)
+        seams = Seams(knowledge, batch)
+        habits = [mix(habit, joins[seams.line]) for habit in seams.habits().values()]
+        self.seams = np.concatenate([habit[known[seams.line]] for habit in habits])
+
         tokens = Tokens(batch, joins)
-        context = Context(knowledge, tokens)
-        gold = gold_words(work, tokens)
+        context, gold = Context(knowledge, tokens), gold_words(work, tokens)
         sure = {token: word for token, word in gold.items() if word}
         read = [context.keys[i] for i in context.word.tolist()]
         for token, key in zip(sure, keys(list(sure.values())), strict=True):
             read[token] = key
         vocabulary, which = distinct(read)
         self.words, self.language = Words.of(vocabulary).at(which), context.language
-        doubtful = np.append(
-            ~known & batch.undecided, False
-        )  # the words at such line ends may be halves
-        first = np.diff(tokens.line, prepend=-1) > 0
-        self.whole = ~(
-            first & doubtful[tokens.line - 1] | np.roll(first, -1) & doubtful[tokens.line]
-        )
-        printed = site_forms(tokens, np.arange(len(read)))
-        self.readings = Counter(
-            (form, key, language)
-            for token, (form, key, language) in enumerate(
-                zip(printed, read, self.language.tolist(), strict=True)
-            )
-            if (
-                _adds_letters(form, key)
-                if token in sure
-                else token not in gold and _is_kept(form, key)
-            )
-        )
+        self.whole = _whole(tokens, batch.undecided & ~known)
+
+        self.readings: Counter[tuple[str, str, int]] = Counter()
+        for token, form in enumerate(site_forms(tokens, np.arange(len(read)))):
+            key, left = read[token], token not in gold
+            if (token in sure and _adds_letters(form, key)) or (left and _is_kept(form, key)):
+                self.readings[form, key, int(self.language[token])] += 1
 
 # %% ../../nbs/salamanca_abbr/models/counting.ipynb #8fd38921
 def _memory(works: Sequence[CountedWork]) -> Memory:

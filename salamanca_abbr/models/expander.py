@@ -22,64 +22,71 @@ from salamanca_abbr.models.spelling import STROKE, has_sign
 from salamanca_abbr.models.trees import Features, Trees, matrix
 from salamanca_abbr.records import CLOSE, OPEN, Alternative, Edit
 
-# %% ../../nbs/salamanca_abbr/models/expander.ipynb #16c5ac98
+# %% ../../nbs/salamanca_abbr/models/expander.ipynb #a44438a7
 _MOST, _REACH = 6, 13.0  # rows a site, and how far below the best they may score out of context
 
 
 def site_forms(tokens: Tokens, at: Ints) -> list[str]:
     """The forms of the tokens `at`. One with no sign keeps its full stop, and an initial its
     partner: the two words of `v. g.` are `u.g` and `g..u`."""
-    initial = (
-        tokens.stopped
-        & np.array([len(form) == 1 and form.isalpha() for form in tokens.forms], bool)[tokens.type]
-    )
-    paired = np.append(
-        initial[:-2] & initial[2:] & (tokens.stream[:-2] == tokens.stream[2:]), [False] * 4
+    initial = tokens.stopped & tokens.reads(lambda form: len(form) == 1 and form.isalpha())
+    paired = np.zeros(len(initial) + 2, bool)
+    paired[: len(initial[2:])] = (
+        initial[:-2] & initial[2:] & (tokens.stream[:-2] == tokens.stream[2:])
     )
     found = [tokens.forms[i] for i in tokens.type[at].tolist()]
     for i in np.flatnonzero(tokens.stopped[at]).tolist():
-        token = at[i]
         if has_sign(found[i]):
             continue
         found[i] += "."
-        if paired[token]:
-            found[i] += tokens.forms[tokens.type[token + 2]]
-        elif paired[token - 2]:
-            found[i] += "." + tokens.forms[tokens.type[token - 2]]
+        if paired[at[i]]:
+            found[i] += tokens.forms[tokens.type[at[i] + 2]]
+        elif paired[at[i] - 2]:
+            found[i] += "." + tokens.forms[tokens.type[at[i] - 2]]
     return found
 
-
+# %% ../../nbs/salamanca_abbr/models/expander.ipynb #9bd7e143
 class Sites:
     """The sites `token` of a batch. Row `i` offers candidate `choice[i]` for site `site[i]`."""
 
     def __init__(self, knowledge: Knowledge, batch: Batch, joins: Flags) -> None:
         self.tokens = tokens = Tokens(batch, joins)
-        signed = np.array([bool(has_sign(form)) for form in tokens.forms], bool)
+        edition, signed = knowledge.edition, tokens.reads(has_sign)
         # Only spelled-out words are counted, or a first reading would vouch for itself.
-        self.context, memory = (
-            Context(knowledge, tokens, ~signed[tokens.type]),
-            knowledge.edition.memory,
-        )
-        signless = np.array([form in knowledge.edition.signless for form in tokens.forms], bool)
-        token = np.flatnonzero((signed | signless)[tokens.type])
+        self.context = Context(knowledge, tokens, counted=~signed)
+        token = np.flatnonzero(signed | tokens.reads(edition.signless.__contains__))
         found = site_forms(tokens, token)
-        kept = [i for i, form in enumerate(found) if has_sign(form) or form in memory]
+        kept = [i for i, form in enumerate(found) if has_sign(form) or form in edition.memory]
         self.token = token[kept]
         self.forms, self.form = distinct([found[i] for i in kept])
-        self.choices = choices = knowledge.choices(self.forms)
-        sizes = np.diff(choices.starts)[self.form]
+        self.choices = knowledge.choices(self.forms)
+
+        sizes = np.diff(self.choices.starts)[self.form]
         site = np.repeat(np.arange(len(sizes)), sizes)
         rank = np.arange(len(site)) - np.repeat(sizes.cumsum() - sizes, sizes)
-        choice = choices.starts[self.form][site] + rank
-        spanish = self.context.spanish[self.token][site].clip(-7, 7)
-        score = np.logaddexp(choices.score[0, choice], choices.score[1, choice] + spanish)
+        choice = self.choices.starts[self.form][site] + rank
+        score = self._first_score(site, choice)
         order = np.lexsort((-score, site))
         behind = score[order][np.arange(len(site)) - rank] - score[order]
         good = (rank < _MOST) & ((behind < _REACH) | (rank < 2))
         self.site, self.choice, self.behind = site[good], choice[order][good], behind[good]
         self.starts = np.flatnonzero(rank[good] == 0)
 
-# %% ../../nbs/salamanca_abbr/models/expander.ipynb #d1717b05
+    def remembered(self, site: Ints, choice: Ints) -> tuple[Reals, Reals]:
+        """How often editors chose each candidate, and any, for its form in the site's language."""
+        counts, language = self.choices.remembered, self.context.language[self.token[site]]
+        totals = np.add.reduceat(counts, self.choices.starts[:-1], axis=1)
+        return counts[language, choice], totals[language, self.form[site]]
+
+    def _first_score(self, site: Ints, choice: Ints) -> Reals:
+        latin, spanish = self.choices.score[:, choice]
+        score = np.logaddexp(latin, spanish + self.context.spanish[self.token[site]].clip(-7, 7))
+        conventions = self.context.knowledge.edition.conventions
+        fixed = np.array([form in conventions for form in self.forms], bool)[self.form[site]]
+        chosen, cases = self.remembered(site, choice)
+        return np.asarray(score - 100 * (fixed & (cases > 0) & (chosen == 0)))
+
+# %% ../../nbs/salamanca_abbr/models/expander.ipynb #7ee73539
 _NASALS = {
     "final_m": "m$",
     "final_n": "n$",
@@ -89,42 +96,33 @@ _NASALS = {
     "nq": "nq",
     "mt": "m[cdfgstz]",
 }
+_IN_FORM = (r"\w", "[^a-z]", f"[aeiou]{STROKE}")  # letters, signs, strokes on vowels
 
 
 def _candidate_features(sites: Sites) -> Features:
-    choices, choice, form = sites.choices, sites.choice, sites.form[sites.site]
-    used, which = np.unique(choice, return_inverse=True)
-    candidates = [choices.candidates[i] for i in used.tolist()]
+    """What kind of reading each row is, and of what kind of form."""
+    used, which = np.unique(sites.choice, return_inverse=True)
+    candidates = [sites.choices.candidates[i] for i in used.tolist()]
     features: dict[str, Any] = {
-        name: np.array([bool(re.search(pattern, c.key)) for c in candidates])[which]
-        for name, pattern in _NASALS.items()
+        name: np.array([bool(search(c.key)) for c in candidates])[which]
+        for name, search in ((name, re.compile(p).search) for name, p in _NASALS.items())
     }
-    facts = np.array([(c.cost, c.source, len(c.key)) for c in candidates])[which]
-    shapes = [
-        (
-            len(re.sub(r"\W", "", f)),
-            len(re.findall("[^a-z]", f)),
-            len(re.findall(f"[aeiou]{STROKE}", f)),
-            bool(has_sign(f)),
-        )
-        for f in sites.forms
-    ]
-    letters, signs, nasals, signed = np.array(shapes)[form].T
-    features |= {"cost": facts[:, 0], "source": facts[:, 1], "added": facts[:, 2] - letters}
-    features |= {"length": letters, "signs": signs, "odd_signs": signs - nasals, "signed": signed}
-    language = sites.context.language[sites.token[sites.site]]
-    totals = np.add.reduceat(choices.remembered, choices.starts[:-1], axis=1)
-    here = choices.remembered[language, choice]
-    features |= {"remembered": np.log1p(here), "works": choices.remembered[2, choice] * (here > 0)}
-    features["share"] = (here + 0.3) / (totals[language, form] + 1)
+    cost, source, letters = np.array([(c.cost, c.source, len(c.key)) for c in candidates])[which].T
+    shapes = [[len(re.findall(p, form)) for p in _IN_FORM] for form in sites.forms]
+    length, signs, nasals = np.array(shapes)[sites.form[sites.site]].T
+    features |= {"cost": cost, "source": source, "added": letters - length, "length": length}
+    features |= {"signs": signs, "odd_signs": signs - nasals}
+    features["signed"] = sites.tokens.reads(has_sign)[sites.token[sites.site]]
+    chosen, cases = sites.remembered(sites.site, sites.choice)
+    features["remembered"] = np.log1p(chosen)
+    features["works"] = sites.choices.remembered[2, sites.choice] * (chosen > 0)
+    features["share"] = (chosen + 0.3) / (cases + 1)
     document = sites.tokens.document[sites.token]
-    contracted = np.isin(facts[sites.starts, 1], (Source.CONTRACTION, Source.LEXICON))
-    features["contracting"] = (
-        (np.bincount(document, contracted) + 0.5) / (np.bincount(document) + 10)
-    )[document][sites.site]
-    return features
+    contracted = np.isin(source[sites.starts], (Source.CONTRACTION, Source.LEXICON))
+    habit = (np.bincount(document, contracted) + 0.5) / (np.bincount(document) + 10)
+    return features | {"contracting": habit[document[sites.site]]}
 
-
+# %% ../../nbs/salamanca_abbr/models/expander.ipynb #d986d262
 def site_features(sites: Sites) -> Features:
     """A column for each piece of evidence; the first is a guess at the row's score."""
     context, at = sites.context, sites.token[sites.site]
@@ -138,24 +136,18 @@ def site_features(sites: Sites) -> Features:
         **named("after", word.followed_by(after)),
     }
     evidence["score"] = evidence["before_gain"] + evidence["after_gain"] - sites.behind
-    lead = {
-        name: values - np.maximum.reduceat(values, sites.starts)[sites.site]
-        for name, values in evidence.items()
-    }
-    capital = np.array([printed[0].isupper() for printed in sites.tokens.printed])[
-        sites.tokens.type[at]
-    ]
-    features = {"guess": 4 + 0.7 * lead["score"], **evidence, **named("lead", lead)}
-    features |= {"behind": sites.behind, "spanish": context.spanish[at], "capital": capital}
+
+    def best(values: Reals) -> Reals:
+        return np.asarray(np.maximum.reduceat(values, sites.starts)[sites.site])
+
+    lead = {name: values - best(values) for name, values in evidence.items()}
+    features: dict[str, Any] = {"guess": 4 + 0.7 * lead["score"], **evidence, **named("lead", lead)}
+    features |= {"behind": sites.behind, "spanish": context.spanish[at]}
+    features["capital"] = sites.tokens.shows(lambda word: word[:1].isupper())[at]
+    # A far-fetched reading is less likely where an ordinary one will do.
     plain = np.array([sites.choices.candidates[i].cost < 2 for i in sites.choice.tolist()])
-    for name in (
-        "log_p",
-        "letters",
-        "background_stem",
-    ):  # the best of the readings that need no excuse
-        features[f"plain_{name}"] = np.maximum.reduceat(
-            np.where(plain, evidence[name], -99), sites.starts
-        )[sites.site]
+    for name in ("log_p", "letters", "background_stem"):
+        features[f"plain_{name}"] = best(np.where(plain, evidence[name], -99))
     features |= {"next_log_p": after.log_p, "size": np.log1p(context.own.size(word.document))}
     return features | dict(_candidate_features(sites))
 
@@ -165,7 +157,7 @@ def confidences(scores: Reals, site: Ints) -> Reals:
     odds = np.exp(scores.clip(-30, 30))
     return np.asarray(odds / (1 + np.bincount(site, odds)[site]))
 
-# %% ../../nbs/salamanca_abbr/models/expander.ipynb #ac724276
+# %% ../../nbs/salamanca_abbr/models/expander.ipynb #128a469c
 _ALTERNATIVES, _WORTH_SHOWING = 3, 0.001
 
 
@@ -185,6 +177,12 @@ def word_edits(
             )
         )
     return edits
+
+
+def _is_portuguese(tokens: Tokens, token: int) -> bool:
+    return tokens.batch.lines[tokens.line[token]].lang.startswith(("pt", "por")) and bool(
+        re.search(f"[ao]{STROKE}[eo]|ao?{STROKE}s?$", tokens.forms[tokens.type[token]])
+    )
 
 
 def _written(word: str, candidate: Candidate) -> tuple[str, ...]:
@@ -210,6 +208,8 @@ class DefaultExpander:
         bounds = [*sites.starts.tolist(), len(offers)]
         for token, start, end in zip(sites.token.tolist(), bounds, bounds[1:], strict=False):
             word, ranked = sites.tokens.word(token), offers[start:end]
+            if _is_portuguese(sites.tokens, token):
+                continue
             if OPEN in word or CLOSE in word:
                 ranked = [offer for offer in ranked if offer[0].source is not Source.PRINTED]
             if ranked and ranked[0][0].source is not Source.PRINTED:

@@ -28,7 +28,7 @@ from salamanca_abbr.models.counts import Counts, Table, Words
 from salamanca_abbr.models.letters import letter_scores
 from salamanca_abbr.models.spelling import TO_KEY, UNIT, has_sign
 
-# %% ../../nbs/salamanca_abbr/models/knowledge.ipynb #af88a0eb
+# %% ../../nbs/salamanca_abbr/models/knowledge.ipynb #40312780
 LANGUAGES = ("la", "es")  # in this order wherever an array has a row for each
 Memory = dict[str, dict[str, list[int]]]  # form: key: count in each language, and of works
 
@@ -53,6 +53,7 @@ class Edition:
     counts: Counts
     seams: Table
     memory: Memory
+    conventions: frozenset[str] = frozenset()  # forms that may only be read as remembered
 
     @cached_property
     def signless(self) -> set[str]:
@@ -84,7 +85,7 @@ class Choices(NamedTuple):
         form = np.repeat(np.arange(len(self.starts) - 1), np.diff(self.starts))
         return np.array([np.lexsort((-row, form))[self.starts[:-1]] for row in self.score])
 
-# %% ../../nbs/salamanca_abbr/models/knowledge.ipynb #6b5fc897
+# %% ../../nbs/salamanca_abbr/models/knowledge.ipynb #572a6a79
 _UNREADABLE = Candidate("?", ("=",), 0.0, Source.PRINTED)
 
 
@@ -136,18 +137,20 @@ class Knowledge:
         )
         rated = self.rate([candidate.key for candidate in candidates])
         costs = np.array([candidate.cost for candidate in candidates])
-        score = rated.log_p - costs / (1 + remembered[:2]) + np.log1p(remembered[:2])
-        return Choices(candidates, np.cumsum([0, *map(len, found)]), rated, remembered, score)
+        starts, chosen = np.cumsum([0, *map(len, found)]), remembered[:2]
+        # A share, not a count, or the language that knows a form best would decide for the other.
+        cases = np.repeat(np.add.reduceat(chosen, starts[:-1], axis=1), np.diff(starts), axis=1)
+        score = rated.log_p - costs / (1 + chosen) + np.log((1 + chosen) / (1 + cases))
+        return Choices(candidates, starts, rated, remembered, score)
 
     def save(self, path: Path) -> None:
         """Write all of it as one `.npz` file."""
         background, edition = self.background, self.edition
-        arrays: dict[str, Any] = background.counts.pack("background") | edition.counts.pack(
-            "edition"
-        )
+        arrays = background.counts.pack("background") | edition.counts.pack("edition")
         arrays |= background.letters.pack("letters") | edition.seams.pack("seams")
-        words = orjson.dumps({"common": background.common, "memory": edition.memory})
-        np.savez_compressed(path, words=np.frombuffer(words, np.uint8), **arrays)
+        words: dict[str, Any] = {"common": background.common, "memory": edition.memory}
+        words |= {"conventions": sorted(edition.conventions)} if edition.conventions else {}
+        np.savez_compressed(path, words=np.frombuffer(orjson.dumps(words), np.uint8), **arrays)
 
     @classmethod
     def load(cls, path: Path) -> Self:
@@ -155,6 +158,5 @@ class Knowledge:
             words = orjson.loads(arrays["words"].tobytes())
             wide, near = (Counts.unpack(arrays, name) for name in ("background", "edition"))
             letters, seams = (Table.unpack(arrays, name) for name in ("letters", "seams"))
-        return cls(
-            Background(wide, letters, words["common"]), Edition(near, seams, words["memory"])
-        )
+        edition = Edition(near, seams, words["memory"], frozenset(words.get("conventions", ())))
+        return cls(Background(wide, letters, words["common"]), edition)

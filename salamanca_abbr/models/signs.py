@@ -11,16 +11,16 @@ from functools import cache
 
 from salamanca_abbr.models.spelling import STROKE
 
-# %% ../../nbs/salamanca_abbr/models/signs.ipynb #6be776eb
+# %% ../../nbs/salamanca_abbr/models/signs.ipynb #2031b3eb
 _SIGNS = """
 a~ an am
 e~ en em ^est$
-i~ in im
+i~ in im | | ini
 o~ on om | | ion io$
 u~ un um
 n~ = | nn ne ^non$ en$ | non um$ num$ nes$ nem$ na no ni
 m~ mm men mn mem | m um$ mum$ mun man me
-q~ que | qua quae | quam qui quan quo quod$
+q~ que quae | qua quam$ | qui quan quo quod$ quam
 q\u0301 que | qui quam quae
 q\u0307 qui | que quae qua
 q\u0308 qua quam | quan que quae
@@ -45,7 +45,7 @@ p\u0307 pri | pre prae prim
 ꝑ per | par por ^para$ | pro
 ꝓ pro | | per por
 ꝕ prae pre pro
-t~ tur$ ter | tur tra tis$ tem$ tum$ tor ten tre tri tat
+t~ tur$ ter | tur tra | tis$ tem$ tum$ tor ten tre tri tat
 r~ | rum$ runt$ ra re | run rr er ar ri ro ren
 c~ con cum$ | cer cen cun com cit$ ca co ci cri
 b~ ber bis$ | bus$ bre bi be
@@ -124,39 +124,42 @@ def options(sign: str, first: bool, last: bool) -> Options:
         if (first or reading[0] != "^") and (last or reading[-1] != "$")
     )
 
-# %% ../../nbs/salamanca_abbr/models/signs.ipynb #e7747144
+# %% ../../nbs/salamanca_abbr/models/signs.ipynb #2b3b11ef
 _CONTRACTIONS = """
-ai anim; aim$ animum; aliqd$ aliquod aliquid; aliqn aliquando; apd$ apud; apl apostol;
-aplo appellatio; apls$ apostolus; appl appellati; archiep archiepiscop; arzobp arzobisp; at$ autem;
-aut$ autem; bn bene; bt beat; ca causa; cap$ capitulum capitulo; capl capitul; caplm$ capitulum;
-chr christ; chrs$ christus; co commun; coi communi; consci conscienti; corp corpor; dch dich;
-descoi descomuni; dh dich; di$ dei; dm$ deum; dn domin; dnm$ dominum; dnr$ dicuntur; dns$ dominus;
-do$ deo; dr differ; dr$ dicitur; ds$ deus; dt$ dicit; dz$ debet; e$ est; ecc ecclesi; ecci eccles;
+ai anim; aim$ animum; al$ alias aliter; aliqd$ aliquod aliquid; aliqn aliquando; als$ alias;
+apd$ apud; apl apostol; aplo appellatio; apls$ apostolus; appl appellati; ar$ argumentum;
+archiep archiepiscop; argm$ argumentum; arzobp arzobisp; at$ autem; aut$ autem; bn bene; bt beat;
+btm$ beatum; ca causa; cap$ capitulum capitulo; capl capitul; caplm$ capitulum; chr christ;
+chrs$ christus; co commun; coi communi; coiter$ communiter; consci conscienti; corp corpor;
+dc dict; dch dich; dcm$ dictum; descoi descomuni; dh dich; di$ dei; dm$ deum; dn domin;
+dnm$ dominum; dnr$ dicuntur; dns$ dominus; dnt$ dicunt debent; do$ deo; dr differ; dr$ dicitur;
+dro$ derecho; dros$ derechos; ds$ deus; dt$ dicit; dz$ debet; e$ est; ecc ecclesi; ecci ecclesi;
 eccl ecclesi eccles; ee esse; em$ enim; ep episcop; epl epistol; epm$ episcopum; eps$ episcopus;
-esc escriu; excoi excommuni; fh fech; fr fratr; fr$ frater; frm$ fratrem; frs$ fratres; gi$ igitur;
-gl glori glor; glos gloss; gn gene; gnr gener; go$ ergo; gr grati graci; h hab habe;
-hmoi$ huiusmodi; ho homin; ho$ homo hombre; hoi homini; hoim$ hominum; hom homin; hr haber;
-ht$ habet; hz$ habet; igl igles; ih ies; ihes ies; ihm$ iesum; iho$ iuan; ihrlm$ hierusalem;
-ihs$ iesus; instr instrument; io$ ideo; ip ips; ipm$ ipsum; isrl$ israel; lco$ lectio;
-lr litter liter letr; lz$ licet; ma materia; mag magestad; magr magistr; md merced; mds$ mercedes;
-mi misericordi; mi$ mihi; ml mul; mlt mult; mo$ modo; mr matr madr; mr$ mater; mrd merced;
-mrm$ matrem; mrs$ marauedis; na natura; nc$ nec nunc; ni$ nisi; nl$ nihil; no nomin; noi nomini;
-nr nostr nuestr; nr$ noster nuestro; nrm$ nostrum; o omn; obp obisp; oim$ omnium; oio$ omnino;
-om omn; oma$ omnia; oms$ omnes; or oration; oro oration; oro$ oratio; oron oration; os$ omnes;
-oz$ oportet; pa persona; pbr presbyter; pbrm$ presbyterum; pc peccat; pcc peccat; pct peccat;
-ph philosoph; pha philosophia; phs$ philosophus; pn praesen presen; pni poenitenti; pnt$ possunt;
-pot$ potest; pp$ papa propter; ppl popul; pplm$ populum; ppls$ populus; pr patr padr; pr$ pater;
-prm$ patrem; prs$ patres; pt potest; pz$ patet; pꝰ$ post; q quaesti; qd$ quod quid; qm$ quoniam;
+esc escriu; et$ etiam; excoi excommuni; fc fact; fcm$ factum; fh fech; fr fratr; fr$ frater;
+frm$ fratrem; frs$ fratres; gi$ igitur; gl glori glor; glos gloss; gn gene; gnr gener; go$ ergo;
+gr grati graci; h hab habe; hmoi$ huiusmodi; hnt$ habent; ho homin; ho$ homo hombre; hoi homini;
+hoim$ hominum; hom homin; hr haber; hr$ habetur; ht$ habet; hz$ habet; igl igles; ih ies; ihes ies;
+ihm$ iesum; iho$ iuan; ihrlm$ hierusalem; ihs$ iesus; instr instrument; io$ ideo; ip ips;
+ipm$ ipsum; isrl$ israel; lco$ lectio; lr litter liter letr; lz$ licet; ma materia; mag magestad;
+magr magistr; md merced; mds$ mercedes; mi misericordi; mi$ mihi; ml mul; mlt mult; mo$ modo;
+mr matr madr; mr$ mater; mrd merced; mrm$ matrem; mrs$ marauedis; na natura; nc$ nec nunc;
+ni$ nisi; nl$ nihil; no nomin; noi nomini; nr nostr nuestr; nr$ noster nuestro; nrm$ nostrum;
+o omn; obp obisp; oim$ omnium; oio$ omnino; om omn; oma$ omnia; oms$ omnes; or oration;
+oro oration; oro$ oratio; oron oration; os$ omnes; oz$ oportet; pa persona; pbr presbyter;
+pbrm$ presbyterum; pc peccat; pcc peccat; pct peccat; pctm$ peccatum; ph philosoph;
+pha philosophia; phs$ philosophus; pn praesen presen; pni poenitenti; pnt$ possunt; pot$ potest;
+pp$ papa propter; ppl popul; pplm$ populum; ppls$ populus; pr patr padr; pr$ pater; prm$ patrem;
+prs$ patres; pt potest; ptz$ patet; pz$ patet; pꝰ$ post; q quaesti; qd$ quod quid; qm$ quoniam;
 qmo$ quomodo; qn quando; qo quaestion question; qo$ quaestio; qon quaestion question;
-qr$ quia quare; qum$ quoniam; quo$ quomodo quoniam; quomo$ quomodo; ro ration; ro$ ratio;
-ron ration; sacr sacrament; sacrm$ sacramentum; sc sanct; scd secund; scdm$ secundum; sci scienti;
-scl saecul; scm$ sanctum; scp script; scs$ sanctus; sct sanct; scz$ scilicet; sd$ sed; si$ sibi;
-sil simil; sl$ simul; sm$ secundum; sn sententi; sn$ sine san; sni sententi; sp spirit espirit;
-spm$ spiritum; sps$ spiritus; st$ sunt; sz$ sed; tc$ tunc; test testament; ti$ tibi;
-tm$ tantum tamen; tn$ tamen; tp tempor tiemp temp; tps$ tempus; tr terr tierr; tz$ tenet;
-uidz$ videlicet; ul$ vel; un$ unde; ur vestr vuestr; ur$ vester videtur; urm$ vestrum;
-uz$ videlicet; x christ; xp christ; xpc$ christus; xpm$ christum; xps$ christus; ẜm$ secundum;
-⁊c$ etc
+qr$ quia quare; qum$ quoniam; quo$ quomodo quoniam; quomo$ quomodo; rn respon; ro ration;
+ro$ ratio; ron ration; sacr sacrament; sacrm$ sacramentum; sc sanct; scd secund; scdm$ secundum;
+sci scienti; scl saecul; scm$ sanctum; scp script; scs$ sanctus; sct sanct; sctm$ sanctum;
+scz$ scilicet; sd$ sed; si$ sibi; sil simil; sl$ simul; sm$ secundum; sn sententi; sn$ sine san;
+sni sententi; sp spirit espirit; spm$ spiritum; sps$ spiritus; st$ sunt; sz$ sed; tc$ tunc;
+test testament; ti$ tibi; tm$ tantum tamen; tn$ tamen; tp tempor tiemp temp; tps$ tempus;
+tr terr tierr; tz$ tenet; uidz$ videlicet; ul$ vel; un$ unde; ur vestr vuestr; ur$ vester videtur;
+urm$ vestrum; uz$ videlicet; x christ; xp christ; xpc$ christus; xpm$ christum; xps$ christus;
+ẜm$ secundum; ⁊c$ etc
 """
 
 

@@ -22,7 +22,7 @@ _LETTER = f"{_LATIN}{MARKS}{_SIGNS}{_OTHER_SCRIPTS}{OPEN}{CLOSE}{GLUE}"
 _HOOK = f"(?:(?<=[qQ]);|(?<=[ie]b);|(?<=[qQ][{MARKS}]);|(?<=[^\\W\\d]q)[:3](?!\\d))"
 TOKEN = re.compile(f"([{_LETTER}]+(?:{_HOOK}[{_LETTER}]*)*|\\d+|&|[^\\s\\d&{_LETTER}]+)")
 
-# %% ../../nbs/salamanca_abbr/models/spelling.ipynb #5aa5de78
+# %% ../../nbs/salamanca_abbr/models/spelling.ipynb #7c32e48a
 STROKE = "\u0303"
 LONGEST = 48  # no word is longer; a longer run of letters is left alone
 _SAME = {
@@ -61,7 +61,8 @@ _REWRITES = [
 
 def forms(tokens: Sequence[str]) -> list[str]:
     """The form of each token. Numbers are `0`, stops `.`, other marks `,` and other scripts `?`."""
-    text = unicodedata.normalize("NFD", "\n".join(tokens)).lower().translate(_TRANSLATION)
+    text = unicodedata.normalize("NFD", "\n".join(tokens)).lower()
+    text = text.replace("qꝛ", "\ue8b3").translate(_TRANSLATION)  # after q, the round r is a sign
     for pattern, replacement in _REWRITES:
         text = pattern.sub(replacement, text)
     return text.split("\n") if tokens else []
