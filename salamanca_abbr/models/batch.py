@@ -75,7 +75,7 @@ class Expander(Protocol):
     def edits(self, batch: Batch, joins: Flags) -> Iterator[list[tuple[int, Edit]]]:
         """Each expanded word as its pieces: the index of a line, and the edit there."""
 
-# %% ../../nbs/salamanca_abbr/models/batch.ipynb #d70b72bf
+# %% ../../nbs/salamanca_abbr/models/batch.ipynb #8663843b
 def distinct(items: Sequence[str]) -> tuple[list[str], Ints]:
     """The distinct items, and where each item stands among them."""
     index = {item: i for i, item in enumerate(dict.fromkeys(items))}
@@ -113,13 +113,16 @@ class Tokens:
         stop = self.shows(lambda bare: bare.startswith("."))
         self.stopped = np.roll(stop, -1) & (np.roll(self.start, -1) == self.end)
 
+    def _each(self, of_types: list[bool]) -> Flags:
+        return np.asarray(np.array(of_types, bool)[self.type])
+
     def shows(self, test: Callable[[str], object]) -> Flags:
         """Which tokens pass `test` as printed, in NFC and without markers."""
-        return np.array([bool(test(bare)) for bare in self.bare], bool).take(self.type)
+        return self._each([bool(test(bare)) for bare in self.bare])
 
     def reads(self, test: Callable[[str], object]) -> Flags:
         """Which tokens have a form that passes `test`."""
-        return np.array([bool(test(form)) for form in self.forms], bool).take(self.type)
+        return self._each([bool(test(form)) for form in self.forms])
 
     def pieces(self, token: int) -> list[tuple[int, int, int]]:
         """The line, start and end of each piece of a token."""
