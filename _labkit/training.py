@@ -5,7 +5,8 @@
 # %% auto #0
 __all__ = ['RECORD', 'Encoded', 'padded', 'collate', 'device', 'read_record', 'is_trained', 'last_checkpoint', 'Task', 'train']
 
-# %% ../nbs/labkit/training.ipynb #76b03db8
+# %% ../nbs/labkit/training.ipynb #26c3751f
+import gc
 import os
 import pickle
 import shutil
@@ -229,13 +230,16 @@ def _train_here(task: Task, settings: Training, folder: Path) -> None:
         task.describe(folder)
         write_json(folder / RECORD, read_record(folder) | _account(trainer, task))
 
-# %% ../nbs/labkit/training.ipynb #7f039bbd
+# %% ../nbs/labkit/training.ipynb #09577fa5
 _WORKER = "import pickle, sys; pickle.load(open(sys.argv[1], 'rb'))()"
 
 
 def _train_as_worker(make_task: Callable[[], Task], settings: Training, folder: Path) -> None:
     transformers.set_seed(settings.seed)
     _train_here(make_task(), settings, folder)
+    torch.distributed.barrier()  # the first process may still be saving
+    gc.collect()  # the Trainer holds the group, whose threads abort a process that exits first
+    torch.distributed.destroy_process_group()
 
 
 def _torchrun(work: Callable[[], None], processes: int) -> None:
