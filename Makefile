@@ -1,6 +1,8 @@
 PYTHON ?= python3
 PROFILE ?= cpu
-REPORTS ?= $(basename $(notdir $(wildcard nbs/runs/*.ipynb)))
+RUNS := $(basename $(notdir $(wildcard nbs/runs/*.ipynb)))
+# A comparison reads what the other runs leave, so it comes last.
+REPORTS ?= $(filter-out %_comparison %_adapt,$(RUNS)) $(filter %_comparison,$(RUNS))
 PACKAGES := salamanca_abbr tibetan_spans _labkit
 BIN := .venv/bin
 export PATH := $(CURDIR)/$(BIN):$(PATH)

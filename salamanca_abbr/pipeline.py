@@ -29,7 +29,7 @@ from salamanca_abbr.result import Result
 if TYPE_CHECKING:
     from salamanca_abbr.review.decisions import Decisions
 
-# %% ../nbs/salamanca_abbr/pipeline.ipynb #4d780769
+# %% ../nbs/salamanca_abbr/pipeline.ipynb #ba2ff456
 @dataclass
 class Pipeline:
     """A boundary model and an expander, chained."""
@@ -66,6 +66,8 @@ class Pipeline:
 
             boundary = load_boundary(folder, batch_size=batch_size, lexicon_data=lexicon_data)
         if holds_default_models(folder := expander_model_dir or shipped):
+            if cascade is not None:
+                raise InputError("a cascade needs a neural expander: give --byt5_model_dir")
             expander = default(Path(folder))[1]
         else:
             from salamanca_abbr.neural.loading import load_expander

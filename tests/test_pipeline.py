@@ -152,3 +152,8 @@ def test_a_portuguese_tilde_is_a_letter(pipeline):
 def test_latin_and_spanish_read_one_sign_differently(pipeline):
     assert pipeline.expand(["omnia q̃ dicta sunt"]).text == "omnia quae dicta sunt"
     assert pipeline.expand(["todo lo q̃ se ha dicho"]).text == "todo lo que se ha dicho"
+
+
+def test_a_cascade_without_a_neural_expander_is_refused():
+    with pytest.raises(InputError, match="needs a neural expander"):
+        Pipeline.load(cascade=0.9)
