@@ -50,7 +50,7 @@ _TEMPLATES = jinja2.Environment(
     loader=jinja2.DictLoader({"page": _PAGE, "report": _REPORT, "index": _INDEX}), autoescape=True
 )
 
-# %% ../nbs/labkit/reports.ipynb #b88a5577
+# %% ../nbs/labkit/reports.ipynb #6ff17b08
 def _markdown(text: str) -> str:
     return str(markdown2html(text)).replace("&#182;", "")
 
@@ -60,7 +60,8 @@ def _output(data: dict[str, Any]) -> str:
         return f'<p><img alt="plot" src="data:image/png;base64,{data["image/png"]}"></p>'
     if "text/markdown" in data:
         return _markdown(data["text/markdown"])
-    return f'<div class="output">{data["text/html"]}</div>' if "text/html" in data else ""
+    html = data.get("text/html", "")  # a frame is a live dashboard, gone when the run ends
+    return f'<div class="output">{html}</div>' if html and "<iframe" not in html else ""
 
 
 def report_page(cells: list[dict[str, Any]], about: dict[str, Any]) -> str:
