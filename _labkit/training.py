@@ -5,8 +5,9 @@
 # %% auto #0
 __all__ = ['RECORD', 'Encoded', 'padded', 'collate', 'device', 'read_record', 'is_trained', 'last_checkpoint', 'Task', 'train']
 
-# %% ../nbs/labkit/training.ipynb #26c3751f
+# %% ../nbs/labkit/training.ipynb #2a57a97e
 import gc
+import importlib
 import os
 import pickle
 import shutil
@@ -65,8 +66,12 @@ def device() -> torch.device:
     """The GPU if there is one."""
     return torch.accelerator.current_accelerator(check_available=True) or torch.device("cpu")
 
-# %% ../nbs/labkit/training.ipynb #7f48d0ca
+# %% ../nbs/labkit/training.ipynb #85699879
 def _arguments(settings: Training, folder: Path, **task: Any) -> Seq2SeqTrainingArguments:
+    if settings.tracker == "trackio":
+        # The Trainer cannot pass this. An embedded dashboard saves its write token in the notebook.
+        trackio: Any = importlib.import_module("trackio")
+        trackio.init = partial(trackio.init, embed=False)
     if settings.tracker == "wandb":
         os.environ["WANDB_PROJECT"] = settings.wandb_project
         os.environ.update({"WANDB_ENTITY": settings.wandb_entity} if settings.wandb_entity else {})
