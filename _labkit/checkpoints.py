@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['reading', 'configured', 'pretrained']
 
-# %% ../nbs/labkit/checkpoints.ipynb #48529211
+# %% ../nbs/labkit/checkpoints.ipynb #5d33b37b
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
@@ -13,25 +13,24 @@ from typing import Any
 
 from transformers.utils import logging
 
-from _labkit.errors import UserError, input_error
+from _labkit.errors import input_error
+from _labkit.folders import undamaged
 from _labkit.parameters import check_names
 
-# %% ../nbs/labkit/checkpoints.ipynb #d24e1e72
+# %% ../nbs/labkit/checkpoints.ipynb #72860c53
 @contextmanager
 def reading(folder: Path) -> Iterator[None]:
     """Read weights quietly; a file that cannot be read gives one line."""
-    verbosity = logging.get_verbosity()
+    verbosity, bars = logging.get_verbosity(), logging.is_progress_bar_enabled()
     logging.set_verbosity_error()  # type: ignore[no-untyped-call]
     logging.disable_progress_bar()  # type: ignore[no-untyped-call]
     try:
-        yield
-    except UserError:
-        raise
-    except Exception as error:  # pickle, safetensors and torch each have their own
-        cause = str(error).strip().partition("\n")[0][:150]
-        raise input_error(folder, f"the model is damaged or incomplete ({cause})") from None
+        with undamaged(folder):
+            yield
     finally:
         logging.set_verbosity(verbosity)
+        if bars:  # those of the Hub's downloads too
+            logging.enable_progress_bar()  # type: ignore[no-untyped-call]
 
 
 def configured(kind: Any, config: Mapping[str, Any] | None, **fixed: Any) -> Any:

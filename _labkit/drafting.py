@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Decoded', 'greedy', 'generate']
 
-# %% ../nbs/labkit/drafting.ipynb #9242cd9a
+# %% ../nbs/labkit/drafting.ipynb #49020528
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
@@ -13,7 +13,7 @@ from typing import Any
 import torch
 from rapidfuzz.distance import Levenshtein
 
-from _labkit.training import collate, padded
+from _labkit.training import collate, moved, padded
 
 # %% ../nbs/labkit/drafting.ipynb #32ed559a
 _NEAR = sorted(range(-6, 7), key=abs)
@@ -56,7 +56,7 @@ class Decoded:
     def _distance(self, place: int) -> int:
         return Levenshtein.distance(self.tokens, self.draft[:place])
 
-# %% ../nbs/labkit/drafting.ipynb #4f92f725
+# %% ../nbs/labkit/drafting.ipynb #5a27f198
 _PASSES, _AHEAD = 12, 8
 
 
@@ -66,7 +66,7 @@ def greedy(
 ) -> list[Decoded]:
     """What greedy decoding writes for each source: up to the end token, or `limit` tokens."""
     start, end = model.config.decoder_start_token_id, model.config.eos_token_id
-    batch = {k: v.to(model.device) for k, v in collate([{"input_ids": s} for s in sources]).items()}
+    batch = moved(collate([{"input_ids": source} for source in sources]), model)
     encoded, mask = model.get_encoder()(**batch).last_hidden_state, batch["attention_mask"]
     rows = active = [Decoded(draft) for draft in drafts]
     cache, done, passes = None, 0, 0
@@ -97,9 +97,14 @@ def greedy(
 
 
 @torch.inference_mode()
-def generate(model: Any, sources: Sequence[list[int]], limit: int) -> list[list[int]]:
-    """The same tokens from the library's batched `generate`, for comparison."""
-    batch = {k: v.to(model.device) for k, v in collate([{"input_ids": s} for s in sources]).items()}
-    rows = model.generate(**batch, max_length=limit + 1, do_sample=False, num_beams=1).tolist()
-    end = model.config.eos_token_id
-    return [row[1 : row.index(end, 1) + 1] if end in row[1:] else row[1:] for row in rows]
+def generate(model: Any, sources: Sequence[list[int]], limit: int) -> list[Decoded]:
+    """The same from the library's batched `generate`, for comparison."""
+    batch = moved(collate([{"input_ids": source} for source in sources]), model)
+    plain = {"do_sample": False, "num_beams": 1, "max_length": limit + 1}
+    output = model.generate(**batch, **plain, return_dict_in_generate=True, output_logits=True)
+    best = torch.stack(output.logits, 1).log_softmax(-1).amax(-1)
+    rows, end = [], model.config.eos_token_id
+    for tokens, scores in zip(output.sequences[:, 1:].tolist(), best.tolist(), strict=True):
+        length = tokens.index(end) + 1 if end in tokens else limit
+        rows.append(Decoded([], tokens[:length], scores[:length]))
+    return rows

@@ -36,7 +36,7 @@ def hub_errors(failure: str) -> Iterator[None]:
         said = [line for line in str(error).splitlines() if line.strip()] or [type(error).__name__]
         raise UserError(f"{failure} ({' '.join(said[:2])[:200]})") from None
 
-# %% ../nbs/labkit/hub.ipynb #0bfedb0e
+# %% ../nbs/labkit/hub.ipynb #ebfdfbbb
 _HUB_NAME = re.compile(r"\w[\w.-]*/\w[\w.-]*")
 
 
@@ -44,13 +44,13 @@ def fetch(name: StrPath, pattern: str | list[str], repo_type: str = "model") -> 
     """The folder `name`, or a local copy of those files of a Hub repository that match."""
     if Path(name).expanduser().is_dir():
         return Path(name).expanduser()
-    if Path(name).exists() or not _HUB_NAME.fullmatch(Path(name).as_posix()):
+    repo = name if isinstance(name, str) else Path(name).as_posix()  # ./my/model is no Hub name
+    if Path(name).exists() or not _HUB_NAME.fullmatch(repo):
         raise input_error(name, "not a folder, and not a Hub name such as owner/name")
     remedy = "if it is gated or private, get access on its page and set HF_TOKEN"
     with hub_errors(f"{name}: no such folder, and the Hub did not give it; {remedy}"):
         from huggingface_hub import snapshot_download
 
-        repo = Path(name).as_posix()
         return Path(snapshot_download(repo, repo_type=repo_type, allow_patterns=pattern))
 
 

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['job_parameters', 'job_script', 'submit']
 
-# %% ../nbs/labkit/jobs.ipynb #e028d78d
+# %% ../nbs/labkit/jobs.ipynb #97213032
 import os
 import shlex
 import subprocess
@@ -17,27 +17,24 @@ from typing import Annotated
 import papermill
 import typer
 
-from _labkit.errors import InputError, UserError, run_command
+from _labkit.commands import run_script
+from _labkit.errors import InputError, UserError
 from _labkit.files import write_json
 from _labkit.hub import check_output_repo, hub_errors, load_secrets, push
 from _labkit.parameters import check_names
-from _labkit.runs import repository, start_run
+from _labkit.runs import profile_settings, repository, run_notebook
 
-# %% ../nbs/labkit/jobs.ipynb #56668a1a
+# %% ../nbs/labkit/jobs.ipynb #5053727b
 _SOURCE = "source.tar.gz"
 
 
 def job_parameters(name: str, profile: str, pairs: list[str], output_repo: str) -> dict[str, str]:
     """The parameters for the notebook `name`, from `pairs` of the form NAME=VALUE."""
-    notebooks = {path.stem: path for path in sorted((repository() / "nbs/runs").glob("*.ipynb"))}
-    if name not in notebooks:
-        raise InputError(f"no run notebook {name!r}; there are {', '.join(notebooks)}")
-    with tempfile.TemporaryDirectory() as scratch:
-        start_run(name, profile, scratch, scratch)
+    known = list(papermill.inspect_notebook(run_notebook(name)))
+    profile_settings(profile, name)
     if any("=" not in pair for pair in pairs):
         raise InputError("a parameter must have the form -p NAME=VALUE")
     given = dict(pair.split("=", 1) for pair in pairs)
-    known = list(papermill.inspect_notebook(notebooks[name]))
     check_names(list(given), known)
     fixed = {"profile": profile, "output_dir": "/job/run"}
     return given | fixed | ({"output_repo": output_repo} if "output_repo" in known else {})
@@ -62,7 +59,7 @@ def job_script(name: str, parameters: dict[str, str], output_repo: str, data_rep
     ]
     return "\n".join(["set -e", *map(shlex.join, steps)])
 
-# %% ../nbs/labkit/jobs.ipynb #e04c7cc9
+# %% ../nbs/labkit/jobs.ipynb #118256e2
 def _push_source(output_repo: str) -> None:
     root = repository()
     listed = subprocess.run(["git", "ls-files", "-z"], cwd=root, capture_output=True, text=True)
@@ -100,8 +97,9 @@ def submit(
     load_secrets()
     from huggingface_hub import get_token, run_job
 
-    found = {"HF_TOKEN": get_token(), "WANDB_API_KEY": os.environ.get("WANDB_API_KEY")}
-    found = found if parameters.get("tracker") == "wandb" else {"HF_TOKEN": found["HF_TOKEN"]}
+    found = {"HF_TOKEN": get_token()}
+    if parameters.get("tracker") == "wandb":
+        found["WANDB_API_KEY"] = os.environ.get("WANDB_API_KEY")
     secrets = {name: value for name, value in found.items() if value}
     image, script = "python:3.11", job_script(notebook, parameters, output_repo, data_repo)
     if dry_run:
@@ -117,6 +115,6 @@ def submit(
         job = run_job(image=image, command=command, secrets=secrets, flavor=flavor, timeout=timeout)
     print(job.url)
 
-# %% ../nbs/labkit/jobs.ipynb #e1e3c253
+# %% ../nbs/labkit/jobs.ipynb #15c2d95a
 if __name__ == "__main__":
-    run_command(lambda: typer.run(submit))
+    run_script(submit)

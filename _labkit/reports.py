@@ -5,19 +5,19 @@
 # %% auto #0
 __all__ = ['report_page', 'publish']
 
-# %% ../nbs/labkit/reports.ipynb #064aab5f
-import json
+# %% ../nbs/labkit/reports.ipynb #dcf44c9b
 import shutil
 from pathlib import Path
 from typing import Any
 
 import jinja2
 import papermill
-import typer
 from nbconvert.filters.markdown import markdown2html
 
-from _labkit.errors import run_command
-from _labkit.runs import repository, start_run
+from _labkit.commands import run_script
+from _labkit.errors import InputError, UserError
+from _labkit.files import read_json
+from _labkit.runs import Run, repository, run_notebook, start_run
 
 # %% ../nbs/labkit/reports.ipynb #82d98ae7
 _PAGE = """<!doctype html><html lang="en"><meta charset="utf-8"><title>{{ title }}</title>
@@ -75,25 +75,35 @@ def report_page(cells: list[dict[str, Any]], about: dict[str, Any]) -> str:
     page = _TEMPLATES.get_template("report")
     return page.render(about, title=title.lstrip("# "), blocks=filter(None, blocks))
 
-# %% ../nbs/labkit/reports.ipynb #20b2a1eb
+# %% ../nbs/labkit/reports.ipynb #ed75907d
+def _executed(source: Path, run: Run) -> list[dict[str, Any]]:
+    parameters = {"profile": run.profile, "data_dir": str(run.data_dir)}
+    try:
+        notebook = papermill.execute_notebook(source, run.output_dir / "run.ipynb", parameters)
+    except papermill.PapermillExecutionError as error:
+        if error.ename in (UserError.__name__, InputError.__name__):
+            raise UserError(f"{run.name}: {error.evalue}") from None
+        raise
+    return list(notebook.cells)
+
+
 def publish(names: list[str], profile: str = "cpu", data_dir: Path | None = None) -> None:
-    """Run the notebooks NAMES of nbs/runs, and render them with an index."""
-    root = repository()
-    site = root / ("runs/smoke/reports" if profile == "smoke" else "reports")
+    """Run the notebooks NAMES of nbs/runs, and render them with an index.
+
+    Example: python -m _labkit.reports salamanca_corpus --profile smoke
+    """
+    sources = [run_notebook(name) for name in names]
+    site = repository() / ("runs/smoke/reports" if profile == "smoke" else "reports")
     site.mkdir(parents=True, exist_ok=True)
-    for name in names:
-        run = start_run(name, profile, data_dir)
-        parameters = {"profile": profile, "data_dir": str(run.data_dir)}
-        source, executed = root / "nbs/runs" / f"{name}.ipynb", run.output_dir / "run.ipynb"
-        cells = papermill.execute_notebook(source, executed, parameters).cells
-        metrics = Path(shutil.copy(run.output_dir / "metrics.json", site / f"{name}.json"))
-        (site / f"{name}.html").write_text(
-            report_page(cells, json.loads(metrics.read_bytes())), "utf-8"
-        )
-    reports = {path.stem: json.loads(path.read_bytes()) for path in sorted(site.glob("*.json"))}
+    for source in sources:
+        run = start_run(source.stem, profile, data_dir)
+        cells = _executed(source, run)
+        metrics = shutil.copy(run.output_dir / "metrics.json", site / f"{run.name}.json")
+        (site / f"{run.name}.html").write_text(report_page(cells, read_json(metrics)), "utf-8")
+    reports = {path.stem: read_json(path) for path in sorted(site.glob("*.json"))}
     index = _TEMPLATES.get_template("index").render(title="Reports", reports=reports)
     (site / "index.html").write_text(index, "utf-8")
 
-# %% ../nbs/labkit/reports.ipynb #3648b9d0
+# %% ../nbs/labkit/reports.ipynb #b492cfa5
 if __name__ == "__main__":
-    run_command(lambda: typer.run(publish))
+    run_script(publish)

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['page_text', 'fetch_data']
 
-# %% ../nbs/labkit/sources.ipynb #3a22b3fe
+# %% ../nbs/labkit/sources.ipynb #525989fa
 import csv
 import re
 import tarfile
@@ -15,9 +15,9 @@ from pathlib import Path, PurePosixPath
 from urllib.parse import quote
 
 import pooch
-import typer
 
-from _labkit.errors import InputError, UserError, run_command
+from _labkit.commands import run_script
+from _labkit.errors import InputError, UserError
 from _labkit.files import Row, write_jsonl
 from _labkit.runs import repository
 
@@ -66,6 +66,6 @@ def fetch_data(only: str = "", data: Path | None = None, host: str = "https://gi
             except (OSError, ValueError, tarfile.TarError) as error:
                 raise UserError(f"{source['name']} was not fetched ({error})") from None
 
-# %% ../nbs/labkit/sources.ipynb #c13a460a
+# %% ../nbs/labkit/sources.ipynb #16c844c5
 if __name__ == "__main__":
-    run_command(lambda: typer.run(fetch_data))
+    run_script(fetch_data)

@@ -7,6 +7,7 @@ import base64
 import hashlib
 import io
 import json
+import os
 import shutil
 import signal
 import subprocess
@@ -341,6 +342,14 @@ def test_bad_settings_stop_before_training(tmp_path, monkeypatch, parameters, me
     assert not list(tmp_path.iterdir())
 
 
-def test_an_unknown_parameter_stops_the_notebook(tmp_path):
-    with pytest.raises(papermill.PapermillExecutionError, match="did you mean epochs"):
-        run_notebook("byt5", tmp_path, epoch=3)
+def test_a_setting_that_a_notebook_would_not_use_stops_it(tmp_path):
+    with pytest.raises(papermill.PapermillExecutionError, match="parameter 'train_batch_size'"):
+        run_notebook("canine_boundary", tmp_path, train_batch_size=4)
+
+
+def test_a_training_leaves_its_process_as_it_was(tmp_path):
+    import trackio  # once TRACKIO_DIR is set
+
+    before = dict(os.environ), trackio.init
+    fit("canine_expander", tmp_path, tracker="trackio", bf16=True, max_steps=1, cap_eval=1)
+    assert (dict(os.environ), trackio.init) == before

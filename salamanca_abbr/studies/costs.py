@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['sample', 'timed', 'peak_megabytes', 'megabytes', 'speed_ups']
 
-# %% ../../nbs/salamanca_abbr/studies/costs.ipynb #35c722a2
+# %% ../../nbs/salamanca_abbr/studies/costs.ipynb #aeea416f
 import json
 import sys
 import tempfile
@@ -16,8 +16,8 @@ from pathlib import Path
 from typing import Any
 
 import pandas as pd
-import torch
 
+from _labkit.arithmetic import one_thread
 from _labkit.drafting import generate
 from _labkit.timing import measure
 from _labkit.training import device
@@ -28,7 +28,7 @@ from salamanca_abbr.neural.expanding import NeuralExpander
 from salamanca_abbr.pipeline import Pipeline
 from salamanca_abbr.records import Document, Reader
 
-# %% ../../nbs/salamanca_abbr/studies/costs.ipynb #9d89552c
+# %% ../../nbs/salamanca_abbr/studies/costs.ipynb #142b0edb
 def sample(works: Sequence[Work], lines: int) -> Document:
     """About `lines` lines: whole paragraphs from all over `works`."""
     streams = [stream for work in works for stream in work.document()]
@@ -38,12 +38,10 @@ def sample(works: Sequence[Work], lines: int) -> Document:
 def timed(read: Reader, document: Document) -> tuple[float, list[str]]:
     """Lines a second, and the expanded lines."""
     clock = time.process_time if device().type == "cpu" else time.perf_counter
-    threads = torch.get_num_threads()
-    torch.set_num_threads(1)
-    start = clock()
-    readings = read(document)
-    seconds = clock() - start
-    torch.set_num_threads(threads)
+    with one_thread():
+        start = clock()
+        readings = read(document)
+        seconds = clock() - start
     lines = [reading.expanded_text for stream in readings for reading in stream]
     return len(lines) / max(seconds, 1e-6), lines
 
@@ -60,26 +58,24 @@ def peak_megabytes(document: Document, **options: object) -> float:
     with tempfile.TemporaryDirectory() as scratch:
         path = Path(scratch, "lines.txt")
         path.write_text("\n\n".join("\n".join(line.text for line in s) for s in document), "utf-8")
-        return measure(
-            sys.executable, "-c", _READER, path, json.dumps(options, default=str)
-        ).peak_mb
+        given = json.dumps(options, default=str)
+        return measure(sys.executable, "-c", _READER, path, given).peak_mb
 
 
 def megabytes(*folders: Path) -> float:
     """The size of the models in `folders`, without checkpoints and results."""
     kinds = ("*.safetensors", "*.npz", "*.gz", "lexicon.json")
-    return (
-        sum(file.stat().st_size for f in folders for kind in kinds for file in f.glob(kind)) / 1e6
-    )
+    files = (file for folder in folders for kind in kinds for file in folder.glob(kind))
+    return sum(file.stat().st_size for file in files) / 1e6
 
-# %% ../../nbs/salamanca_abbr/studies/costs.ipynb #80787395
+# %% ../../nbs/salamanca_abbr/studies/costs.ipynb #9428db3a
 @dataclass
 class _Generating:
     byt5: Any
 
     def __call__(self, sources: Sequence[str], drafts: Sequence[str]) -> list[Output]:
         rows = generate(self.byt5.model, [*map(encode, sources)], self.byt5.limit)
-        return [decode(ids, [0.0] * len(ids)) for ids in rows]
+        return [decode(row.tokens, row.log_probabilities) for row in rows]
 
 
 def speed_ups(
