@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import subprocess
 import sys
 import unicodedata
@@ -11,18 +12,22 @@ import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from transformers import ByT5Tokenizer, CanineConfig, CanineModel, CanineTokenizer
+from transformers.utils import logging
 
 from _labkit.errors import InputError
+from _labkit.folders import write_manifest
 from salamanca_abbr.corpus_words import fold
 from salamanca_abbr.models.batch import Batch
+from salamanca_abbr.models.folder import shipped_folder
 from salamanca_abbr.neural.aligning import Output
-from salamanca_abbr.neural.byt5 import ByT5, random_byt5
+from salamanca_abbr.neural.byt5 import ByT5, encode, random_byt5
 from salamanca_abbr.neural.canine_expander import CanineExpander, CanineRewriter
 from salamanca_abbr.neural.expanding import NeuralExpander
 from salamanca_abbr.neural.loading import load_boundary, load_expander
 from salamanca_abbr.neural.windows import Layout
 from salamanca_abbr.pipeline import Pipeline
 from salamanca_abbr.records import Line, undo_edits
+from salamanca_abbr.studies.costs import speed_ups
 
 CANINE = {"hidden_size": 128, "num_attention_heads": 2, "num_hidden_layers": 2}
 CANINE |= {"intermediate_size": 24, "num_hash_buckets": 512, "initializer_range": 0.1}
@@ -171,7 +176,67 @@ def test_wrong_folders(tmp_path):
         load_expander(byt5, None)
 
 
-@pytest.mark.parametrize(("name", "message"), [("", '".[neural]"'), ("absent", "not a folder")])
+LAYOUT = {"window_bytes": 40, "context_lines": 0, "markers": True, "lang_prefix": False}
+
+
+@pytest.mark.parametrize(
+    ("kind", "settings", "message"),
+    [
+        ("canine-boundary", {"context_chars": 40}, 'needs "use_lexicon"'),
+        ("canine-boundary", {"context_chars": 0, "use_lexicon": False}, 'needs "context_chars"'),
+        ("byt5", {}, 'needs "layout"'),
+        ("byt5", {"layout": LAYOUT | {"window_bytes": "40"}}, 'needs "window_bytes"'),
+        ("byt5", {"layout": LAYOUT | {"window_bytes": 0}}, 'needs "window_bytes"'),
+        ("byt5", {"layout": LAYOUT | {"markers": "false"}}, 'needs "markers"'),
+    ],
+)
+def test_a_wrong_setting_in_a_manifest_is_named(tmp_path, kind, settings, message):
+    published_byt5(tmp_path)
+    write_manifest(tmp_path, f"salamanca-{kind}", 1, **settings)
+    with pytest.raises(InputError, match=f"model.json: {message}"):
+        Pipeline.load(
+            **{"expander_model_dir" if kind == "byt5" else "boundary_model_dir": tmp_path}
+        )
+
+
+@pytest.mark.parametrize("saved", ['"Threshold": 0.9', '"threshold": 90', '"threshold": "0.9"'])
+def test_a_wrong_threshold_is_not_passed_over(tmp_path, saved):
+    shutil.copytree(shipped_folder(), default := tmp_path / "default")
+    manifest = f'{{"kind": "salamanca-default", "format_version": 1, {saved}}}'
+    (default / "model.json").write_text(manifest, "utf-8-sig")
+    (tmp_path / "best_model.pt").touch()
+    (tmp_path / "threshold.json").write_text(f"{{{saved}}}")
+    for folder in (tmp_path, default):
+        with pytest.raises(InputError, match='json: needs "threshold"'):
+            Pipeline.load(folder)
+
+
+def test_loading_leaves_the_progress_of_later_downloads_visible(tmp_path):
+    published_byt5(tmp_path)
+    logging.enable_progress_bar()
+    load_expander(tmp_path, None)
+    assert logging.is_progress_bar_enabled()
+
+
+def test_generate_is_held_to_the_same_least_confidence_as_drafts(default):
+    torch.manual_seed(0)
+    model = random_byt5(**BYT5).eval()
+    following = dict(zip([0, *(byte + 3 for byte in b"cum")], [*encode("cum")], strict=True))
+
+    def hesitate(_, args, inputs, output):
+        said = inputs["decoder_input_ids"].clone().apply_(lambda token: following.get(token, 1))
+        output.logits = 5.0 * torch.nn.functional.one_hot(said, 384)  # 28% for each byte
+
+    model.register_forward_hook(hesitate, with_kwargs=True)
+    expander = NeuralExpander(ByT5(model, 8), Layout())
+    assert expander.rewrite(["cũ"], [""])[0].text == "cum"
+    table = speed_ups(expander, default, 0.0, [[Line("cũ", "la")]])
+    assert table.loc["Draft and verify", "Lines unlike generate's"] == 0
+
+
+@pytest.mark.parametrize(
+    ("name", "message"), [(".", '".[neural]"'), ("./my/model", "not a folder")]
+)
 def test_one_line_without_the_extra(tmp_path, name, message):
     (tmp_path / "best_model.pt").touch()
     script = """
@@ -181,6 +246,6 @@ from _labkit.errors import run_command
 from salamanca_abbr.neural.loading import load_boundary
 run_command(lambda: load_boundary(sys.argv[1]))
 """
-    command = [sys.executable, "-c", script, tmp_path / name]
-    result = subprocess.run(command, capture_output=True, text=True)
+    command = [sys.executable, "-c", script, name]
+    result = subprocess.run(command, capture_output=True, text=True, cwd=tmp_path)
     assert result.returncode == 1 and message in result.stderr and result.stderr.count("\n") == 1

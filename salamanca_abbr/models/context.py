@@ -17,7 +17,7 @@ from salamanca_abbr.models.knowledge import Knowledge, Rated
 from salamanca_abbr.models.spelling import TOKEN, has_sign, keys
 from salamanca_abbr.models.trees import Features, sigmoid
 
-# %% ../../nbs/salamanca_abbr/models/context.ipynb #3bdfaf7c
+# %% ../../nbs/salamanca_abbr/models/context.ipynb #cc11deac
 def _window_sums(values: Reals, group: Ints, reach: int) -> Reals:
     """The sum of the values within `reach` of each, not crossing into another group."""
     place, sums = np.arange(len(values)), np.concatenate([[0], values.cumsum()])
@@ -31,9 +31,8 @@ def _window_sums(values: Reals, group: Ints, reach: int) -> Reals:
 
 def _may_vote(tokens: Tokens) -> Flags:
     """Words, but for the clipped ones of a citation: `l. ij. de` is no Spanish."""
-    letters = np.array([0 if form in ".,0?" else len(form) for form in tokens.forms], np.intp)[
-        tokens.type
-    ]
+    lengths = [0 if form in ".,0?" else len(form) for form in tokens.forms]
+    letters = np.array(lengths, np.intp)[tokens.type]
     return np.asarray((letters > 3) | ((letters > 0) & ~tokens.stopped))
 
 
@@ -96,7 +95,7 @@ class Context:
         inside = (other == token + step) & (self.tokens.stream[other] == self.tokens.stream[token])
         return np.asarray(np.where(inside, self.word[other], self._stop))
 
-# %% ../../nbs/salamanca_abbr/models/context.ipynb #f49f1557
+# %% ../../nbs/salamanca_abbr/models/context.ipynb #229837a6
 class Place:
     """Words that might stand at the tokens `at`: the rows `index` of `rated`."""
 
@@ -156,4 +155,5 @@ class Place:
 
 
 def named(prefix: str, features: Features) -> Features:
+    """`features`, with `prefix` before each name."""
     return {f"{prefix}_{name}": values for name, values in features.items()}

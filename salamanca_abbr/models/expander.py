@@ -157,7 +157,7 @@ def confidences(scores: Reals, site: Ints) -> Reals:
     odds = np.exp(scores.clip(-30, 30))
     return np.asarray(odds / (1 + np.bincount(site, odds)[site]))
 
-# %% ../../nbs/salamanca_abbr/models/expander.ipynb #128a469c
+# %% ../../nbs/salamanca_abbr/models/expander.ipynb #fb8cfd5c
 _ALTERNATIVES, _WORTH_SHOWING = 3, 0.001
 
 
@@ -170,12 +170,8 @@ def word_edits(
     for i, (line, start, end) in enumerate(pieces):
         alternatives = tuple([Alternative(other[i], p) for other, p in others])
         printed = tokens.batch.lines[line].text[start:end]
-        edits.append(
-            (
-                line,
-                Edit(start, end, printed, best[i], confidence, alternatives, i + 1 < len(pieces)),
-            )
-        )
+        runs_on = i + 1 < len(pieces)
+        edits.append((line, Edit(start, end, printed, best[i], confidence, alternatives, runs_on)))
     return edits
 
 

@@ -32,7 +32,7 @@ def _grams(words: Sequence[str]) -> tuple[Hashes, Ints]:
 def _key(grams: Hashes, order: int, language: int) -> Hashes:
     return (grams & np.uint32((1 << 5 * order) - 1)) | np.uint32(language << 30)
 
-# %% ../../nbs/salamanca_abbr/models/letters.ipynb #4ac6157c
+# %% ../../nbs/salamanca_abbr/models/letters.ipynb #25be7715
 def fit_letters(vocabularies: Sequence[Sequence[str]]) -> Table:
     """The log-probabilities of n-grams, from the distinct words of each language."""
     keys, values = [], []
@@ -46,9 +46,8 @@ def fit_letters(vocabularies: Sequence[Sequence[str]]) -> Table:
             _, context, kinds = np.unique(found >> 5, return_inverse=True, return_counts=True)
             shorter = np.empty(len(found))
             shorter[which] = probability
-            smoothed = (counts - 0.8 + 0.8 * kinds[context] * shorter) / np.bincount(
-                context, counts
-            )[context]
+            totals = np.bincount(context, counts)[context]
+            smoothed = (counts - 0.8 + 0.8 * kinds[context] * shorter) / totals
             probability, kept = smoothed[which], counts >= (3 if order > 4 else 1)
             keys.append(found[kept])
             values.append(np.minimum(np.round(8 * np.log(smoothed[kept])), -0.25) / 8)

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['align', 'rewrite']
 
-# %% ../../nbs/salamanca_abbr/models/rewriting.ipynb #75ed03f0
+# %% ../../nbs/salamanca_abbr/models/rewriting.ipynb #12307546
 import re
 import unicodedata
 from collections.abc import Sequence
@@ -14,8 +14,7 @@ from itertools import accumulate, islice, pairwise
 
 from rapidfuzz.distance import Indel
 
-from salamanca_abbr.models.spelling import GLUE, MARKS, TO_KEY, UNIT, forms, has_sign
-from salamanca_abbr.records import CLOSE, OPEN
+from salamanca_abbr.models.spelling import GLUE, MARKS, NO_MARKERS, TO_KEY, UNIT, forms, has_sign
 
 # %% ../../nbs/salamanca_abbr/models/rewriting.ipynb #3b18bac6
 def align(letters: Sequence[str], word: str) -> list[str]:
@@ -28,10 +27,9 @@ def align(letters: Sequence[str], word: str) -> list[str]:
             cuts[len(printed) - 1 - i] = max(0, len(word) - op.dest_start - matched)
     return [word[a:b] for a, b in pairwise([0, *(cuts[i] for i in accumulate(map(len, letters)))])]
 
-# %% ../../nbs/salamanca_abbr/models/rewriting.ipynb #14c1b3ff
+# %% ../../nbs/salamanca_abbr/models/rewriting.ipynb #f7158f22
 _ABOVE = f"[{MARKS}ªᵃᵉⁱᶦºᵒᵘᵐʳᵗˢ]*"
 _GLYPH = re.compile(f"(?:[qQbB]{_ABOVE}[;:3ʒꝫ\uf1ac]|.){_ABOVE}")
-_NO_MARKERS = str.maketrans("", "", OPEN + CLOSE)
 
 
 @lru_cache(4096)
@@ -55,7 +53,7 @@ def _write(glyph: str, part: str) -> str:
 @lru_cache(1 << 16)
 def rewrite(printed: str, parts: tuple[str, ...] | None) -> tuple[str, ...]:
     """The word's text on each line. `parts` are its units' readings, or one whole, or no change."""
-    pieces = [piece.translate(_NO_MARKERS) for piece in printed.split(GLUE) if piece]
+    pieces = [piece.translate(NO_MARKERS) for piece in printed.split(GLUE) if piece]
     if parts is None:
         return tuple(pieces)
     glyphs = [(i, glyph) for i, piece in enumerate(pieces) for glyph in _GLYPH.findall(piece)]

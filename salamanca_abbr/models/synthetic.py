@@ -19,7 +19,7 @@ from salamanca_abbr.corpus import Work, works_from_rows
 from salamanca_abbr.models.signs import contractions, options, sign_table
 from salamanca_abbr.models.spelling import STROKE
 
-# %% ../../nbs/salamanca_abbr/models/synthetic.ipynb #c5890463
+# %% ../../nbs/salamanca_abbr/models/synthetic.ipynb #7d04f38f
 _WORD = re.compile(r"\b[A-Za-z][a-z]*\b")
 
 
@@ -55,15 +55,12 @@ class Compositor:
     def _contract(self, word: str) -> tuple[str, int]:
         """A contraction for the start of `word`, and how many letters it stands for."""
         for size in range(len(word) + 1, 2, -1):
-            if (
-                found := _contractions_for().get((word + "$")[:size])
-            ) and self.random.random() < self.contracts:
+            found = _contractions_for().get((word + "$")[:size])
+            if found and self.random.random() < self.contracts:
                 printed = self.random.choice(found)
                 place = self.random.randint(max(1, len(printed) - 1), len(printed))
                 return printed[:place] + STROKE + printed[place:], size
-        if (
-            len(word) > 6 and self.random.random() < self.contracts / 30
-        ):  # one of the compositor's own making
+        if len(word) > 6 and self.random.random() < self.contracts / 30:  # one of its own making
             kept = self.random.randint(2, len(word) - 5)
             return word[:kept] + word[kept + 3] + STROKE, kept + 4
         return "", 0

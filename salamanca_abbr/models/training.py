@@ -69,7 +69,7 @@ def _site_examples(
             matrix(site_features(sites))[known], labels[known], sites.site[known], weight
         )
 
-# %% ../../nbs/salamanca_abbr/models/training.ipynb #5a61df44
+# %% ../../nbs/salamanca_abbr/models/training.ipynb #ddfb37e8
 def _scraps(document: Document, chance: random.Random) -> Iterator[Document]:
     for stream in document:
         while stream:
@@ -90,6 +90,7 @@ class Lessons:
 
 
 def lessons(knowledge: Knowledge, work: Work, weight: float, scraps: bool) -> Lessons:
+    """The examples of `work`, whole and, with `scraps`, cut up too."""
     views = [(Batch([work.document()]), weight)]
     if scraps:
         views.append((Batch(list(_scraps(work.document(), random.Random(work.name)))), weight / 3))
@@ -115,7 +116,7 @@ def _fit(examples: Sequence[Examples], ranking: bool, trees: int, seed: int) -> 
 
     return fit_trees(rows, labels, weights, probabilities, trees, seed)
 
-# %% ../../nbs/salamanca_abbr/models/training.ipynb #634c2dad
+# %% ../../nbs/salamanca_abbr/models/training.ipynb #698590f0
 _ARTIFICIAL_WEIGHT = 0.3
 
 
@@ -136,6 +137,7 @@ class Trainer:
         ]
 
     def knowledge(self, *without: str) -> Knowledge:
+        """The counts of all works but those named."""
         works = [work for name, work in self.counted.items() if name not in without]
         return Knowledge(self.background, count_edition(works))
 

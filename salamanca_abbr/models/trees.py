@@ -43,7 +43,7 @@ class Trees:
             return np.zeros(0)
         return np.asarray(self._session.run(None, {"rows": rows})[0], float).ravel()
 
-# %% ../../nbs/salamanca_abbr/models/trees.ipynb #556d72b5
+# %% ../../nbs/salamanca_abbr/models/trees.ipynb #3548e9ec
 def _to_onnx(booster: Any) -> bytes:
     from onnx import TensorProto, helper
 
@@ -65,21 +65,12 @@ def _to_onnx(booster: Any) -> bytes:
     }
     names = ["treeids", "nodeids", "ids", "weights"]
     columns |= {f"target_{n}": c for n, c in zip(names, zip(*leaves, strict=True), strict=True)}
-    graph = helper.make_graph(
-        [
-            helper.make_node(
-                "TreeEnsembleRegressor",
-                ["rows"],
-                ["sums"],
-                domain="ai.onnx.ml",
-                n_targets=1,
-                **columns,
-            )
-        ],
-        "trees",
-        [helper.make_tensor_value_info("rows", TensorProto.FLOAT, [None, booster.num_feature()])],
-        [helper.make_tensor_value_info("sums", TensorProto.FLOAT, [None, 1])],
+    ensemble = helper.make_node(
+        "TreeEnsembleRegressor", ["rows"], ["sums"], domain="ai.onnx.ml", n_targets=1, **columns
     )
+    rows = helper.make_tensor_value_info("rows", TensorProto.FLOAT, [None, booster.num_feature()])
+    sums = helper.make_tensor_value_info("sums", TensorProto.FLOAT, [None, 1])
+    graph = helper.make_graph([ensemble], "trees", [rows], [sums])
     versions = [helper.make_opsetid("ai.onnx.ml", 3), helper.make_opsetid("", 17)]
     return bytes(helper.make_model(graph, opset_imports=versions, ir_version=8).SerializeToString())
 

@@ -29,7 +29,7 @@ from salamanca_abbr.neural.folders import BYT5, VERSION, base_folder
 from salamanca_abbr.neural.settings import ByT5Training
 from salamanca_abbr.neural.windows import Layout
 
-# %% ../../nbs/salamanca_abbr/neural/byt5.ipynb #af56e620
+# %% ../../nbs/salamanca_abbr/neural/byt5.ipynb #e15f8492
 _END, _OFFSET, _VOCABULARY = 1, 3, 384
 
 
@@ -44,9 +44,9 @@ def decode(ids: Sequence[int], log_probabilities: Sequence[float]) -> Output:
     letters, scores, waiting = [], [], 0.0
     for token, score in zip(ids, log_probabilities, strict=True):
         waiting += score
-        for letter in (
-            decoder.decode(bytes([token - _OFFSET])) if 0 <= token - _OFFSET < 256 else ""
-        ):
+        if not 0 <= token - _OFFSET < 256:
+            continue
+        for letter in decoder.decode(bytes([token - _OFFSET])):
             letters.append(letter)
             scores.append(waiting)
             waiting = 0.0

@@ -6,7 +6,7 @@
 __all__ = ['code_points', 'lexicon_of', 'BoundaryInput', 'CanineJoins', 'read_state_dict', 'CanineBoundary', 'join_metrics',
            'boundary_task']
 
-# %% ../../nbs/salamanca_abbr/neural/canine.ipynb #4a3e720b
+# %% ../../nbs/salamanca_abbr/neural/canine.ipynb #3561da2b
 import random
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
@@ -24,7 +24,7 @@ from _labkit.errors import InputError
 from _labkit.files import Row
 from _labkit.scores import precision_recall_f1
 from _labkit.timing import progress
-from _labkit.training import Encoded, Task, collate, device
+from _labkit.training import Encoded, Task, collate, device, moved
 from salamanca_abbr.corpus import Split, Work
 from salamanca_abbr.corpus_words import bare, fold
 from salamanca_abbr.models.batch import Batch, Reals
@@ -108,7 +108,7 @@ def read_state_dict(folder: Path) -> CanineJoins:
         model.load_state_dict(state)
     return model
 
-# %% ../../nbs/salamanca_abbr/neural/canine.ipynb #24835ff4
+# %% ../../nbs/salamanca_abbr/neural/canine.ipynb #6e11d1e4
 @dataclass
 class CanineBoundary:
     """The classifier as a boundary model."""
@@ -127,12 +127,8 @@ class CanineBoundary:
         with progress("line ends", len(asked)) as bar:
             for start in range(0, len(asked), self.batch_size):
                 part = asked[start : start + self.batch_size]
-                rows = self.shown.collate(
-                    [self.shown.encode((texts[i], texts[i + 1])) for i in part]
-                )
-                logits = model(**{name: row.to(model.device) for name, row in rows.items()})[
-                    "logits"
-                ]
+                rows = [self.shown.encode((texts[i], texts[i + 1])) for i in part]
+                logits = model(**moved(self.shown.collate(rows), model))["logits"]
                 result[part] = logits.cpu().double().sigmoid().numpy()
                 bar.update(len(part))
         return result

@@ -6,7 +6,7 @@
 __all__ = ['SLOTS', 'KEEP', 'ALPHABET', 'rewrites', 'CanineRewriter', 'CanineExpander', 'load_canine_expander',
            'canine_expander_task']
 
-# %% ../../nbs/salamanca_abbr/neural/canine_expander.ipynb #7e01548b
+# %% ../../nbs/salamanca_abbr/neural/canine_expander.ipynb #9814e5da
 import unicodedata
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
@@ -21,9 +21,10 @@ from transformers import CanineConfig, CanineModel, CaninePreTrainedModel
 
 from _labkit.checkpoints import configured, pretrained
 from _labkit.files import Row
-from _labkit.training import Encoded, Task, collate, device
+from _labkit.training import Encoded, Task, collate, device, moved
 from salamanca_abbr.corpus import Split
 from salamanca_abbr.corpus_words import share_out
+from salamanca_abbr.models.spelling import NO_MARKERS
 from salamanca_abbr.neural.aligning import Output
 from salamanca_abbr.neural.canine import code_points
 from salamanca_abbr.neural.examples import (
@@ -34,9 +35,9 @@ from salamanca_abbr.neural.examples import (
 )
 from salamanca_abbr.neural.folders import CANINE_EXPANDER, VERSION, base_folder
 from salamanca_abbr.neural.settings import ExpanderTraining
-from salamanca_abbr.neural.windows import NO_MARKERS, Layout
+from salamanca_abbr.neural.windows import Layout
 
-# %% ../../nbs/salamanca_abbr/neural/canine_expander.ipynb #740b0ff9
+# %% ../../nbs/salamanca_abbr/neural/canine_expander.ipynb #a8039311
 SLOTS, KEEP, _IGNORED = 10, -1, -100
 ALPHABET = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZſæœß .,;:\u0300\u0301\u0303\u0327"
 
@@ -64,9 +65,8 @@ def _batch(layout: Layout, rows: Sequence[Row]) -> Row:
     width = -(-(layout.window_bytes + 2) // 4) * 4
     batch = collate([{"input_ids": row["input_ids"]} for row in rows], width)
     if "rewrites" in rows[0]:
-        labels = np.where(batch["attention_mask"].numpy(), KEEP, _IGNORED)[..., None].repeat(
-            SLOTS, 2
-        )
+        first = np.where(batch["attention_mask"].numpy(), KEEP, _IGNORED)
+        labels = first[..., None].repeat(SLOTS, 2)
         for index, row in enumerate(rows):
             for place, ids in row["rewrites"].items():
                 labels[index, place] = ids
@@ -82,7 +82,7 @@ def _written(source: str, letters: Sequence[Sequence[int]], scores: Sequence[flo
         found += [score / max(1, len(new))] * len(new)
     return Output(text, found)
 
-# %% ../../nbs/salamanca_abbr/neural/canine_expander.ipynb #059e8e17
+# %% ../../nbs/salamanca_abbr/neural/canine_expander.ipynb #5853e460
 class CanineRewriter(CaninePreTrainedModel):  # type: ignore[no-untyped-call]
     """For each character, the `letters` that replace it, and the `scores` of those choices."""
 
@@ -134,7 +134,7 @@ class CanineExpander:
     @torch.inference_mode()
     def __call__(self, sources: Sequence[str], drafts: Sequence[str]) -> list[Output]:
         batch = _batch(self.layout, [*map(_encoded, sources)])
-        result = self.model(**{name: rows.to(self.model.device) for name, rows in batch.items()})
+        result = self.model(**moved(batch, self.model))
         return [*map(_written, sources, result["letters"].tolist(), result["scores"].tolist())]
 
 

@@ -6,15 +6,15 @@
 __all__ = ['BOUNDARY', 'BYT5', 'CANINE_EXPANDER', 'VERSION', 'STATE_DICT', 'LEXICON', 'read_object', 'base_folder',
            'boundary_folder', 'expander_folder']
 
-# %% ../../nbs/salamanca_abbr/neural/folders.ipynb #2bf6f9c4
+# %% ../../nbs/salamanca_abbr/neural/folders.ipynb #5e9e58ed
 from pathlib import Path
 
 from _labkit.errors import input_error
-from _labkit.files import Row, StrPath, parse_row
+from _labkit.files import Row, StrPath, read_json
 from _labkit.folders import MANIFEST, read_manifest
 from _labkit.hub import WEIGHTS, weights_folder
 
-# %% ../../nbs/salamanca_abbr/neural/folders.ipynb #8130ade1
+# %% ../../nbs/salamanca_abbr/neural/folders.ipynb #c580f260
 BOUNDARY, BYT5 = "salamanca-canine-boundary", "salamanca-byt5"
 CANINE_EXPANDER, VERSION = "salamanca-canine-expander", 1
 STATE_DICT, LEXICON = "best_model.pt", "lexicon.json"
@@ -22,11 +22,7 @@ STATE_DICT, LEXICON = "best_model.pt", "lexicon.json"
 
 def read_object(path: Path) -> Row:
     """The JSON object in a file; an empty one if there is no such file."""
-    return (
-        parse_row(path.read_bytes().removeprefix(b"\xef\xbb\xbf"), path, 1)
-        if path.is_file()
-        else {}
-    )
+    return read_json(path) if path.is_file() else {}
 
 
 def _check_type(name: StrPath, folder: Path, wanted: str) -> None:

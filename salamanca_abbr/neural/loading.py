@@ -5,14 +5,16 @@
 # %% auto #0
 __all__ = ['load_boundary', 'load_expander']
 
-# %% ../../nbs/salamanca_abbr/neural/loading.ipynb #f94747bc
+# %% ../../nbs/salamanca_abbr/neural/loading.ipynb #3eed2d9d
 from dataclasses import replace
 from pathlib import Path
 
 from _labkit.errors import InputError, input_error, require
-from _labkit.files import StrPath
+from _labkit.files import Row, StrPath, read_json
+from _labkit.folders import MANIFEST, typed
 from salamanca_abbr.corpus import load_works
 from salamanca_abbr.models.batch import BoundaryModel, Expander
+from salamanca_abbr.models.folder import saved_threshold
 from salamanca_abbr.neural.expanding import NeuralExpander
 from salamanca_abbr.neural.folders import (
     CANINE_EXPANDER,
@@ -23,17 +25,16 @@ from salamanca_abbr.neural.folders import (
 )
 from salamanca_abbr.neural.windows import Layout
 
-# %% ../../nbs/salamanca_abbr/neural/loading.ipynb #0175c1c1
+# %% ../../nbs/salamanca_abbr/neural/loading.ipynb #a491b45b
 def _check(batch_size: int) -> None:
     if batch_size < 1:
         raise InputError(f"batch_size must be at least 1, not {batch_size}")
     require("neural", "torch", "transformers", "accelerate")
 
 
-def _threshold(folder: Path) -> float:
-    value = read_object(folder / "threshold.json").get("threshold", 0.6)
-    if not isinstance(value, int | float) or not 0 < value <= 1:
-        raise input_error(folder / "threshold.json", f"{value!r} is not above 0 and at most 1")
+def _size(settings: Row, folder: Path, name: str, least: int = 1) -> int:
+    if type(value := settings.get(name)) is not int or value < least:
+        raise input_error(folder / MANIFEST, f'needs "{name}", a whole number from {least} up')
     return value
 
 
@@ -42,13 +43,16 @@ def load_boundary(
 ) -> BoundaryModel:
     """A Canine classifier. If it has the lexicon bit, `lexicon_data` replaces its own lexicon."""
     folder, manifest = boundary_folder(name_or_folder)
-    threshold = _threshold(folder)
+    chosen = folder / "threshold.json"
+    threshold = saved_threshold(read_json(chosen), chosen) if chosen.is_file() else 0.6
+    context_chars = _size(manifest, folder, "context_chars") if manifest else 40
+    options = typed(manifest, folder / MANIFEST, use_lexicon=bool) if manifest else {}
     _check(batch_size)
     from _labkit.checkpoints import pretrained
     from salamanca_abbr.neural import canine
 
     if manifest:
-        model = pretrained(canine.CanineJoins, folder, use_lexicon=manifest["use_lexicon"])
+        model = pretrained(canine.CanineJoins, folder, **options)
     else:
         model = canine.read_state_dict(folder)
     lexicon = None
@@ -57,10 +61,19 @@ def load_boundary(
         lexicon = canine.lexicon_of(load_works(lexicon_data)) if lexicon_data else set(saved)
         if not lexicon:
             raise input_error(name_or_folder, "was trained with a lexicon; give --lexicon_data")
-    shown = canine.BoundaryInput(manifest.get("context_chars", 40), lexicon)
+    shown = canine.BoundaryInput(context_chars, lexicon)
     return canine.CanineBoundary(model, shown, threshold, batch_size)
 
-# %% ../../nbs/salamanca_abbr/neural/loading.ipynb #ac371fb1
+# %% ../../nbs/salamanca_abbr/neural/loading.ipynb #142dfad4
+def _layout(manifest: Row, folder: Path) -> Layout:
+    saved = typed(manifest, folder / MANIFEST, layout=dict)["layout"]
+    return Layout(
+        _size(saved, folder, "window_bytes"),
+        _size(saved, folder, "context_lines", least=0),
+        **typed(saved, folder / MANIFEST, markers=bool, lang_prefix=bool),
+    )
+
+
 def load_expander(
     name_or_folder: StrPath,
     default: Expander | None,
@@ -75,11 +88,11 @@ def load_expander(
     if context_lines is not None and context_lines < 0:
         raise InputError(f"context_lines must be 0 or more, not {context_lines}")
     folder, manifest = expander_folder(name_or_folder)
+    layout = _layout(manifest, folder) if manifest else Layout()
     _check(batch_size)
     from salamanca_abbr.neural.byt5 import load_byt5
     from salamanca_abbr.neural.canine_expander import load_canine_expander
 
-    layout = Layout(**manifest.get("layout", {}))
     layout = layout if context_lines is None else replace(layout, context_lines=context_lines)
     if manifest.get("kind") != CANINE_EXPANDER:
         return NeuralExpander(load_byt5(folder, layout), layout, default, cascade, batch_size)
