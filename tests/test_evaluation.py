@@ -63,11 +63,28 @@ def test_a_join_to_the_wrong_line_is_false(tmp_path):
     assert (scores.count("joins_said"), scores.count("joins_found")) == (2, 0)
 
 
+def test_an_id_is_the_same_as_a_number_and_as_text(tmp_path):
+    scores = scored(tmp_path, [row["target_sic"] for row in ROWS], (2, None, None))
+    assert scores.value("join_f1") == 1
+
+
+def test_one_passage_gives_no_interval(tmp_path):
+    assert scored(tmp_path, ["nom eſt ſicumque ci", "uis", "lex"]).text("exact") == "50.00%"
+
+
+def test_no_gold_file_is_written_over(tmp_path):
+    (gold := tmp_path / "S01.XML").write_bytes((WORKS / "S01.xml").read_bytes())
+    with pytest.raises(InputError, match="the output is the input"):
+        evaluate_files(tmp_path, output=gold, read=copy)
+
+
 @pytest.mark.parametrize(
     ("changes", "message"),
     [
         ({"source_sic": "alia"}, "row 1: .* is not the gold line"),
-        ({"expanded_text": None}, "row 1: cannot be scored"),
+        ({"expanded_text": None}, 'row 1: needs "expanded_text", of type str'),
+        ({"join_probability": "n/a"}, 'row 1: "join_probability" must be'),
+        ({"edits": [{"start": 0}]}, 'row 1: each of its "edits" needs'),
         ({"doc_id": "Other"}, "no row has the doc_id"),
         ({"id": "1", "source_sic": ROWS[0]["source_sic"]}, "row 2: the id 1 is repeated"),
     ],

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['PASSAGE', 'seen_forms', 'score_readings', 'score_reader', 'score_rows']
 
-# %% ../../nbs/salamanca_abbr/evaluation/compare.ipynb #7c7735ec
+# %% ../../nbs/salamanca_abbr/evaluation/compare.ipynb #1f59c225
 from collections.abc import Collection, Iterable, Sequence
 from itertools import chain
 from typing import NamedTuple
@@ -14,7 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 from rapidfuzz.distance import Levenshtein
 
-from _labkit.errors import input_error
+from _labkit.errors import InputError, input_error
 from _labkit.files import Row, StrPath, read_jsonl
 from _labkit.timing import progress
 from salamanca_abbr.corpus import GoldLine, Work
@@ -23,13 +23,13 @@ from salamanca_abbr.evaluation.scores import LINE, Outcome, Scores, form_of
 from salamanca_abbr.formats.jsonl import check_row
 from salamanca_abbr.records import Reader, Readings, whole_words
 
-# %% ../../nbs/salamanca_abbr/evaluation/compare.ipynb #74ad145e
+# %% ../../nbs/salamanca_abbr/evaluation/compare.ipynb #5c9dae1d
 PASSAGE = 40  # lines, about a page
 
 
 class _Answer(NamedTuple):
     text: str
-    next_id: object  # of the line that its last word runs into, or ""
+    next_id: str  # of the line that its last word runs into, or ""
     join_probability: float
     confidences: Sequence[tuple[int, float]]  # by the word's place in the line
 
@@ -46,20 +46,20 @@ def _answers(work: Work, readings: Readings) -> list[_Answer]:
     return [
         _Answer(
             reading.expanded_text,
-            (following.id if following else "nowhere") if reading.joins_next else "",
+            (str(following.id) if following else "nowhere") if reading.joins_next else "",
             reading.join_probability,
             [(_place(reading.line.text, edit.start), edit.confidence) for edit in reading.edits],
         )
         for reading, following in zip(chain.from_iterable(readings), _following(work), strict=True)
     ]
 
-# %% ../../nbs/salamanca_abbr/evaluation/compare.ipynb #69083f6c
+# %% ../../nbs/salamanca_abbr/evaluation/compare.ipynb #4487aaab
 def _count_joins(work: Work, answers: Sequence[_Answer], table: NDArray[np.void]) -> None:
     counts = []
     for line, following, answer in zip(work.lines, _following(work), answers, strict=True):
         scored = line.join_known and (not following or following.block == line.block)
         said, true = scored and answer.next_id != "", scored and line.joins_next
-        found = true and following is not None and answer.next_id == following.id
+        found = true and following is not None and answer.next_id == str(following.id)
         counts.append((scored and following is not None, true, said, found))
     table[["boundaries", "joins", "joins_said", "joins_found"]] = counts
     table["join_probability"] = [answer.join_probability for answer in answers]
@@ -170,41 +170,47 @@ def score_reader(
     """Score `read` on the bare print of `works`: no markers, hyphens or joins are given."""
     return score_readings(works, (read(work.document()) for work in works), seen)
 
-# %% ../../nbs/salamanca_abbr/evaluation/compare.ipynb #8daca268
+# %% ../../nbs/salamanca_abbr/evaluation/compare.ipynb #62916539
+def _confidences(row: Row) -> list[tuple[int, float]]:
+    edits, source = row.get("edits") or (), row["source_sic"]
+    try:
+        return [(_place(source, int(edit["start"])), float(edit["confidence"])) for edit in edits]
+    except (KeyError, TypeError, ValueError):
+        raise InputError('each of its "edits" needs the numbers "start" and "confidence"') from None
+
+
 def _row_answer(row: Row, line: GoldLine) -> _Answer:
-    source, next_id = row["source_sic"], row["predicted_nonbreaking_next_line"]
-    if bare(source, line.joins_next) != line.text:
-        raise ValueError(f'"source_sic" is not the gold line "{line.text}"')
-    edits = row.get("edits") or ()
-    return _Answer(
-        bare(row["expanded_text"]),
-        "" if next_id is None else next_id,
-        float(row.get("join_probability", next_id not in ("", None))),
-        [(_place(source, edit["start"]), float(edit["confidence"])) for edit in edits],
-    )
+    if bare(row["source_sic"], line.joins_next) != line.text:
+        raise InputError(f'"source_sic" is not the gold line "{line.text}"')
+    if not isinstance(text := row.get("expanded_text"), str):
+        raise InputError('needs "expanded_text", of type str; expected the output of infer')
+    if (field := "predicted_nonbreaking_next_line") not in row:
+        raise InputError(f'needs "{field}"; expected the output of infer')
+    next_id = "" if row[field] is None else str(row[field])
+    if (probability := row.get("join_probability")) is None:
+        probability = float(next_id != "")
+    if not isinstance(probability, int | float) or not 0 <= probability <= 1:
+        raise InputError(f'"join_probability" must be a number from 0 to 1, not {probability!r}')
+    return _Answer(bare(text), next_id, probability, _confidences(row))
 
-
+# %% ../../nbs/salamanca_abbr/evaluation/compare.ipynb #a2ea78a5
 def score_rows(path: StrPath, works: Sequence[Work], seen: Collection[str] | None = None) -> Scores:
     """Score the JSONL file that `infer` wrote."""
-    gold = {(work.name, line.id): line for work in works for line in work.lines}
+    gold = {(work.name, str(line.id)): line for work in works for line in work.lines}
     answers: dict[tuple[str, str], _Answer] = {}
     for number, row in read_jsonl(path):
         check_row(row, path, number)
-        if (key := (str(row["doc_id"]), row["id"])) in answers:
+        if (key := (str(row["doc_id"]), str(row["id"]))) in answers:
             raise input_error(path, f"the id {row['id']} is repeated", number)
         try:
             if key in gold:
                 answers[key] = _row_answer(row, gold[key])
-        except KeyError as error:
-            raise input_error(
-                path, f"no field {error}; expected the output of infer", number
-            ) from None
-        except (ValueError, TypeError, AttributeError) as error:
-            raise input_error(path, f"cannot be scored: {error}", number) from None
+        except InputError as error:
+            raise input_error(path, str(error), number) from None
     if not (names := {name for name, _ in answers}):
         raise input_error(path, "no row has the doc_id and id of a gold line")
     for name, line_id in gold:
         if name in names and (name, line_id) not in answers:
             raise input_error(path, f"has no row for the line {line_id} of {name}")
     present = (work for work in works if work.name in names)
-    return _score(((w, [answers[w.name, g.id] for g in w.lines]) for w in present), seen)
+    return _score(((w, [answers[w.name, str(g.id)] for g in w.lines]) for w in present), seen)

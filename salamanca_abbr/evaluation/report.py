@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['FORMAT_VERSION', 'headline', 'full_report', 'summary', 'evaluate_files']
 
-# %% ../../nbs/salamanca_abbr/evaluation/report.ipynb #938776e4
+# %% ../../nbs/salamanca_abbr/evaluation/report.ipynb #43002083
 import logging
 import sys
 from collections import Counter
@@ -14,6 +14,7 @@ from pathlib import Path
 
 from rapidfuzz.distance import Levenshtein
 
+from _labkit.commands import aligned
 from _labkit.errors import InputError
 from _labkit.files import Row, StrPath, read_jsonl, write_json
 from salamanca_abbr.corpus import load_works
@@ -29,6 +30,7 @@ from salamanca_abbr.evaluation.scores import (
     calibration_error,
     commonest_errors,
 )
+from salamanca_abbr.formats.files import source_files
 from salamanca_abbr.records import OPEN, Reader
 
 # %% ../../nbs/salamanca_abbr/evaluation/report.ipynb #9c88aac2
@@ -87,7 +89,7 @@ def full_report(scores: Scores, min_precision: float = 0.90) -> Row:
         },
     }
 
-# %% ../../nbs/salamanca_abbr/evaluation/report.ipynb #c4576494
+# %% ../../nbs/salamanca_abbr/evaluation/report.ipynb #2c4ed88f
 _BRIEF = {
     "exact": "exact",
     "span_cer": "span CER",
@@ -98,18 +100,13 @@ _BRIEF = {
 }
 
 
-def _columns(rows: Sequence[Sequence[str]]) -> str:
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)
-
-
 def _brief(parts: dict[str, Rates]) -> str:
     rows = [["", "abbr.", *_BRIEF.values()]]
     for name, part in parts.items():
         rows.append(
             [name, f"{part.count('abbreviations'):,}", *(part.text(m, False) for m in _BRIEF)]
         )
-    return _columns(rows)
+    return aligned(rows)
 
 
 def summary(scores: Scores, min_precision: float = 0.90) -> str:
@@ -121,26 +118,20 @@ def summary(scores: Scores, min_precision: float = 0.90) -> str:
         [f"{e['n']:,}", e["printed"], e["gold"], e["predicted"]]
         for e in commonest_errors(scores.outcomes, 10)
     ]
+    measured = [name for name in MEASURES if scores.value(name) is not None]
+    header = ["errors", "printed", "gold", "predicted"]
     sections = [
         f"{len(scores.lines):,} lines, {scores.count('abbreviations'):,} abbreviations, "
         f"{scores.count('joins'):,} joins. In brackets: 95% intervals.",
-        _columns(
-            [
-                [m.title, scores.text(name)]
-                for name, m in MEASURES.items()
-                if scores.value(name) is not None
-            ]
-        ),
+        aligned([[MEASURES[name].title, scores.text(name)] for name in measured]),
         _brief(parts),
         f"Best join threshold here, with a floor of {min_precision} on precision: "
         f"{scores.threshold(min_precision):.4g}. Adopt it only from validation works.",
-        _columns([["errors", "printed", "gold", "predicted"], *errors])
-        if errors
-        else "No word is wrong.",
+        aligned([header, *errors]) if errors else "No word is wrong.",
     ]
     return "\n\n".join(sections)
 
-# %% ../../nbs/salamanca_abbr/evaluation/report.ipynb #3058177c
+# %% ../../nbs/salamanca_abbr/evaluation/report.ipynb #4f1a138b
 def _answered_works(predictions: StrPath) -> set[str]:
     names, marked = set(), False
     for _, row in read_jsonl(predictions):
@@ -186,9 +177,7 @@ def evaluate_files(
         report = full_report(scores, min_precision)
         report["baselines"] = {name: headline(result) for name, result in baselines.items()}
         inputs = [Path(path) for path in (gold, predictions, training) if path]
-        write_json(
-            output, report, *inputs, *(xml for path in inputs for xml in path.rglob("*.xml"))
-        )
+        write_json(output, report, *(file for path in inputs for file in source_files(path)))
     text, encoding = summary(scores, min_precision), sys.stdout.encoding or "utf-8"
     if baselines:
         text += "\n\n" + _brief({**baselines, "Scored here": scores})

@@ -63,12 +63,12 @@ def error_table(scores: Scores, limit: int = 20) -> pd.DataFrame:
     """The commonest wrong words. Read it for validation works, never for the test."""
     return pd.DataFrame(commonest_errors(scores.outcomes, limit))
 
-# %% ../../nbs/salamanca_abbr/evaluation/tables.ipynb #45ab6d1a
-def plot_measure(named: Named, measure: str = "exact", label: str = "work") -> None:
-    """One measure with its interval, for each reader and each `work` or `lang`."""
+# %% ../../nbs/salamanca_abbr/evaluation/tables.ipynb #ff0e99b8
+def plot_measure(named: Named, measure: str = "exact") -> None:
+    """One measure with its interval, for each reader and each work."""
     _, axes = pyplot.subplots()
     for index, (name, scores) in enumerate(named.items()):
-        parts = scores.by(label)
+        parts = scores.by("work")
         value = np.array([part.value(measure) for part in parts.values()], float)
         bounds = np.array([part.interval(measure) or (np.nan, np.nan) for part in parts.values()])
         places = np.arange(len(parts)) + 0.6 * ((index + 0.5) / len(named) - 0.5)
