@@ -2,13 +2,15 @@
 
 import json
 import re
+import shutil
 from pathlib import Path
 
 import papermill
 import pytest
 
+from _labkit.errors import UserError
 from _labkit.files import write_json
-from _labkit.reports import report_page
+from _labkit.reports import publish, report_page
 from salamanca_abbr import Pipeline
 from salamanca_abbr.review.cases import Review
 from salamanca_abbr.review.decisions import FORMAT
@@ -64,3 +66,36 @@ def test_a_model_adapted_to_decisions_follows_them_in_another_text(tmp_path):
     adapted, line = Pipeline.load(expander_model_dir=tmp_path / "model"), "el padre ⁊ la madre"
     assert shipped.expand(line).text == "el padre y la madre"
     assert adapted.expand(line).text == "el padre e la madre"
+
+
+@pytest.mark.parametrize(
+    ("name", "parameters", "message"),
+    [
+        ("adapt", {"dataset_locale": "ours"}, "did you mean dataset_local"),
+        ("adapt", {"reviewed": "lines.txt"}, "give both reviewed and decisions"),
+        ("default", {"tree": 5}, "did you mean trees"),
+    ],
+)
+def test_a_parameter_is_never_passed_over(name, parameters, message, tmp_path):
+    source, parameters["output_dir"] = ROOT / f"nbs/runs/salamanca_{name}.ipynb", str(tmp_path)
+    with pytest.raises(papermill.PapermillExecutionError, match=message):
+        papermill.execute_notebook(source, None, parameters, cwd=ROOT, progress_bar=False)
+
+
+@pytest.mark.parametrize(
+    ("name", "settings", "message"),
+    [
+        ("salamanca_tie", "", "no run notebook 'salamanca_tie'; there are salamanca_corpus"),
+        ("salamanca_corpus", "model_name = google/byt5-base", "model_name is not JSON"),
+        ("salamanca_corpus", "seed = 1\nseed = 2", "'seed' in section 'smoke' already exists"),
+        ("salamanca_corpus", "seed = 1", "^salamanca_corpus: .*works: "),
+    ],
+)
+def test_a_report_that_cannot_be_made_says_why(name, settings, message, tmp_path, monkeypatch):
+    (tmp_path / "nbs/runs").mkdir(parents=True)
+    (tmp_path / "salamanca/works").mkdir(parents=True)
+    shutil.copy(ROOT / "nbs/runs/salamanca_corpus.ipynb", tmp_path / "nbs/runs")
+    (tmp_path / "settings.ini").write_text(f'[smoke]\ndata_dir = "."\n{settings}')
+    monkeypatch.chdir(tmp_path)
+    with pytest.raises(UserError, match=message):
+        publish([name], "smoke")
