@@ -15,7 +15,9 @@ import torch
 
 from _labkit.files import read_jsonl
 from _labkit.timing import hardware, measure
-from salamanca_abbr.latin.model import LatinBert, Sentences, Vectors, parts
+from _labkit.workers import sized_groups
+from salamanca_abbr.latin.model import LatinBert, Sentences
+from salamanca_abbr.latin.network import Vectors
 from salamanca_abbr.latin.reading import Sentence, text_sentences
 
 DATA = Path(__file__).parents[1] / "data"
@@ -64,10 +66,13 @@ def compare(model: str | None, sizes: tuple[int, ...]) -> None:
     """Print words a second, each size with a model that has not met the words before."""
     print("| Words | `word_vectors` | Plain loop | Plain loop, batches of 32 |\n|---|---|---|---|")
     for size in sizes:
-        sentences = next(parts((sentence.words for sentence in drawn_sentences()), len, size))
+        sentences = next(
+            sized_groups((sentence.words for sentence in drawn_sentences()), len, size)
+        )
         bert, words = LatinBert.load(model), sum(map(len, sentences))
-        plain_loop(bert, sentences[:2], 2)  # the first call sets things up
+        bert.word_vectors([["et"]])  # the first call sets things up
         ours = seconds(bert.word_vectors, sentences)
+        plain_loop(bert, sentences[:2], 2)
         loops = [seconds(plain_loop, bert, sentences, batch_size) for batch_size in (1, 32)]
         cells = [f"{words / loop:,.0f}/s; ours is {loop / ours:.1f} times that" for loop in loops]
         print(f"| {words:,} | {words / ours:,.0f}/s | {' | '.join(cells)} |", flush=True)
@@ -79,8 +84,8 @@ def commands(folder: Path) -> None:
     measure(*COMMAND, "train-tagger", "-i", SAMPLES / "ud/la_sample-train.conllu", "-o", tagger)
     measure(*COMMAND, "train-senses", "-i", SAMPLES / "wsd/latin.sense.data", "-o", probe)
     print("\n| Words | `vectors` to .npz | `tag` | `senses` |\n|---|---|---|---|")
-    for size in (100, 200_000):
-        part = next(parts(drawn_sentences(), lambda sentence: len(sentence.words), size))
+    for size in (100, 100_000, 1_000_000):
+        part = next(sized_groups(drawn_sentences(), lambda sentence: len(sentence.words), size))
         text.write_text("\n\n".join(sentence.text for sentence in part), "utf-8")
         costs = [
             measure(*COMMAND, "vectors", "-i", text, "-o", folder / "text.npz"),

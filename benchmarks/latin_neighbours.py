@@ -37,20 +37,25 @@ def main(tokens: int = 1_000_000, model: str | None = None) -> None:
     with TemporaryDirectory() as scratch:
         corpus, folder = Path(scratch, "corpus.txt"), Path(scratch, "index")
         source = LIBRARY if LIBRARY.exists() else made_up(Path(scratch, "words.jsonl"), tokens)
-        sentences, queries = corpus_and_queries(source, tokens, 200, seed=1)
-        corpus.write_text("\n\n".join(sentence.text for sentence in sentences), "utf-8")
+        drawn, queries = corpus_and_queries(source, tokens, 200, seed=1)
+        sentences = list(drawn)
         query = ["--index", str(folder), "Gallia est omnis divisa in partes tres", "in"]
-        costs = {
-            "index": measure(*latin, "index", "-i", corpus, "-o", folder, *chosen),
-            "neighbours": measure(*latin, "neighbours", *query),
-            "infill": measure(*latin, "infill", "Non solum cives, sed ___ peregrini.", *chosen),
-        }
+        costs = {}
+        for part in sentences[: len(sentences) // 10], sentences:
+            corpus.write_text("\n\n".join(sentence.text for sentence in part), "utf-8")
+            size = f"{sum(len(sentence.words) for sentence in part):,} words"
+            costs["index", size] = measure(*latin, "index", "-i", corpus, "-o", folder, *chosen)
+            costs["neighbours", size] = measure(*latin, "neighbours", *query)
+        gaps = [s.text.replace(" ", " ___ ", 1) for s in sentences[::20] if len(s.words) > 10]
+        for count in 1, 20, 200:
+            corpus.write_text("\n\n".join(gaps[:count]), "utf-8")
+            costs["infill", f"{count} gaps"] = measure(*latin, "infill", "-i", corpus, *chosen)
         index = Index.load(folder)
         found = measure_search(index, queries)
         print(f"{len(index):,} tokens of {source.name}; {index.bert}; {hardware()}\n")
-    print("| Command, from a cold start | Seconds | Peak MB |\n|---|---|---|")
-    for command, cost in costs.items():
-        print(f"| `latin {command}` | {cost.seconds:.1f} | {cost.peak_mb:.0f} |")
+    print("| Command, from a cold start | Input | Seconds | Peak MB |\n|---|---|---|---|")
+    for (command, size), cost in costs.items():
+        print(f"| `latin {command}` | {size} | {cost.seconds:.1f} | {cost.peak_mb:.0f} |")
     print("\n| Query on an open index | Median CPU ms | Of the exact top 25 |\n|---|---|---|")
     print(f"| Usual | {found['median_ms']} | {found['recall']}% |")
     print(f"| `--exact` | {found['exact_median_ms']} | |")

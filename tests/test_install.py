@@ -77,6 +77,12 @@ def notebook(name):
 papermill.execute_notebook({str(ROOT / "nbs/runs" / name)!r} + ".ipynb", "out.ipynb")"""
 
 
+def latin(*commands):
+    return f"""from salamanca_abbr.cli import app
+for words in {commands}:
+    app(["latin", *words.split()], standalone_mode=False)"""
+
+
 JOBS = {
     "service": """
 import urllib.request as web, subprocess, sys
@@ -97,17 +103,18 @@ notes = '{"segments": [{"segment_id": "s", "span_start": 0, "span_end": 1, "anno
 pq.write_table(pa.table({"doc_id": ["a"], "text": ["ཀ"], "annotations_json": [notes]}), "a.parquet")
 assert not export("a.parquet", "a.jsonl").rejects
 """,
-    "latin": """
-from salamanca_abbr.cli import app
-for words in (
-    "index -i data/samples/latin/corpus/latin_sample.jsonl -o index",
-    "train-tagger -i data/samples/latin/ud/la_sample-train.conllu -o tagger --epochs 1",
-    "tag -i data/samples/lines.txt --tagger tagger",
-    "train-senses -i data/samples/latin/wsd/latin.sense.data -o probe",
-    "infill ___",
-):
-    app(["latin", *words.split()], standalone_mode=False)
-""",
+    "latin-small": latin(
+        "index -i data/samples/latin/corpus/latin_sample.jsonl -o index",
+        "neighbours --index index lex lex",
+        "train-senses -i data/samples/latin/wsd/latin.sense.data -o probe",
+        "senses -i data/samples/lines.txt --probe probe",
+        "infill ___",
+    ),
+    "latin": latin(
+        "train-tagger -i data/samples/latin/ud/la_sample-train.conllu -o tagger --epochs 1",
+        "tag -i data/samples/lines.txt --tagger tagger",
+        "vectors -i data/samples/lines.txt --layers 2",
+    ),
     "notebooks": notebook("salamanca_corpus"),
     "train,notebooks": notebook("salamanca_default") + "\n" + notebook("tibetan_default"),
     "neural,notebooks": "\n".join(

@@ -13,6 +13,7 @@ from typer.testing import CliRunner
 
 from _labkit.errors import UserError
 from salamanca_abbr.cli import app
+from salamanca_abbr.latin import LatinBert
 
 SAMPLES = Path(__file__).parents[1] / "data/samples"
 TRAIN, TEST = (SAMPLES / f"latin/ud/la_sample-{part}.conllu" for part in ("train", "test"))
@@ -42,6 +43,33 @@ def test_help_needs_no_torch_and_other_commands_no_latin():
     assert "--tagger" in subprocess.check_output([sys.executable, "-c", script], text=True)
 
 
+def test_the_shipped_model_works_without_torch_and_transformers(tagger, tmp_path):
+    script = f"""
+import sys; from salamanca_abbr.cli import app
+def latin(*words): app(["latin", *words], standalone_mode=False)
+text = {str(TEST)!r}
+latin("vectors", "-i", text, "-o", "text.npz")
+latin("index", "-i", text, "-o", "index")
+latin("neighbours", "--index", "index", "dura lex", "lex")
+latin("train-senses", "-i", {str(EXAMPLES)!r}, "-o", "probe")
+latin("senses", "--probe", "probe", "-i", text)
+latin("infill", "dura l___x")
+assert "torch" not in sys.modules
+latin("tag", "--tagger", {str(tagger)!r}, "-i", text)
+assert "transformers" not in sys.modules
+"""
+    subprocess.run([sys.executable, "-c", script], cwd=tmp_path, check=True)
+
+
+def test_a_folder_whose_encoder_has_no_graph_gives_the_same(tagger, tmp_path):
+    """Release 0.2 saved the encoder through transformers."""
+    copy = shutil.copytree(tagger, tmp_path / "tagger", ignore=shutil.ignore_patterns("encoder"))
+    LatinBert.load().checkpoint.save(copy / "encoder")
+    assert not list(copy.rglob("*.onnx"))
+    first, second = (run("latin", "tag", "--tagger", path, "-i", TEST) for path in (tagger, copy))
+    assert first == second
+
+
 def test_tagging_conllu_changes_the_tags_alone(tagger):
     given = [line.split("\t") for line in TEST.read_text("utf-8").splitlines()]
     output = run("latin", "tag", "--tagger", tagger, "-i", TEST)
@@ -63,8 +91,8 @@ def test_what_infer_writes_is_tagged_in_whole_words(tagger, tmp_path, name):
     assert "¬" not in forms and ("consensus" in forms or expanded.is_dir())
 
 
-def test_a_tuned_tagger_holds_its_model_and_can_be_moved(tmp_path):
-    first, moved = tmp_path / "first", tmp_path / "moved"
+def test_a_tuned_tagger_replaces_another_whole_and_can_be_moved(tagger, tmp_path):
+    first, moved = shutil.copytree(tagger, tmp_path / "first"), tmp_path / "moved"
     options = "--method", "paper", "--epochs", 1, "--layers", 1, "--dev", TEST
     run("latin", "train-tagger", "-i", TRAIN, "-o", first, *options)
     before = run("latin", "tag", "--tagger", first, "-i", TEST)

@@ -62,7 +62,8 @@ def test_a_copy_that_brings_code_opens_without_running_it(original):
     assert LatinBert.load(folder, layers=1).fingerprint != fingerprint
 
 
-def test_a_model_that_skips_positions_covers_long_text(shipped, tmp_path):
+def test_a_model_that_skips_positions_covers_long_text(tmp_path):
+    shipped = LatinBert.load()
     settings = {"vocab_size": len(shipped.tokenizer), "max_position_embeddings": 20}
     config = transformers.RobertaConfig(**TINY, **settings)
     transformers.RobertaForMaskedLM(config).save_pretrained(tmp_path)
@@ -75,8 +76,8 @@ def test_a_model_that_skips_positions_covers_long_text(shipped, tmp_path):
     [
         ("../subword_tokenizer_latin/latin.subword.encoder", None, "has no tokenizer"),
         ("pytorch_model.bin", None, "holds no weights"),
-        ("pytorch_model.bin", "<html>quota exceeded", "cannot be opened as a masked language"),
-        ("config.json", None, "cannot be opened as a masked language"),
+        ("pytorch_model.bin", "<html>quota exceeded", "damaged or incomplete"),
+        ("config.json", None, "damaged or incomplete"),
     ],
 )
 def test_a_spoiled_folder_is_refused(original, spoiled, content, message):
@@ -86,11 +87,27 @@ def test_a_spoiled_folder_is_refused(original, spoiled, content, message):
         LatinBert.load(original[0])
 
 
+@pytest.mark.parametrize("name", ["network.onnx", "model.safetensors", "tokenizer.json"])
+def test_a_packed_folder_that_is_cut_short_is_refused(name, tmp_path):
+    LatinBert.load().network.save(tmp_path / "copy")
+    path = tmp_path / "copy" / name
+    path.write_bytes(path.read_bytes()[:5000])
+    with pytest.raises(InputError, match="copy: the model is damaged or incomplete"):
+        LatinBert.load(tmp_path / "copy")
+
+
+def test_a_change_to_the_shipped_model_shows_in_its_vectors():
+    bert = LatinBert.load()
+    before = bert.encode([WORDS])
+    bert.model.base_model.final_norm.weight.data *= 2
+    assert np.allclose(bert.encode([WORDS]), 2 * before, atol=1e-3)
+
+
 def test_missing_weights_are_not_made_up(original):
     folder, model = original
     weights = {name: value for name, value in model.state_dict().items() if "layer.1" not in name}
     torch.save(weights, folder / "pytorch_model.bin")
-    with pytest.raises(InputError, match="it lacks bert.encoder.layer.1"):
+    with pytest.raises(InputError, match="weights, such as bert.encoder.layer.1"):
         LatinBert.load(folder)
 
 

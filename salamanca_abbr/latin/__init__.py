@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['LatinBert']
 
-# %% ../../nbs/salamanca_abbr/latin/init.ipynb #e1a85417
+# %% ../../nbs/salamanca_abbr/latin/init.ipynb #dc59b604
 from typing import TYPE_CHECKING
 
 from _labkit.errors import require
@@ -19,7 +19,7 @@ _all_ = ["LatinBert"]
 def __getattr__(name: str) -> "type[LatinBert]":
     if name != "LatinBert":
         raise AttributeError(f"module 'salamanca_abbr.latin' has no attribute {name!r}")
-    require("latin", "torch", "transformers")
+    require("latin", "tokenizers", "safetensors")
     from salamanca_abbr.latin.model import LatinBert
 
     return LatinBert

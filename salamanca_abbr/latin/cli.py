@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['app', 'Input', 'Output', 'Folder', 'Layers', 'vectors', 'Method', 'train_tagger', 'tag', 'train_senses', 'senses']
 
-# %% ../../nbs/salamanca_abbr/latin/cli.ipynb #3763076a
+# %% ../../nbs/salamanca_abbr/latin/cli.ipynb #b3413d30
 import sys
 from enum import StrEnum
 from pathlib import Path
@@ -13,11 +13,11 @@ from typing import Annotated
 
 import typer
 
-from _labkit.errors import InputError, UserError, require
+from _labkit.errors import InputError, UserError
 from salamanca_abbr.latin import search_cli
-from salamanca_abbr.latin.search_cli import Model
+from salamanca_abbr.latin.search_cli import Model, require_latin
 
-# %% ../../nbs/salamanca_abbr/latin/cli.ipynb #8130c81b
+# %% ../../nbs/salamanca_abbr/latin/cli.ipynb #8d2d1d10
 app = typer.Typer(
     help="Latin BERT: word vectors, parts of speech, word senses, lacunae and parallels.",
     no_args_is_help=True,
@@ -37,11 +37,7 @@ Output = Annotated[
 Folder = Annotated[Path, typer.Option("--output", "-o", help="A new folder for the result.")]
 Layers = Annotated[int | None, typer.Option(min=1, help="Run only so many of the lowest layers.")]
 
-
-def _require() -> None:
-    require("latin", "torch", "transformers")
-
-# %% ../../nbs/salamanca_abbr/latin/cli.ipynb #fe15970c
+# %% ../../nbs/salamanca_abbr/latin/cli.ipynb #65698c2d
 @app.command()
 def vectors(
     input: Input,
@@ -60,13 +56,13 @@ def vectors(
     Example:
       salamanca-abbr latin vectors --input work.txt --output work.npz
     """
-    _require()
+    require_latin()
     from salamanca_abbr.latin.model import LatinBert
     from salamanca_abbr.latin.vectors import write_vectors
 
     write_vectors(LatinBert.load(model, layers), input, output)
 
-# %% ../../nbs/salamanca_abbr/latin/cli.ipynb #704be64e
+# %% ../../nbs/salamanca_abbr/latin/cli.ipynb #8eb6fbb9
 class Method(StrEnum):
     """How a tagger is trained."""
 
@@ -102,7 +98,7 @@ def train_tagger(
     """
     if start and (model or layers or method is Method.PAPER):
         raise InputError("--start brings its own model and method; leave those options out")
-    _require()
+    require_latin("torch")
     from salamanca_abbr.latin import saving, tagger, tagger_training
     from salamanca_abbr.latin.model import LatinBert
 
@@ -136,12 +132,12 @@ def tag(
             "no tagger is built in, as the treebanks are non-commercial; train one with "
             "`salamanca-abbr latin train-tagger -i TREEBANK.conllu -o DIR` and add --tagger DIR"
         )
-    _require()
+    require_latin("torch")
     from salamanca_abbr.latin.tagger import Tagger
 
     Tagger.load(tagger).tag_file(input, output)
 
-# %% ../../nbs/salamanca_abbr/latin/cli.ipynb #2117a77c
+# %% ../../nbs/salamanca_abbr/latin/cli.ipynb #10453c3f
 @app.command()
 def train_senses(
     input: Annotated[
@@ -160,8 +156,7 @@ def train_senses(
     Example:
       salamanca-abbr latin train-senses --input examples.tsv --output probe/
     """
-    _require()
-    require("latin", "sklearn")
+    require_latin("sklearn")
     from salamanca_abbr.latin.model import LatinBert
     from salamanca_abbr.latin.saving import check_folder
     from salamanca_abbr.latin.sense_examples import read_examples
@@ -193,7 +188,7 @@ def senses(
     """
     if any("=" not in named for named in forms or ()):
         raise InputError("--forms takes a headword and its forms, such as liber=libris,librorum")
-    _require()
+    require_latin()
     from salamanca_abbr.latin.senses import SenseProbe
 
     loaded = SenseProbe.load(probe)

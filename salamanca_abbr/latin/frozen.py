@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['digest', 'cached', 'frozen_vectors', 'static_vectors']
 
-# %% ../../nbs/salamanca_abbr/latin/frozen.ipynb #30f6bc5e
+# %% ../../nbs/salamanca_abbr/latin/frozen.ipynb #36df706f
 import hashlib
 from collections.abc import Callable
 from itertools import chain
@@ -13,51 +13,46 @@ from pathlib import Path
 
 import numpy as np
 import orjson
-import torch
 
 from _labkit.files import open_output
 from _labkit.timing import progress
-from salamanca_abbr.latin.model import LatinBert, Sentences, parts
+from _labkit.workers import sized_groups
+from salamanca_abbr.latin.model import PART, LatinBert, Sentences, word_means
+from salamanca_abbr.latin.network import Vectors
 
-# %% ../../nbs/salamanca_abbr/latin/frozen.ipynb #ee93a2e2
+# %% ../../nbs/salamanca_abbr/latin/frozen.ipynb #536ff1c5
 def digest(key: object) -> str:
     """A short name for anything that JSON can hold."""
     return hashlib.sha256(orjson.dumps(key)).hexdigest()[:16]
 
 
-def cached(folder: Path | None, key: object, compute: Callable[[], torch.Tensor]) -> torch.Tensor:
+def cached(folder: Path | None, key: object, compute: Callable[[], np.ndarray]) -> np.ndarray:
     """What `compute` gives, from `folder` if it has been asked for under `key` before."""
     if folder is None:
         return compute()
     path = folder / f"v1-{digest(key)}.npy"
     if not path.is_file():
         with open_output(path) as file:
-            np.save(file, compute().numpy())
-    return torch.from_numpy(np.load(path))
+            np.save(file, compute())
+    return np.asarray(np.load(path))
 
 
-def frozen_vectors(
-    bert: LatinBert, sentences: Sentences, cache: Path | None = None
-) -> torch.Tensor:
+def frozen_vectors(bert: LatinBert, sentences: Sentences, cache: Path | None = None) -> np.ndarray:
     """A row for each word of `sentences`."""
 
-    def compute() -> torch.Tensor:
+    def compute() -> np.ndarray:
         rows = []
-        with torch.no_grad(), progress("words", sum(map(len, sentences))) as bar:
-            for part in parts(sentences, len):
-                rows.append(bert.encode(part).half().cpu())
+        with progress("words", sum(map(len, sentences))) as bar:
+            for part in sized_groups(sentences, len, PART):
+                rows.append(bert.encode(part).astype(np.float16))
                 bar.update(len(rows[-1]))
-        return torch.cat(rows)
+        return np.concatenate(rows)
 
     return cached(cache, [bert.fingerprint, sentences], compute)
 
-# %% ../../nbs/salamanca_abbr/latin/frozen.ipynb #5d1f1faa
-def static_vectors(bert: LatinBert, sentences: Sentences) -> torch.Tensor:
+# %% ../../nbs/salamanca_abbr/latin/frozen.ipynb #f7f58588
+def static_vectors(bert: LatinBert, sentences: Sentences) -> Vectors:
     """A row for each word of `sentences` that does not depend on the others."""
-    table, words = (
-        bert.model.get_input_embeddings().weight.detach(),
-        bert.subwords(chain(*sentences)),
-    )
-    ids, starts = list(chain(*words)), np.cumsum([0, *map(len, words[:-1])])
-    on_device = (torch.tensor(values, device=table.device) for values in (ids, starts))
-    return torch.nn.functional.embedding_bag(next(on_device), table, next(on_device)).cpu()
+    table = bert.model.get_input_embeddings().weight.numpy(force=True)
+    words = bert.subwords(chain(*sentences))
+    return word_means(table[list(chain(*words))], np.array([len(ids) for ids in words]))

@@ -7,9 +7,8 @@ __all__ = ['TOPS', 'Method', 'Methods', 'PAPER', 'SEARCH', 'Item', 'read_emendat
            'with_first_letter', 'papers_guesses', 'hits', 'scores', 'with_interval', 'baselines', 'model_methods',
            'Trial']
 
-# %% ../../nbs/salamanca_abbr/latin/infilling_study.ipynb #ca615fdf
+# %% ../../nbs/salamanca_abbr/latin/infilling_study.ipynb #eb5eb648
 import hashlib
-import json
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
@@ -19,12 +18,13 @@ from pathlib import Path
 import numpy as np
 
 from _labkit.errors import input_error
-from _labkit.files import Row, read_text, write_json
+from _labkit.files import Row, read_text
 from _labkit.scores import bootstrap_interval
 from _labkit.timing import progress
 from salamanca_abbr.latin.corpus import Corpus
+from salamanca_abbr.latin.frozen import cached
 from salamanca_abbr.latin.gaps import GAP, Gap, find_gaps
-from salamanca_abbr.latin.infilling import Infiller, predictions
+from salamanca_abbr.latin.infilling import Infiller, likeliest, predictions
 from salamanca_abbr.latin.lexicon import Lexicon, fitting
 from salamanca_abbr.latin.ngrams import Trigrams
 from salamanca_abbr.latin.words import folded, words
@@ -79,12 +79,12 @@ def with_first_letter(items: Sequence[Item]) -> list[Item]:
     """`items` as if the first letter of each lost word could still be read."""
     return [replace(item, gap=replace(item.gap, letters=f"{item.answer[0]}*")) for item in items]
 
-# %% ../../nbs/salamanca_abbr/latin/infilling_study.ipynb #973d13ba
+# %% ../../nbs/salamanca_abbr/latin/infilling_study.ipynb #cf00f355
 def papers_guesses(infiller: Infiller, gap: Gap, top: int = 50) -> list[str]:
     """The `top` guesses, in the order of their first subwords' probabilities."""
     bert, tokenizer = infiller.bert, infiller.bert.tokenizer
     mask = tokenizer.mask_token_id
-    guesses = [[first] for first in predictions(bert, gap, [[mask]])[0].topk(top).indices.tolist()]
+    guesses = [[first] for first in likeliest(predictions(bert, gap, [[mask]])[0], top).tolist()]
     if tokenizer.tokenize("et")[-1].endswith("_"):
         unfinished = [g for g in guesses if not tokenizer.convert_ids_to_tokens(g[0]).endswith("_")]
         if unfinished:
@@ -125,7 +125,7 @@ def with_interval(row: Row, top: int) -> str:
     low, high = row[f"top{top}_interval"]
     return f"{row[f'top{top}']:.1f}\u00a0[{low:.1f},\u00a0{high:.1f}]"
 
-# %% ../../nbs/salamanca_abbr/latin/infilling_study.ipynb #dfb92db9
+# %% ../../nbs/salamanca_abbr/latin/infilling_study.ipynb #12b7e56c
 Method = Callable[[Sequence[Item]], np.ndarray]  # gives `hits`
 Methods = dict[tuple[str, str], Method]  # by model and method; a baseline has no model
 PAPER, SEARCH = "paper's protocol", "search"
@@ -137,10 +137,7 @@ def _kept(
     guess: Callable[[Item], list[str]],
     items: Sequence[Item],
 ) -> np.ndarray:
-    path = folder / f"{hashlib.sha256(repr((*about, items)).encode()).hexdigest()[:16]}.json"
-    if not path.is_file():
-        write_json(path, hits(guess, items))
-    return np.array(json.loads(path.read_bytes()))
+    return cached(folder, [*about, items], partial(hits, guess, items))
 
 
 def baselines(corpus: Corpus, lexicon: Lexicon, folder: Path) -> Methods:

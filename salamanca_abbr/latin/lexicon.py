@@ -5,8 +5,9 @@
 # %% auto #0
 __all__ = ['WORD_LIST', 'Lexicon', 'fitting']
 
-# %% ../../nbs/salamanca_abbr/latin/lexicon.ipynb #fd730763
+# %% ../../nbs/salamanca_abbr/latin/lexicon.ipynb #c8c48f5a
 import fnmatch
+import lzma
 import re
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
@@ -16,10 +17,10 @@ from pathlib import Path
 from typing import Self
 
 from _labkit.errors import input_error
-from _labkit.files import StrPath, jsonl_lines, open_output
+from _labkit.files import StrPath, open_output
 from salamanca_abbr.latin.words import folded
 
-# %% ../../nbs/salamanca_abbr/latin/lexicon.ipynb #b1fdd9ea
+# %% ../../nbs/salamanca_abbr/latin/lexicon.ipynb #12a983c7
 WORD_LIST = "words.txt.xz"
 _HEADER = b"latin-word-list 1"
 
@@ -64,7 +65,10 @@ class Lexicon:
         path = Path(model or "", WORD_LIST).expanduser()
         if not model or not path.is_file():
             path = Path(str(files("salamanca_abbr.latin") / "weights" / WORD_LIST))
-        header, _, body = b"\n".join(line for _, line in jsonl_lines(path)).partition(b"\n")
+        try:
+            header, _, body = lzma.decompress(path.read_bytes()).partition(b"\n")
+        except lzma.LZMAError as error:
+            raise input_error(path, f"cannot be unpacked ({error})") from None
         if header != _HEADER:
             raise input_error(path, "not a word list that this version can read")
         words = [""]

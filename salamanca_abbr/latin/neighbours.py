@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['KIND', 'place_of', 'Index']
 
-# %% ../../nbs/salamanca_abbr/latin/neighbours.ipynb #0a788e91
+# %% ../../nbs/salamanca_abbr/latin/neighbours.ipynb #e78c5e4e
 import math
 import sqlite3
 import tempfile
@@ -26,8 +26,10 @@ from _labkit.errors import InputError, input_error
 from _labkit.files import StrPath
 from _labkit.folders import read_manifest, write_manifest
 from _labkit.timing import progress
+from _labkit.workers import sized_groups
 from salamanca_abbr.latin.concordance import Concordance, Neighbour
-from salamanca_abbr.latin.model import LatinBert, Vectors, parts
+from salamanca_abbr.latin.model import PART, LatinBert
+from salamanca_abbr.latin.network import Vectors
 from salamanca_abbr.latin.reading import Sentence, read_sentences
 from salamanca_abbr.latin.saving import new_folder, opened_folder, save_encoder
 from salamanca_abbr.latin.words import folded, words
@@ -56,7 +58,7 @@ def _filed(vectors: NDArray[np.float16]) -> Any:
             bar.update(index.ntotal - bar.n)
     return index
 
-# %% ../../nbs/salamanca_abbr/latin/neighbours.ipynb #4ea304a2
+# %% ../../nbs/salamanca_abbr/latin/neighbours.ipynb #a2e3b271
 def _stored(sentence: Sentence) -> bytes:
     text, spans = sentence.text, sentence.spans
     if sentence.tree:
@@ -71,8 +73,8 @@ def _encode(bert: LatinBert, sentences: Iterable[Sentence], path: Path, vectors:
     count = 0
     with closing(sqlite3.connect(path)) as database, database, progress("words") as bar:
         database.execute("CREATE TABLE sentences (first INTEGER PRIMARY KEY, sentence BLOB)")
-        for part in parts((s for s in sentences if s.words), lambda s: len(s.words)):
-            found = np.concatenate(bert.word_vectors([sentence.words for sentence in part]))
+        for part in sized_groups((s for s in sentences if s.words), lambda s: len(s.words), PART):
+            found = bert.encode([sentence.words for sentence in part])
             vectors.write(_unit(found).astype(np.float16).tobytes())
             firsts = accumulate((len(sentence.words) for sentence in part), initial=count)
             rows = zip(firsts, map(_stored, part), strict=False)
@@ -101,7 +103,7 @@ def place_of(word: str, sentence: list[str], occurrence: int | None = None) -> i
         raise InputError(f"{word!r} occurs {times}; give an occurrence from 1 to {len(places)}")
     return places[(occurrence or 1) - 1]
 
-# %% ../../nbs/salamanca_abbr/latin/neighbours.ipynb #8449c1a1
+# %% ../../nbs/salamanca_abbr/latin/neighbours.ipynb #d16399a5
 @dataclass(frozen=True)
 class Index:
     """The saved vectors of each word and sign of a corpus."""
@@ -193,5 +195,5 @@ class Index:
             raise InputError("top must be at least 1, and context at least 0")
         forms = [part.text for part in words(sentence)]
         place = place_of(word, forms, occurrence)
-        vector = self.bert.word_vectors([forms])[0][place]
+        vector = self.bert.encode([forms])[place]
         return self._concordance(self.nearest(vector, top, exact), context)

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['quotations', 'Screened', 'screened', 'sequences', 'upsampled']
 
-# %% ../../nbs/salamanca_abbr/latin/pretraining_data.ipynb #2ed71f3e
+# %% ../../nbs/salamanca_abbr/latin/pretraining_data.ipynb #ad305543
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain
@@ -18,15 +18,15 @@ from numpy.typing import NDArray
 from _labkit.errors import InputError
 from _labkit.files import Row, jsonl_lines
 from salamanca_abbr.latin.corpus import Corpus, quoted, texts
+from salamanca_abbr.latin.treebanks import FORM, read_conllu
 
-# %% ../../nbs/salamanca_abbr/latin/pretraining_data.ipynb #82d6ba7a
+# %% ../../nbs/salamanca_abbr/latin/pretraining_data.ipynb #4115add8
 def _fields(path: Path) -> Iterator[list[str]]:
     return (line.decode().split("\t") for _, line in jsonl_lines(path))
 
 
 def _treebank_passages(path: Path) -> Iterator[str]:
-    rows = (row for row in _fields(path) if row[0].isdigit())
-    return iter("".join(("\n" if row[0] == "1" else " ") + row[1] for row in rows).split("\n")[1:])
+    return (" ".join(tree.column(FORM)) for tree in read_conllu(path))
 
 
 def quotations(folder: Path) -> dict[str, list[str]]:

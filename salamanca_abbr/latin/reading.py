@@ -25,7 +25,7 @@ from salamanca_abbr.latin.treebanks import FORM, Tree, read_conllu
 from salamanca_abbr.latin.words import sentences
 from salamanca_abbr.records import Document, Line, Reading, has_hyphen
 
-# %% ../../nbs/salamanca_abbr/latin/reading.ipynb #a5a32996
+# %% ../../nbs/salamanca_abbr/latin/reading.ipynb #dd0abc44
 @dataclass(slots=True)
 class Sentence:
     """Words as a model reads them, an enclitic as `-que`, and where the first of them stands."""
@@ -45,12 +45,8 @@ class Sentence:
         """The printed word at `place`, between up to `reach` words on either side."""
         first, last = max(place - reach, 0), min(place + reach, len(self.words) - 1)
         if self.tree:
-            left, word, right = (
-                self.words[first:place],
-                self.words[place],
-                self.words[place + 1 : last + 1],
-            )
-            return " ".join(left), word, " ".join(right)
+            left, right = self.words[first:place], self.words[place + 1 : last + 1]
+            return " ".join(left), self.words[place], " ".join(right)
         text, (start, end) = self.text, self.spans[place]
         return (
             text[self.spans[first][0] : start].strip(),

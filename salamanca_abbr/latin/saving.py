@@ -19,7 +19,7 @@ from _labkit.files import Row, StrPath
 from _labkit.folders import MANIFEST, read_manifest
 from salamanca_abbr.latin.model import LatinBert
 
-# %% ../../nbs/salamanca_abbr/latin/saving.ipynb #f79dc84d
+# %% ../../nbs/salamanca_abbr/latin/saving.ipynb #4ebe91ee
 def check_folder(folder: StrPath, kind: str) -> None:
     """Refuse a `folder` that holds something else or cannot be written. Call it before training."""
     path = Path(folder)
@@ -36,20 +36,20 @@ def new_folder(folder: StrPath, kind: str) -> Iterator[Path]:
     """A place to write what `folder` is to hold."""
     check_folder(folder, kind)
     Path(folder).mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(prefix=".partial", dir=folder) as written:
-        yield Path(written)
-        for path in sorted(Path(written).rglob("*.*"), key=lambda path: path.name == MANIFEST):
-            target = Path(folder, path.relative_to(written))
-            target.parent.mkdir(exist_ok=True)
+    with tempfile.TemporaryDirectory(prefix=".partial", dir=folder) as aside:
+        (written := Path(aside, "new")).mkdir()
+        yield written
+        for path in sorted(written.iterdir(), key=lambda path: path.name == MANIFEST):
+            if (target := Path(folder, path.name)).is_dir():
+                target.replace(Path(aside, path.name))  # no file of the old encoder may stay
             path.replace(target)
 
-# %% ../../nbs/salamanca_abbr/latin/saving.ipynb #12c6771c
+# %% ../../nbs/salamanca_abbr/latin/saving.ipynb #0c8e5f5b
 def save_encoder(bert: LatinBert, folder: Path) -> Row:
     """What the manifest of `folder` must say to find `bert` again."""
     name = bert.name
     if name is None:
-        bert.model.save_pretrained(folder / "encoder")
-        bert.tokenizer.save_pretrained(folder / "encoder")
+        bert.network.save(folder / "encoder")
     elif Path(name).expanduser().is_dir():
         name = str(Path(name).expanduser().resolve())
     return {"name": name, "layers": bert.layers, "fingerprint": bert.fingerprint}

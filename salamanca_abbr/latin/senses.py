@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['KIND', 'sense_vectors', 'Classifiers', 'Finding', 'SenseProbe']
 
-# %% ../../nbs/salamanca_abbr/latin/senses.ipynb #e5ba2e5b
+# %% ../../nbs/salamanca_abbr/latin/senses.ipynb #71e4394a
 import csv
 import io
 from collections import defaultdict
@@ -15,47 +15,43 @@ from pathlib import Path
 from typing import NamedTuple, Self
 
 import numpy as np
-import torch
 from safetensors.numpy import load_file, save_file
 
 from _labkit.errors import InputError
 from _labkit.files import StrPath, open_output
 from _labkit.folders import write_manifest
 from _labkit.timing import progress
+from _labkit.workers import sized_groups
 from salamanca_abbr.latin.frozen import cached
-from salamanca_abbr.latin.model import LatinBert, Vectors, parts
+from salamanca_abbr.latin.model import PART, LatinBert, by_sentence
+from salamanca_abbr.latin.network import Vectors
 from salamanca_abbr.latin.reading import Sentence, input_files, read_sentences
 from salamanca_abbr.latin.saving import new_folder, opened_folder, save_encoder
 from salamanca_abbr.latin.sense_examples import Example, Occurrence, by_headword
 from salamanca_abbr.latin.words import folded, plain
 
-# %% ../../nbs/salamanca_abbr/latin/senses.ipynb #d974dfd3
+# %% ../../nbs/salamanca_abbr/latin/senses.ipynb #28e8f7a3
 def sense_vectors(
     bert: LatinBert, found: Sequence[Occurrence], cache: Path | None = None
 ) -> Vectors:
     """For each occurrence, the vector of the word and that of its sentence."""
 
-    def compute() -> torch.Tensor:
+    def compute() -> np.ndarray:
         places = defaultdict(list)  # a sentence is read once, however many of its words are wanted
         for index, (words, place) in enumerate(found):
             places[tuple(words)].append((index, place))
-        pairs = torch.empty(len(found), 2, bert.width, dtype=torch.half)
-        with torch.no_grad(), progress("sentences", len(places)) as bar:
-            for part in parts(places, len, 5000):
-                upper = bert.encode(part, every_layer=True)[:, bert.layers // 2 :].mean(1).cpu()
-                for words, rows in zip(
-                    part, upper.split_with_sizes(list(map(len, part))), strict=True
-                ):
+        pairs = np.empty((len(found), 2, bert.width), np.float16)
+        with progress("sentences", len(places)) as bar:
+            for part in sized_groups(places, len, PART):
+                upper = by_sentence(bert.encode(part, first=bert.layers // 2), part)
+                for words, rows in zip(part, upper, strict=True):
                     for index, place in places[words]:
-                        pairs[index] = torch.stack([rows[place], rows.mean(0)])
+                        pairs[index] = rows[place], rows.mean(0)
                 bar.update(len(part))
         return pairs
 
-    return (
-        cached(cache, ["senses", bert.fingerprint, list(map(tuple, found))], compute)
-        .float()
-        .numpy()
-    )
+    key = ["senses", bert.fingerprint, list(map(tuple, found))]
+    return cached(cache, key, compute).astype(np.float32)
 
 # %% ../../nbs/salamanca_abbr/latin/senses.ipynb #0e620202
 @dataclass(frozen=True)
@@ -96,7 +92,7 @@ class Classifiers:
                 float(1 / np.exp(scores - scores.max()).sum()),
             )
 
-# %% ../../nbs/salamanca_abbr/latin/senses.ipynb #92d9517b
+# %% ../../nbs/salamanca_abbr/latin/senses.ipynb #11e755d7
 KIND = "latin-senses"
 
 
@@ -155,7 +151,7 @@ class SenseProbe:
             for place, word in enumerate(sentence.words)
             for headword in self.headwords.get(_key(word), ())
         )
-        for part in parts(hits, lambda _: 1, 5000):
+        for part in sized_groups(hits, lambda _: 1, 5000):
             vectors = sense_vectors(self.bert, [Occurrence(s.words, place) for s, place, _ in part])
             chosen = self.classifiers.choose([headword for *_, headword in part], vectors)
             for (sentence, place, headword), sense in zip(part, chosen, strict=True):

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Right', 'score', 'by_form', 'by_probe', 'static_pairs', 'by_tuning', 'drawn']
 
-# %% ../../nbs/salamanca_abbr/latin/senses_study.ipynb #3c19d000
+# %% ../../nbs/salamanca_abbr/latin/senses_study.ipynb #971ac5d9
 import random
 from collections import Counter, defaultdict
 from collections.abc import Sequence
@@ -21,12 +21,13 @@ from _labkit.files import Row
 from _labkit.scores import bootstrap_interval
 from _labkit.timing import progress
 from salamanca_abbr.latin.frozen import cached, static_vectors
-from salamanca_abbr.latin.model import LatinBert, Vectors
+from salamanca_abbr.latin.model import LatinBert, by_sentence
+from salamanca_abbr.latin.network import Vectors
 from salamanca_abbr.latin.sense_examples import Example, by_headword, paper_split
 from salamanca_abbr.latin.senses import Classifiers
-from salamanca_abbr.latin.tuning import descend, paper_batches, tunable
+from salamanca_abbr.latin.tuning import descend, paper_batches, traced_vectors, tunable
 
-# %% ../../nbs/salamanca_abbr/latin/senses_study.ipynb #050d392d
+# %% ../../nbs/salamanca_abbr/latin/senses_study.ipynb #9c32fa6a
 Right = NDArray[np.bool_]
 
 
@@ -66,13 +67,13 @@ def by_probe(examples: Sequence[Example], vectors: Vectors) -> Right:
 def static_pairs(bert: LatinBert, examples: Sequence[Example]) -> Vectors:
     """As `sense_vectors`, but from the embedding table alone."""
     sentences, places = zip(*(example.occurrence for example in examples), strict=True)
-    rows = static_vectors(bert, sentences).split_with_sizes(list(map(len, sentences)))
+    rows = by_sentence(static_vectors(bert, sentences), sentences)
     return np.array([[row[at], row.mean(0)] for row, at in zip(rows, places, strict=True)])
 
-# %% ../../nbs/salamanca_abbr/latin/senses_study.ipynb #0fc86cb7
+# %% ../../nbs/salamanca_abbr/latin/senses_study.ipynb #face9de3
 def _tuned(
     start: LatinBert, examples: Sequence[Example], epochs: int, rate: float, seed: int
-) -> torch.Tensor:
+) -> Right:
     """For each epoch, whether each example of one headword is right."""
     torch.manual_seed(seed)
     bert, senses = tunable(start), sorted({example.sense for example in examples})
@@ -84,7 +85,7 @@ def _tuned(
         sentences, places = zip(*(examples[row].occurrence for row in rows), strict=True)
         starts = accumulate(map(len, sentences[:-1]), initial=0)
         wanted = [start + place for start, place in zip(starts, places, strict=True)]
-        return torch.as_tensor(head(bert.encode(sentences, marks=False)[wanted]))
+        return torch.as_tensor(head(traced_vectors(bert, sentences, marks=False)[wanted]))
 
     train = _training(examples)
     held_out = sorted(set(range(len(examples))).difference(train))
@@ -98,7 +99,7 @@ def _tuned(
         bert.model.eval()
         with torch.no_grad():
             right[epoch, held_out] = (scores(held_out).argmax(1) == gold[held_out]).cpu()
-    return right
+    return right.numpy()
 
 
 def by_tuning(

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['KIND', 'bare', 'Tagger']
 
-# %% ../../nbs/salamanca_abbr/latin/tagger.ipynb #77af650a
+# %% ../../nbs/salamanca_abbr/latin/tagger.ipynb #a544fe3d
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -17,8 +17,9 @@ from safetensors.torch import load_file, save_file
 from _labkit.files import Row, StrPath, open_output
 from _labkit.folders import write_manifest
 from _labkit.timing import progress
+from _labkit.workers import sized_groups
 from salamanca_abbr.latin.heads import LettersHead, LinearHead
-from salamanca_abbr.latin.model import LatinBert, Sentences, check_sentences, parts
+from salamanca_abbr.latin.model import PART, LatinBert, Sentences, check_sentences
 from salamanca_abbr.latin.reading import input_files, read_sentences
 from salamanca_abbr.latin.saving import new_folder, opened_folder, save_encoder
 
@@ -28,7 +29,7 @@ def bare(sentence: Iterable[str]) -> list[str]:
     spelled = ("et" if word == "&" else word for word in sentence)
     return [word[1:] if word[:1] == "-" and word[1:].isalpha() else word for word in spelled]
 
-# %% ../../nbs/salamanca_abbr/latin/tagger.ipynb #546d7223
+# %% ../../nbs/salamanca_abbr/latin/tagger.ipynb #cf0a6ba7
 KIND = "latin-tagger"
 
 
@@ -44,7 +45,8 @@ class Tagger:
     def __post_init__(self) -> None:
         sizes = self.bert.width, len(self.tags)
         head = LinearHead(*sizes) if self.affixes is None else LettersHead(*sizes, self.affixes)
-        self.head = head.to(self.bert.model.device).eval()
+        self.device = torch.accelerator.current_accelerator(check_available=True) or "cpu"
+        self.head = head.to(self.device).eval()
 
     def _is_read(self, word: str) -> bool:
         return "PUNCT" in self.tags or word == "&" or any(map(str.isalnum, word))
@@ -54,10 +56,11 @@ class Tagger:
         read = [bare(filter(self._is_read, sentence)) for sentence in check_sentences(sentences)]
         found: dict[int, Iterator[int]] = {}
         order = sorted((i for i in range(len(read)) if read[i]), key=lambda i: len(read[i]))
-        for part in parts(order, lambda index: len(read[index])):
+        for part in sized_groups(order, lambda index: len(read[index]), PART):
             group = [read[index] for index in part]
+            vectors = torch.from_numpy(self.bert.encode(group)).to(self.device)
             with torch.inference_mode():
-                best = self.head(self.bert.encode(group), group).argmax(1).cpu()
+                best = self.head(vectors, group).argmax(1).cpu()
             for index, row in zip(part, best.split_with_sizes(list(map(len, group))), strict=True):
                 found[index] = iter(row.tolist())
         return [
@@ -69,7 +72,7 @@ class Tagger:
         """Write CoNLL-U for a file or folder. CoNLL-U keeps all but its UPOS column."""
         numbered = enumerate(read_sentences(input), 1)
         with open_output(output, *input_files(input)) as file, progress("words") as bar:
-            for part in parts(numbered, lambda pair: len(pair[1].words)):
+            for part in sized_groups(numbered, lambda pair: len(pair[1].words), PART):
                 found = self.tag([sentence.printed for _, sentence in part])
                 for (number, sentence), tags in zip(part, found, strict=True):
                     file.write(sentence.as_tree(number).written(tags).encode())

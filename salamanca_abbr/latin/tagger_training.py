@@ -5,11 +5,12 @@
 # %% auto #0
 __all__ = ['Treebank', 'read_treebank', 'Recipe', 'Scorer', 'accuracy', 'train_tagger']
 
-# %% ../../nbs/salamanca_abbr/latin/tagger_training.ipynb #4b7065e1
+# %% ../../nbs/salamanca_abbr/latin/tagger_training.ipynb #221f47f0
 import copy
 import random
 from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass
+from functools import partial
 from itertools import chain
 from pathlib import Path
 from typing import cast
@@ -19,12 +20,13 @@ import torch
 from _labkit.errors import InputError, input_error
 from _labkit.files import StrPath
 from _labkit.timing import progress
+from salamanca_abbr.latin.batching import batches
 from salamanca_abbr.latin.frozen import frozen_vectors, static_vectors
 from salamanca_abbr.latin.heads import LettersHead, common_affixes
-from salamanca_abbr.latin.model import LatinBert, batches
+from salamanca_abbr.latin.model import LatinBert
 from salamanca_abbr.latin.tagger import Tagger, bare
 from salamanca_abbr.latin.treebanks import FORM, UPOS, read_conllu
-from salamanca_abbr.latin.tuning import descend, paper_batches, tunable
+from salamanca_abbr.latin.tuning import descend, paper_batches, traced_vectors, tunable
 
 # %% ../../nbs/salamanca_abbr/latin/tagger_training.ipynb #00b6f45e
 @dataclass(frozen=True)
@@ -73,7 +75,7 @@ class Recipe:
         """The learning rate that is used."""
         return self.learning_rate or _RATES[self.method]
 
-# %% ../../nbs/salamanca_abbr/latin/tagger_training.ipynb #847168f9
+# %% ../../nbs/salamanca_abbr/latin/tagger_training.ipynb #f445c477
 class Scorer:
     """A tagger's scores for chosen sentences of `bank`. Vectors that cannot change are kept."""
 
@@ -84,35 +86,28 @@ class Scorer:
         gold = torch.tensor([numbers.get(tag, -1) for tag in chain(*bank.tags)])
         self.gold = gold.split_with_sizes(self.lengths)
         self.vectors: Sequence[torch.Tensor] = ()
-        if method == "static":
-            self.vectors = static_vectors(tagger.bert, bank.sentences).split_with_sizes(
-                self.lengths
-            )
-        elif method != "paper":
-            self.vectors = frozen_vectors(tagger.bert, bank.sentences, cache).split_with_sizes(
-                self.lengths
-            )
+        if method != "paper":
+            kept = static_vectors if method == "static" else partial(frozen_vectors, cache=cache)
+            rows = torch.from_numpy(kept(tagger.bert, bank.sentences))
+            self.vectors = rows.split_with_sizes(self.lengths)
 
     def __call__(self, batch: Sequence[int]) -> tuple[torch.Tensor, torch.Tensor]:
         """The scores of the words of `batch`, and the numbers of their right tags."""
-        bert, sentences = self.tagger.bert, [self.bank.sentences[index] for index in batch]
-        vectors = (
-            torch.cat([self.vectors[i] for i in batch]) if self.vectors else bert.encode(sentences)
-        )
-        gold = torch.cat([self.gold[index] for index in batch]).to(bert.model.device)
-        return self.tagger.head(vectors.to(gold.device), sentences), gold
+        tagger, sentences = self.tagger, [self.bank.sentences[index] for index in batch]
+        if self.vectors:
+            vectors = torch.cat([self.vectors[index] for index in batch]).to(tagger.device)
+        else:
+            vectors = traced_vectors(tagger.bert, sentences)
+        gold = torch.cat([self.gold[index] for index in batch]).to(tagger.device)
+        return tagger.head(vectors, sentences), gold
 
+    @torch.no_grad()
     def predicted(self) -> list[list[str]]:
         """The tags that the tagger gives."""
         found: dict[int, torch.Tensor] = {}
         for batch in batches(self.lengths, 4096):
-            with torch.no_grad():
-                best = (
-                    self(batch)[0]
-                    .argmax(1)
-                    .split_with_sizes([self.lengths[index] for index in batch])
-                )
-            found.update(zip(batch, best, strict=True))
+            best, lengths = self(batch)[0].argmax(1), [self.lengths[index] for index in batch]
+            found.update(zip(batch, best.split_with_sizes(lengths), strict=True))
         return [[self.tagger.tags[n] for n in found[i].tolist()] for i in range(len(found))]
 
 
@@ -121,7 +116,7 @@ def accuracy(bank: Treebank, predicted: Sequence[Sequence[str]]) -> float:
     right = [a == b for a, b in zip(chain(*bank.tags), chain(*predicted), strict=True)]
     return 100 * sum(right) / len(right)
 
-# %% ../../nbs/salamanca_abbr/latin/tagger_training.ipynb #f293c877
+# %% ../../nbs/salamanca_abbr/latin/tagger_training.ipynb #c64e8439
 def _trainer(scorer: Scorer, trained: torch.nn.Module, recipe: Recipe) -> Callable[[int], None]:
     """What trains `trained` for the epoch of a given number."""
     rate, paper = recipe.rate, recipe.method == "paper"
@@ -176,7 +171,7 @@ def train_tagger(
     scorer, judge = Scorer(tagger, train, cache), Scorer(tagger, dev, cache) if dev else None
     if scorer.vectors and recipe.method != "adapted":
         sample = scorer.vectors[:: len(scorer.vectors) // 2000 + 1]
-        tagger.head.standardize(torch.cat(list(sample)).to(tagger.bert.model.device))
+        tagger.head.standardize(torch.cat(list(sample)).to(tagger.device))
     trained = torch.nn.ModuleList([tagger.head, *([tagger.bert.model] if paper else [])])
     train_epoch, best = _trainer(scorer, trained, recipe), None
     for epoch in range(recipe.epochs):

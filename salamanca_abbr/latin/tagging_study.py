@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Tags', 'Split', 'most_frequent', 'linear_model', 'trial', 'study_model', 'vector_map']
 
-# %% ../../nbs/salamanca_abbr/latin/tagging_study.ipynb #14a671ad
+# %% ../../nbs/salamanca_abbr/latin/tagging_study.ipynb #ec495ac0
 import random
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
@@ -23,9 +23,10 @@ from sklearn.svm import LinearSVC
 from _labkit.errors import input_error
 from _labkit.files import Row, write_json
 from _labkit.scores import bootstrap_interval
-from salamanca_abbr.latin.frozen import digest, frozen_vectors
+from _labkit.workers import sized_groups
+from salamanca_abbr.latin.frozen import digest
 from salamanca_abbr.latin.heads import affixes
-from salamanca_abbr.latin.model import LatinBert, parts
+from salamanca_abbr.latin.model import LatinBert
 from salamanca_abbr.latin.tagger import Tagger
 from salamanca_abbr.latin.tagger_training import (
     Recipe,
@@ -130,12 +131,12 @@ def study_model(
             rows[method, name] = {"treebank": name, "model": str(bert), **result}
     return list(rows.values())
 
-# %% ../../nbs/salamanca_abbr/latin/tagging_study.ipynb #9b8a64d8
+# %% ../../nbs/salamanca_abbr/latin/tagging_study.ipynb #73faa907
 def vector_map(bert: LatinBert, bank: Treebank, seed: int, words: int = 1500) -> Row:
     """Where t-SNE puts the vectors of some `words` of `bank`, and the tag of each."""
     order = random.Random(seed).sample(range(len(bank.tags)), len(bank.tags))
-    chosen = next(parts(order, lambda index: len(bank.tags[index]), words))
-    vectors = frozen_vectors(bert, [bank.sentences[index] for index in chosen]).float().numpy()
+    chosen = next(sized_groups(order, lambda index: len(bank.tags[index]), words))
+    vectors = bert.encode([bank.sentences[index] for index in chosen])
     scaled = (vectors - vectors.mean(0)) / (vectors.std(0) + 1e-4)
     points = TSNE(metric="cosine", max_iter=500, random_state=seed).fit_transform(scaled)
     return {"points": points.round(1), "tags": [tag for i in chosen for tag in bank.tags[i]]}

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Encoded', 'write_vectors']
 
-# %% ../../nbs/salamanca_abbr/latin/vectors.ipynb #bae872cf
+# %% ../../nbs/salamanca_abbr/latin/vectors.ipynb #9225d093
 import tempfile
 from collections.abc import Iterable, Iterator
 from pathlib import Path
@@ -17,16 +17,18 @@ import orjson
 from _labkit.errors import input_error
 from _labkit.files import StrPath, open_output
 from _labkit.timing import progress
-from salamanca_abbr.latin.model import LatinBert, Vectors, parts
+from _labkit.workers import sized_groups
+from salamanca_abbr.latin.model import PART, LatinBert
+from salamanca_abbr.latin.network import Vectors
 from salamanca_abbr.latin.reading import Sentence, input_files, read_sentences
 
-# %% ../../nbs/salamanca_abbr/latin/vectors.ipynb #48dc9fbf
+# %% ../../nbs/salamanca_abbr/latin/vectors.ipynb #17a27d80
 Encoded = Iterable[tuple[Sentence, Vectors]]
 
 
 def _encoded(bert: LatinBert, sentences: Iterable[Sentence]) -> Iterator[tuple[Sentence, Vectors]]:
     with progress("words") as bar:
-        for part in parts(sentences, lambda sentence: len(sentence.words)):
+        for part in sized_groups(sentences, lambda sentence: len(sentence.words), PART):
             vectors = bert.word_vectors([sentence.words for sentence in part])
             yield from zip(part, vectors, strict=True)
             bar.update(sum(map(len, vectors)))
