@@ -5,20 +5,20 @@
 # %% auto #0
 __all__ = ['KIND', 'VERSION', 'shipped_folder', 'holds_default_models', 'save_models', 'saved_threshold', 'load_models']
 
-# %% ../../nbs/salamanca_abbr/models/folder.ipynb #5470bf55
+# %% ../../nbs/salamanca_abbr/models/folder.ipynb #af7ad514
 import gzip
 from importlib.resources import files
 from pathlib import Path
 
 from _labkit.errors import input_error
-from _labkit.files import Row, StrPath, read_text
+from _labkit.files import Row, StrPath, read_json
 from _labkit.folders import MANIFEST, read_manifest, undamaged, write_manifest
 from salamanca_abbr.models.boundary import DefaultBoundary
 from salamanca_abbr.models.expander import DefaultExpander
 from salamanca_abbr.models.knowledge import Knowledge
 from salamanca_abbr.models.trees import Trees
 
-# %% ../../nbs/salamanca_abbr/models/folder.ipynb #e234806c
+# %% ../../nbs/salamanca_abbr/models/folder.ipynb #143724cd
 KIND, VERSION = "salamanca-default", 1
 
 
@@ -30,7 +30,7 @@ def shipped_folder() -> Path:
 def holds_default_models(folder: StrPath) -> bool:
     """Whether `folder` is of this kind, and not Canine's, ByT5's or a name on the Hub."""
     manifest = Path(folder, MANIFEST)
-    return manifest.is_file() and f'"{KIND}"' in read_text(manifest)
+    return manifest.is_file() and read_json(manifest).get("kind") == KIND
 
 
 def save_models(
