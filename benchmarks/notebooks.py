@@ -2,43 +2,57 @@
 
     python benchmarks/notebooks.py
 
-Each runs on the samples, and on the real data if data/raw has it. The training notebooks give
-their own times in their reports.
+Each runs on the samples and, if data/raw has the real data, on a tenth of it and on all. The
+training notebooks give their own times in their reports.
 """
 
 import sys
+from itertools import islice
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import nbformat
 
+from _labkit.files import read_jsonl, write_jsonl
 from _labkit.timing import hardware, measure
 
 ROOT = Path(__file__).parents[1]
+RAW = ROOT / "data/raw"
 NAMES = "salamanca_adapt", "salamanca_corpus", "tibetan_data"
-PROFILES = ("smoke", "cpu") if (ROOT / "data/raw").is_dir() else ("smoke",)
 
 
-def print_row(notebook: Path, profile: str, scratch: str) -> None:
-    """Run `notebook` with its results in `scratch`."""
-    command = sys.executable, "-m", "papermill", notebook, f"{scratch}/out.ipynb", "-k", "python3"
-    quiet = "--log-level", "ERROR", "--no-progress-bar", "--cwd", ROOT
-    cost = measure(*command, *quiet, "-p", "profile", profile, "-p", "output_dir", scratch)
-    print(f"| {notebook.stem} | {profile} | {cost.seconds:.1f} | {cost.peak_mb:.0f} |", flush=True)
+def tenth(folder: Path) -> Path:
+    """A data folder with two of the Salamanca works, and every tenth Tibetan record."""
+    (folder / "salamanca/works").mkdir(parents=True)
+    for work in "salamanca/works/W0004.xml", "salamanca/works/W0033.xml":
+        (folder / work).symlink_to(RAW / work)
+    rows = (row for _, row in read_jsonl(RAW / "tibetan/records.jsonl.xz"))
+    write_jsonl(folder / "tibetan/records.jsonl", islice(rows, 0, None, 10))
+    return folder
+
+
+def cost_of(notebook: Path, data: Path | None = None) -> str:
+    """Run `notebook` on `data`, or else on the samples."""
+    with TemporaryDirectory() as scratch:
+        command = sys.executable, "-m", "papermill", notebook, f"{scratch}/out.ipynb"
+        quiet = "-k", "python3", "--log-level", "ERROR", "--no-progress-bar", "--cwd", ROOT
+        given = ("-p", "profile", "cpu", "-p", "data_dir", data) if data else ()
+        cost = measure(*command, *quiet, *given, "-p", "output_dir", scratch)
+    return f"{cost.seconds:.1f} s, {cost.peak_mb:.0f} MB"
 
 
 def main() -> None:
     """Print the table."""
-    print(f"papermill on {hardware()}\n")
-    print("| Notebook | Profile | Seconds | Peak MB |\n|---|---|--:|--:|")
     with TemporaryDirectory() as scratch:
         empty = nbformat.v4.new_notebook(metadata={"language_info": {"name": "python"}})
-        nbformat.write(empty, Path(scratch, "empty.ipynb"))
-        print_row(Path(scratch, "empty.ipynb"), "smoke", scratch)
-    for name in NAMES:
-        for profile in PROFILES:
-            with TemporaryDirectory() as scratch:
-                print_row(ROOT / "nbs/runs" / f"{name}.ipynb", profile, scratch)
+        nbformat.write(empty, path := Path(scratch, "empty.ipynb"))
+        print(f"papermill on {hardware()}; a notebook that does nothing: {cost_of(path)}\n")
+        real = (RAW / "salamanca").is_dir() and (RAW / "tibetan").is_dir()
+        sizes = [None, tenth(Path(scratch)), RAW] if real else [None]
+        print("| Notebook | Samples | A tenth of the real data | All |\n|---|--:|--:|--:|")
+        for name in NAMES:
+            costs = (cost_of(ROOT / f"nbs/runs/{name}.ipynb", data) for data in sizes)
+            print(f"| `{name}` | {' | '.join(costs)} |", flush=True)
 
 
 if __name__ == "__main__":

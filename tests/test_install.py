@@ -78,9 +78,9 @@ papermill.execute_notebook({str(ROOT / "nbs/runs" / name)!r} + ".ipynb", "out.ip
 
 
 def latin(*commands):
-    return f"""from salamanca_abbr.cli import app
+    return f"""from salamanca_abbr.latin.cli import app
 for words in {commands}:
-    app(["latin", *words.split()], standalone_mode=False)"""
+    app(words.split(), standalone_mode=False)"""
 
 
 JOBS = {

@@ -45,8 +45,8 @@ def test_help_needs_no_torch_and_other_commands_no_latin():
 
 def test_the_shipped_model_works_without_torch_and_transformers(tagger, tmp_path):
     script = f"""
-import sys; from salamanca_abbr.cli import app
-def latin(*words): app(["latin", *words], standalone_mode=False)
+import sys; from salamanca_abbr.latin.cli import app
+def latin(*words): app(words, standalone_mode=False)
 text = {str(TEST)!r}
 latin("vectors", "-i", text, "-o", "text.npz")
 latin("index", "-i", text, "-o", "index")
@@ -58,7 +58,7 @@ assert "torch" not in sys.modules
 latin("tag", "--tagger", {str(tagger)!r}, "-i", text)
 assert "transformers" not in sys.modules
 """
-    subprocess.run([sys.executable, "-c", script], cwd=tmp_path, check=True)
+    assert b"\tNOUN\t" in subprocess.check_output([sys.executable, "-c", script], cwd=tmp_path)
 
 
 def test_a_folder_whose_encoder_has_no_graph_gives_the_same(tagger, tmp_path):
