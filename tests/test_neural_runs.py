@@ -347,9 +347,10 @@ def test_a_setting_that_a_notebook_would_not_use_stops_it(tmp_path):
         run_notebook("canine_boundary", tmp_path, train_batch_size=4)
 
 
-def test_a_training_leaves_its_process_as_it_was(tmp_path):
+def test_a_training_leaves_its_process_as_it_was(tmp_path, monkeypatch):
     import trackio  # once TRACKIO_DIR is set
 
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_OFFLINE", True)
     before = dict(os.environ), trackio.init
     fit("canine_expander", tmp_path, tracker="trackio", bf16=True, max_steps=1, cap_eval=1)
     assert (dict(os.environ), trackio.init) == before

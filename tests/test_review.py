@@ -1,13 +1,11 @@
 """The review page in a real browser, through to `infer` applying what it saved."""
 
-import os
-import shutil
 import subprocess
 import sys
 from pathlib import Path
 
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 from salamanca_abbr import Pipeline
 from salamanca_abbr.records import Alternative, Edit, Line, Reading
@@ -15,15 +13,6 @@ from salamanca_abbr.review.decisions import read_decisions
 from salamanca_abbr.review.page import review_html, review_page, write_review
 
 SAMPLES = Path(__file__).parents[1] / "data/samples"
-
-
-@pytest.fixture(scope="module")
-def browser():
-    program = next(filter(None, map(shutil.which, ["chromium", "google-chrome"])), None)
-    if program is None:
-        (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)("no Chromium on PATH")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=program)
 
 
 @pytest.fixture

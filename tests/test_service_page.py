@@ -1,13 +1,11 @@
 """The annotation page in a real browser, against a real server."""
 
 import json
-import os
-import shutil
 from itertools import count
 from pathlib import Path
 
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 from tibetan_spans.service.identity import text_hash
 from tibetan_spans.syllables import split_syllables
@@ -21,15 +19,6 @@ SUGGESTED = [TITLE, TITLE, AUTHOR, "མེ་གྷ་མི་ཏྲ", "ཡོ�
 TOKEN = {"Authorization": "Bearer lotus"}
 NUMBERS = count()
 expect.set_options(timeout=20_000)
-
-
-@pytest.fixture(scope="module")
-def browser():
-    program = next(filter(None, map(shutil.which, ["chromium", "google-chrome"])), None)
-    if program is None:
-        (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)("no Chromium on PATH")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=program)
 
 
 @pytest.fixture(scope="module")
