@@ -1,10 +1,13 @@
 """Syllables, windows and tags keep the text's offsets, whatever the text."""
 
 import random
+import re
+import unicodedata
 
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from tibetan_spans import syllables
 from tibetan_spans.bio import decode, encode, possible_tags
 from tibetan_spans.models.marked import as_filed, mark, unmark
 from tibetan_spans.records import LABELS, Record, Span
@@ -21,6 +24,36 @@ def test_syllables_are_in_order_and_inside_the_text(text):
     edges = [edge for syllable in split_syllables(text) for edge in syllable[:2]]
     assert edges == sorted(edges)
     assert all(0 <= s.start < s.end <= len(text) for s in split_syllables(text))
+
+
+def read_plainly(text):
+    """The rules of the splitter, applied to one run of letters at a time."""
+    letter = syllables._LETTERS
+    word = f"[{letter}][{letter}༹༵༷]*(?:ཿ(?=[{letter}་༌།]))?"
+    found, before = [], None
+    for piece in re.finditer(f"({word})((?:{syllables._CORRECTION}|[^{letter}])*)", text):
+        start, letters, gap = piece.start(), piece[1], syllables._read_gap(piece[2][:200])
+        headed = before.heads if found else bool(re.search("[༁-༇࿓࿔]", text[:start][-200:]))
+        if found and not found[-1][2].endswith("ཿ"):
+            together = found[-1][2] + letters
+            spelt = syllables._WELL_FORMED.fullmatch(syllables._plain(together[:40]))
+            if (
+                before.debris
+                or before.wraps
+                and (spelt or unicodedata.category(letters[0]) == "Mn")
+            ):
+                (start, *_, headed), letters = found.pop(), together
+        found.append((start, piece.end(1), letters, before := gap, headed))
+    return [syllables._syllable(*parts) for parts in found]
+
+
+DEBRIS = ["1", "༡", "x" * 199, "ཀ1" * 25, "༵", "\n", "ཿ", ",", ")", "|", "་"]
+
+
+@settings(max_examples=500)
+@given(texts | st.lists(st.sampled_from(WORDS + DEBRIS), max_size=30).map("".join))
+def test_the_splitter_equals_a_plain_reading(text):
+    assert split_syllables(text) == read_plainly(text)
 
 
 @given(texts, st.integers(1, 12))

@@ -5,12 +5,13 @@
 # %% auto #0
 __all__ = ['Pause', 'Syllable', 'iter_syllables', 'split_syllables']
 
-# %% ../nbs/tibetan_spans/syllables.ipynb #534d7e19
+# %% ../nbs/tibetan_spans/syllables.ipynb #012b869d
 import re
 import unicodedata
 from collections.abc import Iterator
 from enum import IntEnum
 from functools import lru_cache
+from itertools import islice
 from typing import NamedTuple
 
 # %% ../nbs/tibetan_spans/syllables.ipynb #cb6bca25
@@ -45,15 +46,16 @@ _SPELLINGS = str.maketrans(
 def _plain(letters: str) -> str:
     return unicodedata.normalize("NFKD", letters.translate(_SPELLINGS)).translate(_SPELLINGS)
 
-# %% ../nbs/tibetan_spans/syllables.ipynb #69246b32
+# %% ../nbs/tibetan_spans/syllables.ipynb #8b5af107
 _LETTERS = "\u0f00\u0f40-\u0f6c\u0f71-\u0f7e\u0f80-\u0f84\u0f86-\u0fbc"
 _CORRECTION = r",[\u0f00-\u0fff ]{0,60}[)}]"
+_HEADS, _STOPS = "\u0f01-\u0f07\u0fd3\u0fd4", "\u0f08\u0f0d-\u0f12\u0f14\u0f7f|\u0964"
+_WORD = f"[{_LETTERS}][{_LETTERS}\u0f35\u0f37\u0f39]*+"
 _PIECE = re.compile(
-    f"([{_LETTERS}][{_LETTERS}\u0f35\u0f37\u0f39]*+(?:\u0f7f(?=[{_LETTERS}་༌།]))?)"
+    f"({_WORD})([^་༌{_HEADS}{_STOPS},\\s]*{_WORD}|)(?:\u0f7f(?=[{_LETTERS}་༌།]))?"
     f"((?:[^{_LETTERS},]++|{_CORRECTION}|,)*+)"
 )
-_HEAD_MARK = re.compile("[\u0f01-\u0f07\u0fd3\u0fd4]")
-_STOP = re.compile("[\u0f08\u0f0d-\u0f12\u0f14\u0f7f|\u0964]")
+_HEAD_MARK, _STOP = re.compile(f"[{_HEADS}]"), re.compile(f"[{_STOPS}]")
 _STEM = re.compile("[གཀཤ][\u0f72\u0f7a\u0f7c]?$")
 _LONGEST_GAP = 200
 
@@ -68,7 +70,7 @@ class _Gap(NamedTuple):
 
 @lru_cache(maxsize=1 << 12)
 def _read_gap(gap: str) -> _Gap:
-    gap = re.sub(_CORRECTION, "", gap)
+    empty, gap = not gap, re.sub(_CORRECTION, "", gap)  # empty after a visarga
     before, *after = _HEAD_MARK.split(gap)
     stops, tsheg = len(_STOP.findall(before)), "་" in gap or "༌" in gap
     spaces = "".join(re.findall(r"\s", gap)).replace("\r\n", "\n")
@@ -81,39 +83,42 @@ def _read_gap(gap: str) -> _Gap:
         pause,
         after_stem,
         bool(after),
-        bare and not spaces,
+        bare and not (spaces or empty),
         bare and len(spaces) == 1 and spaces in "\r\n",
     )
 
-# %% ../nbs/tibetan_spans/syllables.ipynb #d5fa2c79
+# %% ../nbs/tibetan_spans/syllables.ipynb #7100eba4
 _WELL_FORMED = re.compile(
     "[གདབམའ]?[\u0f40-\u0f68][\u0f90-\u0fb8]*[\u0f72\u0f74\u0f7a\u0f7c]?"
     "(?:[གངབམ]ས?|[ནརལ]ད?|[དསའ]|(?:འ[\u0f72\u0f74\u0f7c])+[རས]?|འ[ངམ])?"
 )
 
 
-def _continues(left: str, gap: _Gap, right: str) -> bool:
-    if gap.debris:
-        return not left.endswith("\u0f7f")
+def _continues(left: str, right: str) -> bool:
     if unicodedata.category(right[0]) == "Mn":
         return True
     return bool(_WELL_FORMED.fullmatch(_plain((left + right)[:_LONGEST_FORM])))
+
+
+def _first_letters(run: str) -> str:
+    return "".join(word[0] for word in islice(re.finditer(_WORD, run), _LONGEST_FORM))
 
 
 def iter_syllables(text: str, start: int = 0) -> Iterator[Syllable]:
     """The syllables from offset `start` on. It reads no further than it is asked to."""
     letters, first, end, headed, gap = "", 0, 0, False, _read_gap("")
     for piece in _PIECE.finditer(text, start):
-        word, between = piece.groups()
+        word, run_on, between = piece.groups()
         if not letters:
             first = piece.start()
             headed = bool(_HEAD_MARK.search(text, max(start, first - _LONGEST_GAP), first))
-        elif (gap.debris or gap.wraps) and _continues(letters, gap, word):
+        elif gap.debris or (gap.wraps and _continues(letters, word)):
             word = letters[:_LONGEST_FORM] + word
         else:
             yield _syllable(first, end, letters, gap, headed)
             first, headed = piece.start(), gap.heads
-        letters, end, gap = word, piece.end(1), _read_gap(between[:_LONGEST_GAP])
+        letters = word + _first_letters(run_on) if run_on else word
+        end, gap = piece.start(3), _read_gap(between[:_LONGEST_GAP])
     if letters:
         yield _syllable(first, end, letters, gap, headed)
 

@@ -48,7 +48,7 @@ class Window:
         """Where `syllables[first:stop]` starts and ends in the text."""
         return self.syllables[first].start, self.syllables[stop - 1].end
 
-# %% ../nbs/tibetan_spans/windows.ipynb #43575237
+# %% ../nbs/tibetan_spans/windows.ipynb #c824c2a2
 _UNSAFE = 100
 
 
@@ -67,8 +67,8 @@ def windows(text: str, size: int = WINDOW_SIZE) -> list[Window]:
     if size < 1:
         raise InputError(f"a window must hold at least 1 syllable, not {size}")
     head = list(islice(iter_syllables(text), size))
-    if not head:
-        return []
+    if len(head) < size:
+        return [Window(head)] if head else []
     rest = _last_syllables(text, size + 1, head[-1].start)
     if len(rest) <= size:
         return [Window(head + rest)]
