@@ -22,7 +22,8 @@ from _labkit.folders import write_manifest
 from tibetan_spans.cli import app
 from tibetan_spans.feedback.deploy import CPU, DATABASE, GPU, suited_hardware
 from tibetan_spans.neural.model import GEMMA, T5
-from tibetan_spans.service.identity import model_folder, model_version
+from tibetan_spans.pipeline import model_folder
+from tibetan_spans.service.identity import model_version
 
 ROOT = Path(__file__).parents[1]
 TOKEN, PASSWORD, LOGIN = "hf_mocked", "lotus-Pond-108", "registry-word-9"
@@ -190,6 +191,15 @@ def test_an_update_changes_only_what_is_named(hub):
         "instanceType": "nvidia-t4",
         "instanceSize": "x1",
     }
+
+
+def test_another_repository_does_not_swap_the_model_for_the_shipped_one(hub):
+    command(NEW)
+    hub.endpoint["model"]["repository"] = "me/retrained"
+    with pytest.raises(UserError, match="name the model with --model"):
+        command("deploy spans --repo me/model")
+    assert hub.commits == 1
+    assert model_version() in command(f"deploy spans --repo me/model --model {model_folder()}")
 
 
 def test_the_container_serves_the_upload_and_refuses_reviews_without_a_database(hub, tmp_path):

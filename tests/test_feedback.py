@@ -2,7 +2,6 @@
 
 import json
 import re
-import runpy
 import shutil
 from contextlib import closing
 from dataclasses import replace
@@ -21,10 +20,13 @@ from tibetan_spans.data.split import split_records
 from tibetan_spans.feedback.dashboard import dashboard_page, tally
 from tibetan_spans.feedback.merge import merge, resembling
 from tibetan_spans.feedback.outliner import outliner_review
+from tibetan_spans.pipeline import model_folder
 from tibetan_spans.records import Prediction, Record, Span, read_records, write_records
-from tibetan_spans.service.identity import model_folder, model_version
+from tibetan_spans.service.identity import model_version
 from tibetan_spans.service.reviews import Logged, Review
 from tibetan_spans.service.store import open_store
+
+from .postgres_server import OUTLINER_TABLES, programs, running_server
 
 ROOT = Path(__file__).parents[1]
 PARTS = split_records(read_records(ROOT / "data/samples/tibetan/records.jsonl"))
@@ -32,7 +34,6 @@ TEXT = (ROOT / "data/samples/tibetan/text.txt").read_text("utf-8").strip()
 BODY = (ROOT / "data/samples/tibetan/plain.txt").read_text("utf-8")
 LOGGED = Logged(TEXT, "v1", tuple(Extractor.load().predict(TEXT)))
 TITLE, _, AUTHOR, *_ = (Span(one.label, one.start, one.end) for one in LOGGED.predictions)
-postgres = runpy.run_path(str(ROOT / "tests/postgres_server.py"))
 
 
 @pytest.fixture(autouse=True)
@@ -76,12 +77,13 @@ def test_a_missing_database_is_not_made(name):
 
 
 @pytest.mark.parametrize("name", ["corrections", "dashboard"])
-def test_no_output_replaces_the_database(store, name):
+@pytest.mark.parametrize("ending", ["", "-wal"])
+def test_no_output_replaces_the_database(store, name, ending):
     with pytest.raises(UserError, match="the output is the input"):
-        command(f"{name} --output annotations.sqlite")
+        command(f"{name} --output annotations.sqlite{ending}")
 
 
-@pytest.mark.skipif(not postgres["programs"](), reason="PostgreSQL is not installed")
+@pytest.mark.skipif(not programs(), reason="PostgreSQL is not installed")
 def test_outliners_finished_segments_become_reviews_once():
     import psycopg
 
@@ -94,9 +96,9 @@ def test_outliners_finished_segments_become_reviews_once():
         ("broken", "done", 0, 99999, None, None, None, None),
         ("unfinished", "open", len(before), len(content), None, None, None, None),
     ]
-    with postgres["running_server"](postgres["programs"]()) as url:
+    with running_server(programs()) as url:
         with psycopg.connect(url) as connection:
-            connection.execute(postgres["OUTLINER_TABLES"])
+            connection.execute(OUTLINER_TABLES)
             connection.cursor().executemany(
                 "INSERT INTO outliner_documents (id, status, content) VALUES (%s, %s, %s)",
                 [("done", "approved", content), ("open", "active", content)],
@@ -186,6 +188,7 @@ def shelf():
         ("promote --model models/current --models other", "freeze first"),
         ("freeze --test test.jsonl", "has a frozen test set"),
         ("freeze --test test.jsonl --models .", "would be written over"),
+        ("freeze --test postgresql://ann:secret@localhost/x", "this command reads files"),
         ("rollback", "no model earlier"),
     ],
 )

@@ -1,11 +1,10 @@
 """From suggestions to a promoted model and back, through the real service and the run notebook."""
 
 import json
-import re
 import shutil
 import subprocess
 import sys
-from contextlib import contextmanager
+import time
 from pathlib import Path
 from urllib.request import Request, urlopen
 
@@ -15,8 +14,11 @@ import pytest
 from _labkit.files import write_json, write_jsonl
 from _labkit.reports import report_page
 from tibetan_spans.data.split import split_records
+from tibetan_spans.pipeline import model_folder
 from tibetan_spans.records import read_records, record_row, write_records
-from tibetan_spans.service.identity import model_folder, model_version
+from tibetan_spans.service.identity import model_version
+
+from .service_process import serving
 
 ROOT = Path(__file__).parents[1]
 PARTS = split_records(read_records(ROOT / "data/samples/tibetan/records.jsonl"))
@@ -35,26 +37,26 @@ def command(line, status=0):
     return done.stdout + done.stderr
 
 
-@contextmanager
-def service():
-    line = [*COMMAND, "serve", "--port", "0", "--model", "models/current"]
-    with subprocess.Popen(line, stderr=subprocess.PIPE, text=True) as server:
-        try:
-            address = re.search(r"http://127\.0\.0\.1:\d+", server.stderr.readline())[0]
+@pytest.fixture
+def post(tmp_path):
+    """Asks one service, which runs on `models/current` from the freezing to the end of the test."""
+    write_records("frozen.jsonl", PARTS["test"])
+    command(f"freeze --test frozen.jsonl --model {weak_model()}")
+    with serving(tmp_path, "--model", "models/current") as (url, _):
 
-            def post(path, **body):
-                headers = {"Content-Type": "application/json"}
-                with urlopen(Request(address + path, json.dumps(body).encode(), headers)) as answer:
-                    return json.load(answer)
+        def post(path, **body):
+            headers = {"Content-Type": "application/json"}
+            with urlopen(Request(url + path, json.dumps(body).encode(), headers)) as answer:
+                return json.load(answer)
 
-            yield post
-        finally:
-            server.terminate()
+        yield post
 
 
-def served_version():
-    with service() as post:
-        return post("/predict", text=PARTS["train"][0].text)["model_version"]
+def await_version(post, version):
+    deadline = time.monotonic() + 30
+    while post("/predict", text="ཀ")["model_version"] != version:
+        assert time.monotonic() < deadline
+        time.sleep(0.2)
 
 
 def retrain(name, **parameters):
@@ -91,13 +93,9 @@ def annotate(post):
     write_jsonl("outliner.jsonl", map(record_row, (outlined, unasked)))
 
 
-def test_a_better_model_is_promoted_a_worse_one_is_not_and_one_command_goes_back(tmp_path):
-    write_records("frozen.jsonl", PARTS["test"])
-    first = model_version(weak_model())
-    command("freeze --test frozen.jsonl --model first")
-    frozen = Path("models/test.jsonl").read_bytes()
-    with service() as post:
-        annotate(post)
+def test_a_better_model_is_promoted_a_worse_one_is_not_and_one_command_goes_back(tmp_path, post):
+    first, frozen = model_version("first"), Path("models/test.jsonl").read_bytes()
+    annotate(post)
 
     paths = {"database": "annotations.sqlite", "models_dir": "models", "outliner": "outliner.jsonl"}
     paths = {name: str(tmp_path / path) for name, path in paths.items()}
@@ -109,7 +107,7 @@ def test_a_better_model_is_promoted_a_worse_one_is_not_and_one_command_goes_back
     assert not {r.text for r in learnt} & {r.text for r in PARTS["test"]}
     assert not any(record.text.startswith("[1b.1]") for record in learnt)
     assert first in Path("good/dashboard.html").read_text("utf-8")
-    assert served_version() == model_version("good/model") != first
+    await_version(post, model_version("good/model"))
 
     idle = retrain("idle", **paths)
     assert (idle["new"], idle["due"]) == (0, False) and not Path("idle/model").exists()
@@ -120,5 +118,5 @@ def test_a_better_model_is_promoted_a_worse_one_is_not_and_one_command_goes_back
     assert model_version("models/current") == model_version("good/model")
 
     assert first in command("rollback")
-    assert served_version() == first
+    await_version(post, first)
     assert Path("models/test.jsonl").read_bytes() == frozen

@@ -15,9 +15,10 @@ from fastapi.testclient import TestClient
 
 from _labkit.errors import InputError
 from tibetan_spans import Extractor
+from tibetan_spans.pipeline import model_folder
 from tibetan_spans.service import core, guard, keeper, worker
 from tibetan_spans.service.app import create_app
-from tibetan_spans.service.identity import model_folder, model_version, text_hash
+from tibetan_spans.service.identity import model_version, text_hash
 from tibetan_spans.service.reviews import Logged, now
 from tibetan_spans.service.settings import Settings
 from tibetan_spans.service.store import open_store
@@ -115,6 +116,34 @@ def test_thresholds_reach_other_and_later_servers_of_that_model_only(start, tmp_
     other = shutil.copytree(model_folder(), tmp_path / "other")
     (other / "notes.txt").write_text("another version")
     assert author(start(model=other)) == Extractor.load().thresholds["AUTHOR"]
+
+
+def test_a_running_service_follows_its_link_to_any_model_that_loads(
+    start, tmp_path, monkeypatch, caplog
+):
+    def point_at(folder):
+        (tmp_path / "new").symlink_to(folder)
+        (tmp_path / "new").replace(tmp_path / "current")
+
+    def served():
+        found = predict(client)
+        return found["model_version"], found["spans"][0]["passed"]
+
+    monkeypatch.setattr(core, "_LOOK", 0.02)
+    other = shutil.copytree(model_folder(), tmp_path / "other")
+    (other / "notes.txt").write_text("another version")
+    point_at(model_folder())
+    client = start(model=tmp_path / "current")
+    client.put("/thresholds", json={"thresholds": {"TITLE": 1}})
+    first, second = (model_version(), False), (model_version(other), True)
+
+    point_at(other)
+    eventually(lambda: {first: False, second: True}[served()])
+    point_at(tmp_path / "nowhere")
+    eventually(lambda: "not a model folder" in caplog.text)
+    assert served() == second
+    point_at(model_folder())
+    eventually(lambda: {first: True, second: False}[served()])
 
 
 def test_a_folder_that_is_no_model_stops_the_start(start, tmp_path):

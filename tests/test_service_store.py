@@ -106,13 +106,13 @@ def test_the_log_is_found_by_hash_and_forgotten_in_time(store):
 def test_thresholds_belong_to_one_model(store):
     store.set_thresholds("v1", {"TITLE": 0.5})
     store.set_thresholds("v1", {"TITLE": 0.5629, "AUTHOR": 1})
-    assert store.thresholds("v1") == {"TITLE": 0.5629, "AUTHOR": 1}
-    assert store.thresholds("v2") == {}
+    store.set_thresholds("v2", {"TITLE": 0})
+    assert store.thresholds() == {"v1": {"TITLE": 0.5629, "AUTHOR": 1}, "v2": {"TITLE": 0}}
 
 
 def test_a_wrong_password_is_one_line_without_it(postgres):
     with pytest.raises(DatabaseError, match="password authentication failed") as caught:
-        open_store(postgres.replace(PASSWORD, "not-the-one")).thresholds("v1")
+        open_store(postgres.replace(PASSWORD, "not-the-one")).thresholds()
     assert "not-the-one" not in str(caught.value) and "\n" not in str(caught.value)
 
 

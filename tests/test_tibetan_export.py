@@ -16,7 +16,7 @@ from _labkit.errors import InputError
 from _labkit.files import read_jsonl, write_jsonl
 from tibetan_spans.data.export import export
 from tibetan_spans.data.groups import with_groups
-from tibetan_spans.data.sources import database_record
+from tibetan_spans.data.sources import database_record, source_files
 from tibetan_spans.records import Record, Span, read_records
 
 SAMPLES = Path(__file__).parents[1] / "data/samples/tibetan/records.jsonl"
@@ -178,3 +178,9 @@ def test_groups_of_two_exports_merge_unless_they_are_kept(tmp_path):
     kept, _ = exported(tmp_path, rows, keep_groups=True)
     assert [record.group for record in kept] == ["a", "b", "b"]
     assert merged == [replace(record, group="a") for record in kept]
+
+
+def test_a_folder_stands_for_its_parquet_files_in_any_letter_case(tmp_path):
+    for name in ("a.parquet", "B.PARQUET", "README.md"):
+        (tmp_path / name).touch()
+    assert {file.name for file in source_files(str(tmp_path))} == {"a.parquet", "B.PARQUET"}

@@ -1,10 +1,13 @@
 """The tagger learns, survives export, and is rebuilt the same from the same seed."""
 
+import lzma
 from itertools import islice
 from pathlib import Path
 
+import papermill
 import pytest
 
+from _labkit.errors import InputError
 from tibetan_spans import Extractor
 from tibetan_spans.bio import decode, encode
 from tibetan_spans.models.augment import Augmenter
@@ -31,6 +34,33 @@ def test_augmented_spans_stay_whole_syllables():
         rebuilt = {span for part in parts for span in decode(part, encode(part, record.spans).tags)}
         kept, total = kept + len(rebuilt & set(record.spans)), total + len(record.spans)
     assert kept > 0.99 * total > 500
+
+
+@pytest.mark.parametrize("content", [b"not packed", lzma.compress("ཀ་ཁ།".encode("utf-16"))])
+def test_unreadable_plain_text_is_named(tmp_path, content):
+    training = pytest.importorskip("tibetan_spans.models.training")
+    (tmp_path / "plain.txt.xz").write_bytes(content)
+    with pytest.raises(InputError, match="plain.txt.xz"):
+        training.read_passages(tmp_path / "plain.txt.xz")
+
+
+def test_a_training_leaves_the_callers_threads_and_arithmetic_alone():
+    torch = pytest.importorskip("torch")
+    from tibetan_spans.models.training import Recipe, starting_network
+
+    threads = torch.get_num_threads()
+    torch.set_num_threads(2)
+    starting_network(PASSAGES, Recipe(4, pretrain_steps=1, steps=0, min_precision=0.9, seed=0))
+    left = torch.get_num_threads(), bool(torch.tensor(1e-40) * 2 > 0)
+    torch.set_num_threads(threads)
+    assert left == (2, True)
+
+
+def test_a_misspelt_parameter_stops_the_notebook(tmp_path):
+    source = Path(__file__).parents[1] / "nbs/runs/tibetan_default.ipynb"
+    given = {"leaveout": "lotsawa-house", "output_dir": str(tmp_path)}
+    with pytest.raises(papermill.PapermillExecutionError, match="did you mean leave_out"):
+        papermill.execute_notebook(source, tmp_path / "run.ipynb", given, progress_bar=False)
 
 
 def test_a_tiny_network_learns_and_loads_after_export(tmp_path):

@@ -28,7 +28,11 @@ from tibetan_spans.neural.examples import read_corpus
 from tibetan_spans.neural.model import predict_all
 from tibetan_spans.neural.realigning import realign
 from tibetan_spans.neural.settings import EncoderTraining, GemmaTraining, GeneratorTraining
+from tibetan_spans.pipeline import model_folder
 from tibetan_spans.records import LABELS, Span
+from tibetan_spans.selection.choice import Selection
+from tibetan_spans.selection.entries import examine
+from tibetan_spans.service.identity import model_version
 from tibetan_spans.windows import windows
 
 ROOT = repository()
@@ -111,6 +115,29 @@ def test_the_selection_report(trained, tmp_path):
     assert report["answer"].startswith("Deploy Default.") and "say nothing" in report["answer"]
     assert len(report["metrics"]["models"]) == 3
     assert report["metrics"]["composite"]["Gemma 4, scaled down"] == 0, "it says too little"
+
+
+@pytest.mark.parametrize("seed", [42, 7])
+def test_the_shipped_model_is_marked_on_a_split_that_it_was_not_trained_for(seed):
+    settings = Selection(seed=seed, timed_texts=1)
+    entry = examine(model_folder(), read_corpus(ROOT / "data/samples", settings), settings)
+    assert ("another split" in entry.account) == (seed != 42)
+
+
+def test_a_refused_training_leaves_the_folder_as_it_was(trained, tmp_path):
+    folder = shutil.copytree(trained["gemma"], tmp_path / "gemma")
+    with pytest.raises(UserError, match="holds a run with other"):
+        runs.train_encoder(*start("encoder", folder))
+    assert model_version(folder) == model_version(trained["gemma"])
+
+
+def test_a_training_of_all_weights_replaces_an_adapter(trained, tmp_path):
+    folder = shutil.copytree(trained["gemma"], tmp_path / "gemma")
+    model = fit("gemma", folder, lora_rank=0, pretrain_steps=0, no_resume=True)
+    loaded, saved = model.reader().network.state_dict(), load_file(folder / "model.safetensors")
+    assert not any("lora_" in key for key in loaded)
+    assert all(torch.equal(loaded[key], saved[key]) for key in saved)
+    assert torch.tensor(1e-40) * 2 > 0, "subnormal numbers are flushed only in the training"
 
 
 def test_an_encoder_is_used_without_torch(trained):

@@ -77,7 +77,7 @@ def window_coverage(records: Sequence[Record], sizes: Sequence[int]) -> list[Row
         rows.append({"syllables": size, **shares})
     return rows
 
-# %% ../../nbs/tibetan_spans/data/statistics.ipynb #dec56302
+# %% ../../nbs/tibetan_spans/data/statistics.ipynb #41932ea2
 FATES = (
     "rebuilt",
     "moved to syllables",
@@ -95,13 +95,10 @@ def _fates(record: Record, size: int) -> Iterator[tuple[Span, str]]:
         tagged = encode(window, record.spans)
         rebuilt = set(decode(window, tagged.tags))
         for span in record.spans:
-            if _held(span, [window]):
-                yield (
-                    span,
-                    "lost to an overlap"
-                    if span in tagged.overlaps
-                    else _claim(span, window, rebuilt),
-                )
+            if span in tagged.overlaps:
+                yield span, "lost to an overlap"
+            elif _held(span, [window]):
+                yield span, _claim(span, window, rebuilt)
         yield from ((span, "invented") for span in rebuilt)
 
 
@@ -112,11 +109,8 @@ def _claim(span: Span, window: Window, rebuilt: set[Span]) -> str:
     if snapped is None or snapped not in rebuilt:
         return "not rebuilt"
     rebuilt.remove(snapped)
-    return (
-        "rebuilt"
-        if (snapped.start, snapped.end) == (span.start, span.end)
-        else "moved to syllables"
-    )
+    exact = (snapped.start, snapped.end) == (span.start, span.end)
+    return "rebuilt" if exact else "moved to syllables"
 
 
 def round_trip(records: Sequence[Record], size: int = WINDOW_SIZE) -> list[Row]:

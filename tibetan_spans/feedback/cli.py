@@ -7,7 +7,7 @@
 __all__ = ['app', 'Database', 'Models', 'Model', 'import_outliner', 'corrections', 'dashboard', 'freeze', 'promote', 'rollback',
            'deploy']
 
-# %% ../../nbs/tibetan_spans/feedback/cli.ipynb #96a1f7e1
+# %% ../../nbs/tibetan_spans/feedback/cli.ipynb #36ab7172
 import sys
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
@@ -18,12 +18,13 @@ import typer
 
 from _labkit.errors import InputError, UserError, require
 from _labkit.files import open_output, write_json, write_jsonl
+from tibetan_spans.data.database import no_database
 from tibetan_spans.records import read_records, record_row
 
 if TYPE_CHECKING:
     from tibetan_spans.service.store import Store
 
-# %% ../../nbs/tibetan_spans/feedback/cli.ipynb #97ef5bcb
+# %% ../../nbs/tibetan_spans/feedback/cli.ipynb #18f21962
 app = typer.Typer(rich_markup_mode=None)
 Database = Annotated[
     str | None,
@@ -46,9 +47,9 @@ def _store(address: str | None) -> Iterator["Store"]:
         yield store
 
 
-def _file(store: "Store") -> str:
-    """The file of a SQLite database, which no output may replace."""
-    return store.engine.url.database or ""
+def _files(store: "Store") -> list[str]:
+    """The file of a SQLite database and that of its newest saves, which no output may replace."""
+    return [f"{store.engine.url.database or ''}{ending}" for ending in ("", "-wal")]
 
 
 @app.command("import-outliner")
@@ -73,7 +74,7 @@ def import_outliner(
         outcomes = match_segments(store, read_source(input))
     print(f"{outcomes.total():,} segments:", ", ".join(f"{n:,} {k}" for k, n in outcomes.items()))
 
-# %% ../../nbs/tibetan_spans/feedback/cli.ipynb #178316e0
+# %% ../../nbs/tibetan_spans/feedback/cli.ipynb #22e7120f
 @app.command()
 def corrections(
     output: Annotated[
@@ -94,7 +95,7 @@ def corrections(
 
         records, shelf = correction_records(store.reviews()), Shelf(models)
         new = shelf.count_new(records)
-        write_jsonl(output, map(record_row, records), _file(store), shelf.test_file)
+        write_jsonl(output, map(record_row, records), *_files(store), shelf.test_file)
     print(f"{len(records):,} corrections, {new:,} new since the last retraining", file=sys.stderr)
 
 
@@ -111,20 +112,23 @@ def dashboard(
     Example:
       tibetan-spans dashboard --output dashboard.html
     """
-    with _store(database) as store, open_output(output, _file(store)) as file:
+    with _store(database) as store, open_output(output, *_files(store)) as file:
         from tibetan_spans.feedback.dashboard import dashboard_page, tally
 
         file.write(dashboard_page(tally(store.reviews())).encode())
     print(f"wrote {output}", file=sys.stderr)
 
-# %% ../../nbs/tibetan_spans/feedback/cli.ipynb #8f5bd00c
-_NEXT = "restart tibetan-spans serve --model {0}, or run deploy --model {0}"
+# %% ../../nbs/tibetan_spans/feedback/cli.ipynb #a4a66226
+_NEXT = "serve --model {0} follows by itself; an endpoint needs deploy NAME --model {0}"
 Model = Annotated[Path | None, typer.Option(help="A model folder. Default: the built-in model.")]
 
 
 @app.command()
 def freeze(
-    test: Annotated[Path, typer.Option(help="Annotated records that no model has trained on.")],
+    test: Annotated[
+        Path,
+        typer.Option(callback=no_database, help="Annotated records that no model has trained on."),
+    ],
     model: Model = None,
     models: Models = Path("models"),
 ) -> None:
@@ -163,6 +167,8 @@ def promote(
 @app.command()
 def rollback(models: Models = Path("models")) -> None:
     """Go back to the model that the current one replaced.
+
+    A service that runs with --model models/current changes over within seconds.
 
     \b
     Example:

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['CPU', 'GPU', 'DATABASE', 'PORT', 'SUBFOLDER', 'suited_hardware', 'Target', 'dry_run', 'deploy']
 
-# %% ../../nbs/tibetan_spans/feedback/deploy.ipynb #34f245d9
+# %% ../../nbs/tibetan_spans/feedback/deploy.ipynb #6a1f69c4
 import os
 import re
 import shutil
@@ -22,17 +22,16 @@ from _labkit.folders import MANIFEST, read_manifest
 from _labkit.hub import hub_errors
 from tibetan_spans.data.database import connection_settings
 from tibetan_spans.models import tagger
-from tibetan_spans.neural import loading
-from tibetan_spans.pipeline import Extractor
-from tibetan_spans.service.identity import model_folder, model_version
+from tibetan_spans.pipeline import KINDS, Extractor, model_folder
+from tibetan_spans.service.identity import model_version
 
 if TYPE_CHECKING:
     from huggingface_hub import HfApi, InferenceEndpoint
 
-# %% ../../nbs/tibetan_spans/feedback/deploy.ipynb #57135cd0
+# %% ../../nbs/tibetan_spans/feedback/deploy.ipynb #703f2985
 def _outside_base(folder: Path) -> str:
     """The base of an adapter, unless the folder holds it."""
-    manifest = read_manifest(folder, {tagger.KIND: tagger.VERSION} | loading.VERSIONS)
+    manifest = read_manifest(folder, KINDS)
     if manifest["kind"] == tagger.KIND:
         Extractor.load(folder)
     base = str(manifest.get("base") or "")
@@ -215,7 +214,7 @@ def _upload(api: "HfApi", repo: str, folder: Path) -> str:
         commit_message=f"Model {model_version(folder)}",
     ).oid
 
-# %% ../../nbs/tibetan_spans/feedback/deploy.ipynb #38c8852f
+# %% ../../nbs/tibetan_spans/feedback/deploy.ipynb #837c41d4
 def _summary(endpoint: "InferenceEndpoint", version: str, new: bool) -> str:
     name = f"{endpoint.namespace}/{endpoint.name}"
     lines = [
@@ -231,7 +230,7 @@ def _summary(endpoint: "InferenceEndpoint", version: str, new: bool) -> str:
 def deploy(target: Target, model: StrPath | None = None) -> str:
     """Create or update the endpoint, and say what was done.
 
-    Without `model`, a new endpoint or repository gets the shipped one, and any other keeps its own.
+    Without `model`, a new endpoint gets the shipped one, and any other keeps its own.
     """
     require("service", "huggingface_hub")
     from huggingface_hub import HfApi, get_token
@@ -249,7 +248,9 @@ def deploy(target: Target, model: StrPath | None = None) -> str:
                 f"{target.endpoint} does not exist yet, so it needs --image and --repo"
             )
         settings = _update(found, changes, folder) if found else _defaults(folder) | changes
-        if model or not found or found.repository != settings["repository"]:
+        if found and not model and found.repository != settings["repository"]:
+            raise InputError("another repository needs an upload: name the model with --model")
+        if model or not found:
             with _asking(f"{settings['repository']}: the upload failed"):
                 settings["revision"] = _upload(api, settings["repository"], folder)
             version = model_version(folder)

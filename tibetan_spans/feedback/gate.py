@@ -5,18 +5,15 @@
 # %% auto #0
 __all__ = ['Comparison', 'Verdict', 'weigh']
 
-# %% ../../nbs/tibetan_spans/feedback/gate.ipynb #3e8181b3
+# %% ../../nbs/tibetan_spans/feedback/gate.ipynb #42fba6ff
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-import numpy as np
-
-from _labkit.scores import Floats, bootstrap_interval, precision_recall_f1
 from tibetan_spans.evaluation.matching import Predict, Predictions, predict_records
-from tibetan_spans.evaluation.scores import Rate, group_counts, passed_only
+from tibetan_spans.evaluation.scores import Rate, paired_test, passed_only, score
 from tibetan_spans.records import Record
 
-# %% ../../nbs/tibetan_spans/feedback/gate.ipynb #0999ada1
+# %% ../../nbs/tibetan_spans/feedback/gate.ipynb #9f689fb7
 @dataclass(frozen=True)
 class Comparison:
     """The micro F1 of two models, and the candidate's gain with its 95% interval."""
@@ -30,17 +27,11 @@ class Comparison:
         return f"{self.candidate:.4f} against {self.current:.4f}, a gain of {gain}"
 
 
-def _f1(sums: Floats) -> Floats:
-    return precision_recall_f1(*sums.T)[2]
+def _compare(test: Sequence[Record], current: Predictions, candidate: Predictions) -> Comparison:
+    before, after = (score(test, found)["micro"].f1.value for found in (current, candidate))
+    return Comparison(before, after, paired_test(test, candidate, current)[0])
 
-
-def _compare(test: Sequence[Record], found: Sequence[Predictions]) -> Comparison:
-    counts = np.stack([group_counts(test, one).sum(axis=1) for one in found], axis=1)
-    current, candidate = _f1(counts.sum(axis=0)).tolist()
-    bounds = bootstrap_interval(counts, lambda sums: np.diff(_f1(sums)))
-    return Comparison(current, candidate, Rate(candidate - current, *bounds))
-
-# %% ../../nbs/tibetan_spans/feedback/gate.ipynb #9bc31946
+# %% ../../nbs/tibetan_spans/feedback/gate.ipynb #a53c00c0
 @dataclass(frozen=True)
 class Verdict:
     """How a candidate did on all its spans, and on those that passed their threshold."""
@@ -65,4 +56,4 @@ def weigh(current: Predict, candidate: Predict, test: Sequence[Record]) -> Verdi
     """The verdict on `candidate`."""
     found = [predict_records(predict, test) for predict in (current, candidate)]
     passed = [passed_only(one) for one in found]
-    return Verdict(len(test), _compare(test, found), _compare(test, passed))
+    return Verdict(len(test), _compare(test, *found), _compare(test, *passed))

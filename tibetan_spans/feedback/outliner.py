@@ -17,7 +17,7 @@ from tibetan_spans.service.identity import text_hash
 from tibetan_spans.service.reviews import Logged, Review
 from tibetan_spans.service.store import Store
 
-# %% ../../nbs/tibetan_spans/feedback/outliner.ipynb #b85a700b
+# %% ../../nbs/tibetan_spans/feedback/outliner.ipynb #5e87a479
 OUTLINER_LABELS = ("TITLE", "AUTHOR")
 
 
@@ -48,8 +48,17 @@ def outliner_review(segment: Record, logged: Logged) -> Review:
         complete[label] = segment.complete.get(label, True) and (shown == found or not marked)
         spans += marked
         predictions += shown
-    made = (logged.model_version, logged.id, "outliner", complete, logged.time)
-    return Review(logged.text, tuple(spans), "outliner", tuple(predictions), *made)
+    return Review(
+        logged.text,
+        tuple(spans),
+        annotator="outliner",
+        predictions=tuple(predictions),
+        model_version=logged.model_version,
+        prediction_id=logged.id,
+        source="outliner",
+        complete=complete,
+        time=logged.time,
+    )
 
 # %% ../../nbs/tibetan_spans/feedback/outliner.ipynb #a7292075
 _WHITE = "\t\n\v\f\r \xa0\u1680\u2028\u2029\u202f\u205f\u3000\ufeff"

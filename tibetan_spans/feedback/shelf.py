@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['FORMAT_VERSION', 'ShelfFolder', 'Shelf']
 
-# %% ../../nbs/tibetan_spans/feedback/shelf.ipynb #100948d9
+# %% ../../nbs/tibetan_spans/feedback/shelf.ipynb #84f61792
 import hashlib
 import shutil
 import tempfile
@@ -13,14 +13,14 @@ from collections.abc import Collection, Sequence
 from pathlib import Path
 
 from _labkit.errors import InputError, input_error
-from _labkit.files import Row, StrPath, parse_row, write_json
+from _labkit.files import Row, StrPath, read_json, write_json
 from tibetan_spans.feedback.gate import Verdict, weigh
-from tibetan_spans.pipeline import Extractor
+from tibetan_spans.pipeline import Extractor, model_folder
 from tibetan_spans.records import Record, read_records, write_records
-from tibetan_spans.service.identity import model_folder, model_version
+from tibetan_spans.service.identity import model_version
 from tibetan_spans.service.reviews import now
 
-# %% ../../nbs/tibetan_spans/feedback/shelf.ipynb #4a878845
+# %% ../../nbs/tibetan_spans/feedback/shelf.ipynb #66566d7e
 FORMAT_VERSION = 1
 
 
@@ -37,7 +37,7 @@ class ShelfFolder:
         """What `shelf.json` holds."""
         if not self.state_file.exists():
             raise input_error(self.folder, "has no frozen test set; run tibetan-spans freeze first")
-        state = parse_row(self.state_file.read_bytes(), self.state_file, 1)
+        state = read_json(self.state_file)
         if (version := state.get("format_version")) != FORMAT_VERSION:
             raise input_error(
                 self.state_file, f"has format version {version}; upgrade this package"
@@ -70,7 +70,7 @@ class ShelfFolder:
             raise input_error(self.current, f"must be a link to one of {', '.join(versions)}")
         return versions[: versions.index(version) + 1]
 
-# %% ../../nbs/tibetan_spans/feedback/shelf.ipynb #8b285aa1
+# %% ../../nbs/tibetan_spans/feedback/shelf.ipynb #c1598384
 class Shelf(ShelfFolder):
     """The models of one service."""
 
@@ -97,8 +97,9 @@ class Shelf(ShelfFolder):
     def promote(self, candidate: StrPath) -> Verdict:
         """Make a copy of `candidate` the current model, if it is better on the test set."""
         test, versions = self.test(), self._lineage()
-        models = (Extractor.load(folder).predict for folder in (self.current, candidate))
-        verdict = weigh(next(models), next(models), test)
+        verdict = weigh(
+            Extractor.load(self.current).predict, Extractor.load(candidate).predict, test
+        )
         entry = {"time": now(), "current": versions[-1], "candidate": model_version(candidate)}
         entry |= {"promoted": verdict.better, "scores": verdict}
         if verdict.better:

@@ -101,7 +101,7 @@ def _shorten(head: str, tail: str, rng: random.Random) -> str:
     tail_start = min(first.start() if first else len(tail), len(tail) - 100) - kept[1]
     return head[: _cut(head, head_end)] + tail[_cut(tail, tail_start) if tail_start > 0 else 0 :]
 
-# %% ../../nbs/tibetan_spans/models/augment.ipynb #89189b23
+# %% ../../nbs/tibetan_spans/models/augment.ipynb #1e9ed30c
 _CUES = re.compile("ས་མཛད་པ|བསྒྱུར|རྫོགས་ས[ོྷ]|སློབ་དཔོན|ལེའུ|བམ་པོ|བཞུགས[།་]|ས་སྦྱར|བྲིས|ས་བྱ་བ།|ས་སྨྲས་པ།|ས་གསུངས་པ")
 _HEADING = re.compile(
     f"^[^\ue000-\ue003]{{0,400}}\ue000[^\ue000-\ue003]+{CLOSE}[^།༔\ue000-\ue003]{{0,30}}[།༔][།༔ ]*"
@@ -171,9 +171,8 @@ class Augmenter:
         opening = self.rng.choice(self.openings)
         opening = opening[: _cut(opening, self.rng.randint(30, 160))]
         ending = self._clauses(self.rng.choice([self.openings, self.passages]))
-        return self.write("heading", *titles) + opening + ending + self.write(
-            "colophon", *titles
-        ), _WHOLE
+        heading, colophon = self.write("heading", *titles), self.write("colophon", *titles)
+        return heading + opening + ending + colophon, _WHOLE
 
     def body(self) -> tuple[str, Record]:
         """A stretch of body text."""
@@ -184,9 +183,9 @@ class Augmenter:
         stop = passage.find("།", end) + 1 or len(passage)
         start = max(0, stop - rng.randint(100, 500))
         clause = passage.find(" ", start, stop - 40) + 1
-        return passage[
-            start and (clause if rng.random() < 0.7 else _cut(passage, start)) : stop
-        ], _WHOLE
+        if start:
+            start = clause if rng.random() < 0.7 else _cut(passage, start)
+        return passage[start:stop], _WHOLE
 
     def _clauses(self, texts: Sequence[str]) -> str:
         """One to three clauses from the first half of one of `texts`."""

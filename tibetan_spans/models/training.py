@@ -5,27 +5,34 @@
 # %% auto #0
 __all__ = ['read_passages', 'Recipe', 'starting_network', 'build_model']
 
-# %% ../../nbs/tibetan_spans/models/training.ipynb #a0e6f56b
+# %% ../../nbs/tibetan_spans/models/training.ipynb #a8ee6329
 import copy
 import lzma
 import random
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, fields
 from pathlib import Path
+from typing import Self
 
 import torch
 
-from _labkit.files import read_text
+from _labkit.errors import input_error
+from _labkit.files import Row, read_text
 from tibetan_spans.models.augment import Augmenter
 from tibetan_spans.models.calibration import finish_model
 from tibetan_spans.models.network import Network, export, pretrain, train
 from tibetan_spans.models.tagger import NETWORK_FILE
 from tibetan_spans.records import Record
 
-# %% ../../nbs/tibetan_spans/models/training.ipynb #c5fa46a2
+# %% ../../nbs/tibetan_spans/models/training.ipynb #224a446d
 def read_passages(path: Path) -> tuple[list[str], list[str]]:
     """The passages of a file, one a line: those to train on, and those held out, shuffled."""
-    text = lzma.decompress(path.read_bytes()).decode() if path.suffix == ".xz" else read_text(path)
+    try:
+        text = (
+            lzma.decompress(path.read_bytes()).decode() if path.suffix == ".xz" else read_text(path)
+        )
+    except (lzma.LZMAError, UnicodeError):
+        raise input_error(path, "is not UTF-8 text that xz has packed") from None
     passages = [line for line in text.splitlines() if line.strip()]
     held = passages[::10]
     del passages[::10]
@@ -42,11 +49,14 @@ class Recipe:
     min_precision: float
     seed: int
 
+    @classmethod
+    def of(cls, settings: Row) -> Self:
+        """The recipe among a run's `settings`."""
+        return cls(**{field.name: settings[field.name] for field in fields(cls)})
+
 
 def starting_network(passages: Sequence[str], recipe: Recipe) -> Network:
     """A new network, pre-trained on `passages` unless the recipe has no steps for that."""
-    torch.set_num_threads(1)  # the matrices are too small to share out
-    torch.set_flush_denormal(True)
     torch.manual_seed(recipe.seed)
     network = Network(recipe.width)
     if recipe.pretrain_steps:

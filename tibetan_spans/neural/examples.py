@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Encode', 'Corpus', 'read_corpus', 'training_rows', 'validation_rows', 'plain_window']
 
-# %% ../../nbs/tibetan_spans/neural/examples.ipynb #e254013e
+# %% ../../nbs/tibetan_spans/neural/examples.ipynb #fd074321
 import hashlib
 import random
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -22,6 +22,7 @@ from _labkit.parameters import Training
 from _labkit.streams import drawn
 from _labkit.training import Encoded
 from tibetan_spans.bio import encode
+from tibetan_spans.data.sources import packed_or_plain
 from tibetan_spans.data.split import split_records
 from tibetan_spans.models.augment import Augmenter
 from tibetan_spans.models.training import read_passages
@@ -29,7 +30,7 @@ from tibetan_spans.neural.settings import SpanTraining
 from tibetan_spans.records import LABELS, Record, Span, read_records, record_row
 from tibetan_spans.windows import Window, windows
 
-# %% ../../nbs/tibetan_spans/neural/examples.ipynb #3091a61e
+# %% ../../nbs/tibetan_spans/neural/examples.ipynb #9a65c750
 @dataclass
 class Corpus:
     """The three parts of the records, and the file of unlabelled passages."""
@@ -74,11 +75,6 @@ class Corpus:
         return [window for record in records for window in windows(record.text)]
 
 
-def _packed_or_not(path: Path) -> Path:
-    packed = path.with_name(f"{path.name}.xz")
-    return packed if packed.is_file() else path
-
-
 def read_corpus(data_dir: Path, settings: Training) -> Corpus:
     """The corpus in `data_dir`, or the file, folder or Hub data set that `settings` name."""
     if settings.dataset_local and settings.dataset_repo:
@@ -86,13 +82,13 @@ def read_corpus(data_dir: Path, settings: Training) -> Corpus:
     path = Path(settings.dataset_local or data_dir / "tibetan")
     if settings.dataset_repo:
         path = fetch(settings.dataset_repo, ["records.jsonl*", "plain.txt*"], "dataset")
-    path = _packed_or_not(path / "records.jsonl") if path.is_dir() else path
+    path = packed_or_plain(path / "records.jsonl") if path.is_dir() else path
     if not path.is_file():
         raise input_error(path, "no such file; data/README.md says what is needed")
     parts = split_records(read_records(path), settings.seed)
     if not all(parts.values()):
         raise input_error(path, "holds too few records to set some aside for validation and test")
-    return Corpus(**parts, plain=_packed_or_not(path.with_name("plain.txt")))
+    return Corpus(**parts, plain=packed_or_plain(path.with_name("plain.txt")))
 
 # %% ../../nbs/tibetan_spans/neural/examples.ipynb #a964444f
 Encode = Callable[[Window, Sequence[Span]], Iterable[Row]]

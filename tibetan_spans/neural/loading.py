@@ -5,18 +5,17 @@
 # %% auto #0
 __all__ = ['VERSIONS', 'load_reader']
 
-# %% ../../nbs/tibetan_spans/neural/loading.ipynb #b800fb15
+# %% ../../nbs/tibetan_spans/neural/loading.ipynb #05f3fc46
 import os
 from pathlib import Path
-from typing import Any
 
 from _labkit.errors import input_error, require
 from _labkit.files import Row, read_text
-from _labkit.folders import MANIFEST
+from _labkit.folders import MANIFEST, typed, undamaged
 from tibetan_spans.models.tagger import NETWORK_FILE
 from tibetan_spans.neural.model import ENCODER, GEMMA, T5, VERSION, Reader
 
-# %% ../../nbs/tibetan_spans/neural/loading.ipynb #0a079a92
+# %% ../../nbs/tibetan_spans/neural/loading.ipynb #15dd3ca3
 def _onnx_reader(folder: Path, max_tokens: int) -> Reader:
     require("neural", "tokenizers")
     import onnxruntime
@@ -28,17 +27,14 @@ def _onnx_reader(folder: Path, max_tokens: int) -> Reader:
     options, threads = onnxruntime.SessionOptions(), os.environ.get("OMP_NUM_THREADS", "")
     options.intra_op_num_threads = int(threads) if threads.isdecimal() else 0
     options.log_severity_level = 4
-    serialized = read_text(folder / "tokenizer.json")
-    try:
-        subwords = Subwords(serialized, max_tokens)
+    with undamaged(folder):
+        subwords = Subwords(read_text(folder / "tokenizer.json"), max_tokens)
         session = onnxruntime.InferenceSession(
             folder / NETWORK_FILE, options, ["CPUExecutionProvider"]
         )
-    except Exception:  # neither library's errors have a common base
-        raise input_error(folder, f"its {NETWORK_FILE} or tokenizer.json is damaged") from None
     return EncoderReader(lambda ids: session.run(None, {"ids": [ids]})[0][0], subwords)
 
-# %% ../../nbs/tibetan_spans/neural/loading.ipynb #f4096a12
+# %% ../../nbs/tibetan_spans/neural/loading.ipynb #b29e1ecd
 VERSIONS = dict.fromkeys((ENCODER, T5, GEMMA), VERSION)
 _NEEDS: dict[str, dict[str, type]] = {
     ENCODER: {"max_tokens": int},
@@ -50,10 +46,7 @@ _NEEDS: dict[str, dict[str, type]] = {
 def load_reader(folder: Path, manifest: Row) -> Reader:
     """The reader of the model in `folder`, whose kind is one of `VERSIONS`."""
     kind = manifest["kind"]
-    options: dict[str, Any] = {name: manifest.get(name) for name in _NEEDS[kind]}
-    for name, wanted in _NEEDS[kind].items():
-        if type(options[name]) is not wanted:
-            raise input_error(folder / MANIFEST, f'needs "{name}", of type {wanted.__name__}')
+    options = typed(manifest, folder / MANIFEST, **_NEEDS[kind])
     if kind == ENCODER:
         return _onnx_reader(folder, **options)
     if not any(folder.glob("*.safetensors")):

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Trained', 'best_f1', 'train_generator', 'train_encoder', 'before_export', 'publish']
 
-# %% ../../nbs/tibetan_spans/neural/runs.ipynb #d5565a20
+# %% ../../nbs/tibetan_spans/neural/runs.ipynb #b289e59e
 import importlib
 import re
 import shutil
@@ -26,7 +26,7 @@ from tibetan_spans.neural.examples import Corpus
 from tibetan_spans.neural.finishing import finish
 from tibetan_spans.neural.loading import load_reader
 from tibetan_spans.neural.model import CLUES, LargeModel, Reader, predict_all
-from tibetan_spans.neural.searching import search
+from tibetan_spans.neural.searching import SEARCHED, search
 from tibetan_spans.neural.settings import EncoderTraining, SpanTraining
 from tibetan_spans.neural.stages import fine_tune, in_steps, pretrain, starting_point
 from tibetan_spans.neural.tasks import Architecture, read_tokenizer
@@ -59,7 +59,7 @@ def best_f1(record: Row) -> float:
     """The validation F1 of the checkpoint that a training kept."""
     return float(max(log["eval_f1"] for log in record["history"] if "eval_f1" in log))
 
-# %% ../../nbs/tibetan_spans/neural/runs.ipynb #a51bd3e3
+# %% ../../nbs/tibetan_spans/neural/runs.ipynb #1e66a833
 def _prepared(settings: Any) -> Any:
     require("neural", "sklearn")
     local = Path(settings.model_name).expanduser()
@@ -78,18 +78,24 @@ def train_generator(
 ) -> Trained:
     """Both stages of T5 or Gemma."""
     settings = _prepared(settings)
-    is_trained(in_steps(settings), folder, corpus.training_digest)  # before anything is replaced
+    is_trained(in_steps(settings), folder, corpus.training_digest)
     start, fit = starting_point(architecture, settings, corpus, folder)
     check_answer_form(read_tokenizer(start), start)
+    if settings.no_resume:  # an old adapter would be laid over the new weights
+        for old in [*folder.glob("adapter_*"), *folder.glob("first_stage/adapter_*")]:
+            old.unlink()
     start = pretrain(architecture, settings, corpus, start, folder)
     records = {architecture.title: fine_tune(architecture, settings, corpus, start, folder)}
     return Trained(folder, _finished(architecture.title, settings, corpus, folder), fit, records)
 
-
+# %% ../../nbs/tibetan_spans/neural/runs.ipynb #da55517d
 def train_encoder(settings: EncoderTraining, corpus: Corpus, folder: Path) -> Trained:
     """The first stage, the search, the task, the export; if asked, the task alone too."""
     require("neural", "onnx")
     settings, architecture = _prepared(settings), encoder.ARCHITECTURE
+    recorded = read_record(folder).get("recipe", {}) if settings.trials else {}
+    searched = {name: recorded[name] for name in SEARCHED if name in recorded}
+    is_trained(in_steps(replace(settings, **searched)), folder, corpus.training_digest)
     bare, fit = starting_point(architecture, settings, corpus, folder)
     start = pretrain(architecture, settings, corpus, bare, folder)
 

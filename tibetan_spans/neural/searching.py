@@ -14,7 +14,7 @@ from _labkit.errors import require
 from _labkit.files import Row
 from tibetan_spans.neural.settings import EncoderTraining
 
-# %% ../../nbs/tibetan_spans/neural/searching.ipynb #f0a51de6
+# %% ../../nbs/tibetan_spans/neural/searching.ipynb #e82f56cc
 SEARCHED = ("learning_rate", "train_batch_size", "epochs", "warmup")
 
 
@@ -37,7 +37,6 @@ def search(
         short = replace(settings, epoch_windows=settings.trial_windows, max_steps=0, output_repo="")
         return f1_of(replace(short, **trial.params), trial.number)
 
-    optuna.logging.set_verbosity(optuna.logging.WARNING)
     sampler = optuna.samplers.TPESampler(n_startup_trials=4, seed=settings.seed)
     study = optuna.create_study(direction="maximize", sampler=sampler)
     given = {name: getattr(settings, name) for name in SEARCHED}

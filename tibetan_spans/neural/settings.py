@@ -13,7 +13,7 @@ from _labkit.files import Row
 from _labkit.parameters import Training
 from tibetan_spans.windows import WINDOW_SIZE
 
-# %% ../../nbs/tibetan_spans/neural/settings.ipynb #51eb7a14
+# %% ../../nbs/tibetan_spans/neural/settings.ipynb #13662dfa
 @dataclass(frozen=True)
 class SpanTraining(Training):
     """What the three architectures share."""
@@ -39,6 +39,11 @@ class SpanTraining(Training):
             raise InputError("to score an existing model, give it to tibetan_comparison as models")
         if self.varied > 1:
             raise InputError(f"varied must be from 0 to 1, not {self.varied}")
+
+    @property
+    def step_rows(self) -> int:
+        """How many rows one step takes."""
+        return self.train_batch_size * self.gradient_accumulation_steps * self.processes
 
     def recipe(self) -> Row:
         """The settings that decide which weights come out."""

@@ -5,36 +5,35 @@
 # %% auto #0
 __all__ = ['Settings', 'in_steps', 'starting_point', 'pretrain', 'fine_tune']
 
-# %% ../../nbs/tibetan_spans/neural/stages.ipynb #99a87298
+# %% ../../nbs/tibetan_spans/neural/stages.ipynb #715c3ea1
 import math
 from dataclasses import fields, replace
 from functools import partial
 from pathlib import Path
 from typing import TypeVar
 
-import torch
 import transformers
 
 from _labkit.files import Row
 from _labkit.training import train
+from tibetan_spans.models.network import without_subnormals
 from tibetan_spans.neural.examples import Corpus
 from tibetan_spans.neural.settings import SpanTraining
 from tibetan_spans.neural.tasks import Architecture, read_tokenizer
 from tibetan_spans.neural.vocabulary import Fit, measure_tokenizer
 
-# %% ../../nbs/tibetan_spans/neural/stages.ipynb #7d57ddad
+# %% ../../nbs/tibetan_spans/neural/stages.ipynb #6d321705
 Settings = TypeVar("Settings", bound=SpanTraining)
 
 
 def in_steps(settings: Settings) -> Settings:
     """`settings` with their epochs as steps."""
-    batch = settings.train_batch_size * settings.gradient_accumulation_steps * settings.processes
-    epoch = math.ceil(settings.epoch_windows / batch)
+    epoch = math.ceil(settings.epoch_windows / settings.step_rows)
     steps = settings.max_steps or math.ceil(settings.epochs * epoch)
     every = min(settings.eval_steps or epoch, steps)
     return replace(settings, max_steps=steps, eval_steps=every, eval_strategy="steps")
 
-# %% ../../nbs/tibetan_spans/neural/stages.ipynb #60c1549d
+# %% ../../nbs/tibetan_spans/neural/stages.ipynb #5ca27c4c
 _SECOND_ONLY = ("epochs", "epoch_windows", "varied", "first_window", "last_window", "warmup")
 
 
@@ -76,7 +75,7 @@ def fine_tune(
     architecture: Architecture, settings: SpanTraining, corpus: Corpus, start: str, folder: Path
 ) -> Row:
     """Train the second stage in `folder`. Returns its record."""
-    torch.set_flush_denormal(True)  # sharp attention makes many, and a CPU is slow with them
     stage = in_steps(settings)
     task = partial(architecture.second_stage, stage, corpus, start)
-    return train(task, stage, folder, corpus.training_digest)
+    with without_subnormals():
+        return train(task, stage, folder, corpus.training_digest)

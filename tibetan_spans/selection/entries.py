@@ -5,12 +5,11 @@
 # %% auto #0
 __all__ = ['DEFAULT', 'named_folders', 'start_selection', 'Entry', 'examine']
 
-# %% ../../nbs/tibetan_spans/selection/entries.ipynb #b847300c
+# %% ../../nbs/tibetan_spans/selection/entries.ipynb #8a689027
 import random
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, fields
-from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
@@ -25,24 +24,22 @@ from tibetan_spans.evaluation.scores import Score, score
 from tibetan_spans.evaluation.summary import Evaluation, evaluate
 from tibetan_spans.models import tagger
 from tibetan_spans.neural.examples import Corpus
-from tibetan_spans.neural.loading import VERSIONS
 from tibetan_spans.neural.model import LargeModel, predict_all
-from tibetan_spans.pipeline import DEFAULT_MODEL, Extractor
+from tibetan_spans.pipeline import KINDS, Extractor, model_folder
 from tibetan_spans.records import Record
 from tibetan_spans.selection.choice import Facts, Selection
 from tibetan_spans.selection.costs import Costs, measure_costs
 
-# %% ../../nbs/tibetan_spans/selection/entries.ipynb #0a038fad
+# %% ../../nbs/tibetan_spans/selection/entries.ipynb #cd4926dd
 DEFAULT = "Default"
-_KINDS = {tagger.KIND: tagger.VERSION} | VERSIONS
 _TRAININGS = ("tibetan_encoder", "tibetan_t5", "tibetan_gemma")
 
 
 def named_folders(folders: Sequence[Path]) -> dict[str, Path]:
     """The shipped model and each of `folders`, under a name of its own."""
-    named = {DEFAULT: Path(str(files("tibetan_spans") / DEFAULT_MODEL))}
+    named = {DEFAULT: model_folder()}
     for folder in folders:
-        name = read_manifest(folder, _KINDS).get("title", folder.resolve().name)
+        name = read_manifest(folder, KINDS).get("title", folder.resolve().name)
         if not any(folder.samefile(known) for known in named.values()):
             free = (n for n in (name, f"{name} ({folder.name})", str(folder)) if n not in named)
             named[next(free)] = folder
@@ -64,7 +61,7 @@ def start_selection(notebook: Mapping[str, Any]) -> tuple[Run, Selection, dict[s
         raise InputError(f"nothing to compare; give models, or run {' or '.join(_TRAININGS)}")
     return run, settings, folders
 
-# %% ../../nbs/tibetan_spans/selection/entries.ipynb #c3ae3728
+# %% ../../nbs/tibetan_spans/selection/entries.ipynb #9947c657
 @dataclass(frozen=True)
 class Entry:
     """One model. `answers` counts what became of a generator's output on the test texts."""
@@ -88,16 +85,19 @@ class Entry:
         return {"account": self.account, "answers": dict(self.answers), **scores}
 
 
-def _account(manifest: Row, corpus: Corpus) -> str:
-    if manifest["kind"] == tagger.KIND:
-        steps = manifest.get("recipe", {}).get("steps")
-        return "bidirectional LSTM" + (
-            f"; random start, {steps:,} steps on the task" if steps else ""
-        )
-    if "account" not in manifest:
-        return "a checkpoint of an unfinished training, not calibrated"
-    other = "; trained on another split, which may hold these test texts"
-    return str(manifest["account"]) + other * (manifest.get("data") != corpus.digest)
+_OTHER_SPLIT = "; trained on another split, which may hold these test texts"
+
+
+def _account(manifest: Row, corpus: Corpus, seed: int) -> str:
+    if manifest["kind"] != tagger.KIND:
+        if "account" not in manifest:
+            return "a checkpoint of an unfinished training, not calibrated"
+        return str(manifest["account"]) + _OTHER_SPLIT * (manifest.get("data") != corpus.digest)
+    if not (recipe := manifest.get("recipe")):
+        return "bidirectional LSTM"
+    start = "pre-trained" if recipe["pretrain_steps"] else "random start"
+    account = f"bidirectional LSTM; {start}, {recipe['steps']:,} steps on the task"
+    return account if recipe["seed"] == seed else account + _OTHER_SPLIT
 
 
 def _predict(extractor: Extractor, records: Sequence[Record]) -> Predictions:
@@ -108,7 +108,7 @@ def _predict(extractor: Extractor, records: Sequence[Record]) -> Predictions:
 
 def examine(folder: Path, corpus: Corpus, settings: Selection) -> Entry:
     """Score and measure the model in `folder`."""
-    extractor, manifest = Extractor.load(folder), read_manifest(folder, _KINDS)
+    extractor, manifest = Extractor.load(folder), read_manifest(folder, KINDS)
     found = _predict(extractor, corpus.test)
     answers = Counter[str](getattr(getattr(extractor.model, "reader", None), "counts", ()))
     validation = score(corpus.validation, _predict(extractor, corpus.validation))["micro"]
@@ -116,4 +116,5 @@ def examine(folder: Path, corpus: Corpus, settings: Selection) -> Entry:
     timed = random.Random(0).sample(corpus.test, min(settings.timed_texts, len(corpus.test)))
     costs = measure_costs(folder, manifest, [record.text for record in timed], settings.threads)
     test = evaluate(corpus.test, found, corpus.train)
-    return Entry(manifest, _account(manifest, corpus), validation, test, found, answers, costs)
+    account = _account(manifest, corpus, settings.seed)
+    return Entry(manifest, account, validation, test, found, answers, costs)

@@ -50,7 +50,11 @@ def people(entries: Entries) -> pd.DataFrame:
     ]
     return pd.DataFrame(rows, list(entries))
 
-# %% ../../nbs/tibetan_spans/selection/tables.ipynb #24277abc
+# %% ../../nbs/tibetan_spans/selection/tables.ipynb #2b7a83c1
+def _servable(obstacles: list[str]) -> str:
+    return f"no: {'; '.join(obstacles)}" if obstacles else "yes"
+
+
 def cost_table(entries: Entries, settings: Selection) -> pd.DataFrame:
     """Wall times with CPU times in brackets, sizes, and whether a CPU can serve the model."""
     rows = [
@@ -61,9 +65,7 @@ def cost_table(entries: Entries, settings: Selection) -> pd.DataFrame:
             "parameters": f"{c.parameters / 1e6:,.2f}M",
             "disk, MB": f"{c.disk_mb:,.1f}",
             "peak RAM, MB": f"{c.peak_mb:,.0f}",
-            "servable on a CPU": "no: " + "; ".join(why)
-            if (why := settings.obstacles(c))
-            else "yes",
+            "servable on a CPU": _servable(settings.obstacles(c)),
         }
         for c in (entry.costs for entry in entries.values())
     ]

@@ -5,17 +5,18 @@
 # %% auto #0
 __all__ = ['character', 'leaders', 'winners_by_weight', 'recommendation', 'reasons']
 
-# %% ../../nbs/tibetan_spans/selection/verdict.ipynb #7f62adbf
+# %% ../../nbs/tibetan_spans/selection/verdict.ipynb #7b44a55a
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from itertools import groupby
+from itertools import groupby, pairwise
 
+from tibetan_spans.evaluation.scores import paired_test
 from tibetan_spans.evaluation.summary import Evaluation
 from tibetan_spans.records import LABELS, Record
-from tibetan_spans.selection.choice import Selection, Standing, paired_test, winner
+from tibetan_spans.selection.choice import Selection, Standing, winner
 from tibetan_spans.selection.entries import DEFAULT, Entry
 
-# %% ../../nbs/tibetan_spans/selection/verdict.ipynb #c03bb3f4
+# %% ../../nbs/tibetan_spans/selection/verdict.ipynb #4ab75e70
 _MEANINGS = {
     "missed": "it passes over spans that are there",
     "wrong type": "it finds a span but mistakes its role",
@@ -45,7 +46,7 @@ def leaders(entries: Mapping[str, Entry], records: Sequence[Record]) -> str:
     """The paired test of each model against the next in test F1."""
     order = sorted(entries, key=lambda name: -entries[name].test.exact["micro"].f1.value)
     lines = []
-    for first, second in zip(order, order[1:], strict=False):
+    for first, second in pairwise(order):
         gap, p = paired_test(records, entries[first].predictions, entries[second].predictions)
         verdict = "a real difference" if p < 0.05 else "these texts cannot tell them apart"
         lines.append(f"- **{first}** leads **{second}** by {gap}, p = {p:.4f}: {verdict}.")
@@ -60,7 +61,7 @@ def winners_by_weight(field: Mapping[str, Standing]) -> str:
     ranges = (f"{name} from {at[0]}% to {at[-1]}%" for name, at in runs)
     return f"The winner depends on the weight of precision: {'; '.join(ranges)}."
 
-# %% ../../nbs/tibetan_spans/selection/verdict.ipynb #79def5b4
+# %% ../../nbs/tibetan_spans/selection/verdict.ipynb #8c203b7c
 def recommendation(
     entries: Mapping[str, Entry], field: Mapping[str, Standing], settings: Selection
 ) -> str:
@@ -92,7 +93,7 @@ def reasons(entries: Mapping[str, Entry], field: Mapping[str, Standing], share: 
             continue
         if not own.says_enough:
             why = f"says too little (recall {entries[name].validation.recall.value:.3f})"
-        elif own.obstacles:
+        elif own.obstacles and not field[chosen].obstacles:
             why = f"cannot be served on a CPU: {'; '.join(own.obstacles)}"
         else:
             times = entries[name].costs.p95_ms / entries[chosen].costs.p95_ms

@@ -5,15 +5,19 @@
 # %% auto #0
 __all__ = ['NoDatabase', 'Service', 'title_and_author']
 
-# %% ../../nbs/tibetan_spans/service/core.ipynb #dcccbaf7
+# %% ../../nbs/tibetan_spans/service/core.ipynb #e653a1e8
+import logging
+import threading
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from pathlib import Path
 
 from _labkit.errors import InputError, UserError
+from tibetan_spans.pipeline import model_folder
 from tibetan_spans.records import Prediction
 from tibetan_spans.service.database import sqlite_file
-from tibetan_spans.service.identity import model_folder, text_hash
+from tibetan_spans.service.identity import text_hash
 from tibetan_spans.service.keeper import Keeper
 from tibetan_spans.service.reviews import Logged
 from tibetan_spans.service.settings import PREFIX, Settings
@@ -31,8 +35,8 @@ def _lasting_store(settings: Settings) -> Store | None:
         return None
     return open_store(address)
 
-# %% ../../nbs/tibetan_spans/service/core.ipynb #84c7a271
-_QUICK_START = 3.0  # seconds
+# %% ../../nbs/tibetan_spans/service/core.ipynb #40909aee
+_QUICK_START, _LOOK = 3.0, 1.0  # seconds
 
 
 class Service:
@@ -40,10 +44,28 @@ class Service:
 
     def __init__(self, settings: Settings) -> None:
         store = _lasting_store(settings)
-        self.keeper = keeper = Keeper(store, settings.retention_days) if store else None
-        self.worker = Worker(model_folder(settings.model), keeper.start if keeper else str)
+        self.keeper = Keeper(store, settings.retention_days) if store else None
+        self.worker = Worker(folder := model_folder(settings.model))
         with suppress(TimeoutError):
             self.worker.loading.result(_QUICK_START)
+        if self.keeper:
+            self.keeper.start()
+        self._closed = threading.Event()
+        if settings.model is not None:
+            link = Path(settings.model).absolute()
+            threading.Thread(target=self._follow, args=(link, folder), daemon=True).start()
+
+    def _follow(self, link: Path, tried: Path) -> None:
+        log = logging.getLogger(__name__)
+        while not self._closed.wait(_LOOK):
+            if (folder := model_folder(link)) == tried:
+                continue
+            tried, worker = folder, Worker(folder)
+            if error := worker.loading.exception():
+                log.warning("%s; the model in use stays", error)
+            else:
+                self.worker = worker
+                log.warning("now serving the model %s", worker.version)
 
     def require_keeper(self) -> Keeper:
         """The keeper, for a request that cannot do without the database."""
@@ -54,20 +76,21 @@ class Service:
             )
         return self.keeper
 
-    def thresholds(self) -> dict[str, float]:
-        """The model's own thresholds, under those that were set."""
-        self.worker.require_ready()
-        changed = self.keeper.thresholds if self.keeper else {}
-        return {**self.worker.extractor.thresholds, **changed}
+    def thresholds(self, worker: Worker) -> dict[str, float]:
+        """The own thresholds of the model of `worker`, under those that were set."""
+        worker.require_ready()
+        changed = self.keeper.thresholds.get(worker.version, {}) if self.keeper else {}
+        return {**worker.extractor.thresholds, **changed}
 
     async def predict(self, texts: Sequence[str]) -> list[Logged]:
         """The predictions for each text, which are also logged."""
         if self.keeper and self.keeper.full and self.keeper.up:
             raise Busy("the prediction log is catching up", 1)
-        entries, thresholds = [], self.thresholds()
-        for text, found in zip(texts, await self.worker.predict(texts), strict=True):
+        entries, worker = [], self.worker
+        thresholds = self.thresholds(worker)
+        for text, found in zip(texts, await worker.predict(texts), strict=True):
             judged = (replace(one, passed=one.confidence >= thresholds[one.label]) for one in found)
-            entries.append(Logged(text, self.worker.version, tuple(judged)))
+            entries.append(Logged(text, worker.version, tuple(judged)))
             if self.keeper:
                 self.keeper.log(entries[-1])
         return entries
@@ -86,7 +109,7 @@ class Service:
 
     def close(self) -> None:
         """Write the rest of the log, and end the threads."""
-        self.worker.close()
+        self._closed.set()
         if self.keeper:
             self.keeper.stop()
 

@@ -16,7 +16,7 @@ from _labkit.errors import UserError
 from tibetan_spans.service.reviews import Logged, now
 from tibetan_spans.service.store import Store
 
-# %% ../../nbs/tibetan_spans/service/keeper.ipynb #917c134d
+# %% ../../nbs/tibetan_spans/service/keeper.ipynb #8bde59d4
 _ROUND, _PATIENCE, _PRUNING = 1.0, 5.0, 3600.0  # seconds
 _ROOM = 16_000_000  # characters
 _OVERHEAD = 1000  # what an entry costs beside its text
@@ -27,11 +27,11 @@ def _size(entry: Logged) -> int:
 
 
 class Keeper:
-    """The prediction log, and the thresholds that were set for one model."""
+    """The prediction log, and the thresholds that were set, by model version."""
 
     def __init__(self, store: Store, retention_days: int) -> None:
         self.store, self._retention = store, timedelta(days=retention_days)
-        self.thresholds: Mapping[str, float] = {}
+        self.thresholds: dict[str, dict[str, float]] = {}
         self.up, self.dropped = True, 0
         self._entries: list[Logged] = []
         self._queued = self._written = 0  # two counters, so that each has one writer
@@ -61,15 +61,14 @@ class Keeper:
                 del self._entries[: len(batch)]
                 self._written += sum(map(_size, batch))
 
-    def set_thresholds(self, values: Mapping[str, float]) -> None:
+    def set_thresholds(self, model_version: str, values: Mapping[str, float]) -> None:
         """Store `values`, and only then use them."""
         with self._turn:
-            self.store.set_thresholds(self._version, values)
-            self.thresholds = {**self.thresholds, **values}
+            self.store.set_thresholds(model_version, values)
+            self.thresholds[model_version] = {**self.thresholds.get(model_version, {}), **values}
 
-    def start(self, model_version: str) -> None:
+    def start(self) -> None:
         """Begin the rounds, and give the first a moment to read the thresholds."""
-        self._version = model_version
         self._thread.start()
         self._started.wait(_PATIENCE)
 
@@ -91,7 +90,7 @@ class Keeper:
         was_up = self.up
         try:
             with self._turn:
-                self.thresholds = self.store.thresholds(self._version)
+                self.thresholds = self.store.thresholds()
             self.flush()
             if time.monotonic() >= self._next_pruning:
                 self.store.forget_predictions(now() - self._retention)

@@ -6,7 +6,7 @@
 __all__ = ['Running', 'public', 'router', 'predict', 'generate_title_author', 'save_review', 'add_texts', 'list_texts',
            'open_text', 'remove_text', 'read_thresholds', 'set_thresholds', 'health', 'metrics']
 
-# %% ../../nbs/tibetan_spans/service/routes.ipynb #6904d42e
+# %% ../../nbs/tibetan_spans/service/routes.ipynb #7aa62d1a
 from dataclasses import asdict
 from itertools import pairwise
 from typing import Annotated, Any
@@ -21,6 +21,7 @@ from tibetan_spans.service import schemas
 from tibetan_spans.service.core import Service, title_and_author
 from tibetan_spans.service.problems import BODY_PROBLEMS, JsonRoute, problems
 from tibetan_spans.service.reviews import Review
+from tibetan_spans.service.worker import Worker
 
 # %% ../../nbs/tibetan_spans/service/routes.ipynb #4da2e824
 async def _service(request: Request) -> Any:
@@ -130,24 +131,23 @@ def remove_text(id: schemas.TextId, service: Running) -> None:
     """Take a text off the list, if it is there. Its reviews are kept."""
     service.require_keeper().store.remove_text(id)
 
-# %% ../../nbs/tibetan_spans/service/routes.ipynb #5d886705
+# %% ../../nbs/tibetan_spans/service/routes.ipynb #e157369e
 @router.get("/thresholds")
 async def read_thresholds(service: Running) -> schemas.Thresholds:
     """The confidence from which a span of each label passes."""
-    return _thresholds(service)
+    return _thresholds(service, service.worker)
 
 
 @router.put("/thresholds", responses=_STORES)
 def set_thresholds(body: schemas.NewThresholds, service: Running) -> schemas.Thresholds:
     """Change thresholds for this model, at once and for good. One bad value changes none."""
-    service.worker.require_ready()
-    service.require_keeper().set_thresholds(body.model_dump()["thresholds"])
-    return _thresholds(service)
+    (worker := service.worker).require_ready()
+    service.require_keeper().set_thresholds(worker.version, body.model_dump()["thresholds"])
+    return _thresholds(service, worker)
 
 
-def _thresholds(service: Service) -> schemas.Thresholds:
-    used, worker = service.thresholds(), service.worker
-    own = dict(worker.extractor.thresholds)
+def _thresholds(service: Service, worker: Worker) -> schemas.Thresholds:
+    used, own = service.thresholds(worker), dict(worker.extractor.thresholds)
     return schemas.Thresholds.model_validate(
         {"model_version": worker.version, "thresholds": used, "defaults": own}
     )

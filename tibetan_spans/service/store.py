@@ -122,7 +122,7 @@ class LogStore(Database):
             connection.execute(sa.delete(PREDICTIONS).where(PREDICTIONS.c.time < _utc(before)))
             connection.execute(sa.delete(TEXTS).where(TEXTS.c.name.is_(None), ~sa.or_(*needed)))
 
-# %% ../../nbs/tibetan_spans/service/store.ipynb #38ca09f7
+# %% ../../nbs/tibetan_spans/service/store.ipynb #0b868564
 class Store(ReviewStore, LogStore):
     """Everything in the service's database."""
 
@@ -160,11 +160,13 @@ class Store(ReviewStore, LogStore):
             content = connection.scalar(query.where(TEXTS.c.name.is_not(None)))
         return None if content is None else content.decode()
 
-    def thresholds(self, model_version: str) -> dict[str, float]:
-        """The thresholds that were set for this model, by label."""
-        query = sa.select(THRESHOLDS).filter_by(model_version=model_version)
+    def thresholds(self) -> dict[str, dict[str, float]]:
+        """The thresholds that were set, by model version and label."""
+        found: dict[str, dict[str, float]] = {}
         with self.transaction() as connection:
-            return {row.label: row.value for row in connection.execute(query)}
+            for version, label, value in connection.execute(sa.select(THRESHOLDS)):
+                found.setdefault(version, {})[label] = value
+        return found
 
     def set_thresholds(self, model_version: str, values: Mapping[str, float]) -> None:
         """Set all of `values`, or none."""

@@ -5,10 +5,10 @@
 # %% auto #0
 __all__ = ['LONGEST_WAIT', 'Busy', 'Worker']
 
-# %% ../../nbs/tibetan_spans/service/worker.ipynb #95d92295
+# %% ../../nbs/tibetan_spans/service/worker.ipynb #f8eec238
 import asyncio
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -17,7 +17,7 @@ from tibetan_spans.pipeline import Extractor
 from tibetan_spans.records import Prediction
 from tibetan_spans.service.identity import model_version
 
-# %% ../../nbs/tibetan_spans/service/worker.ipynb #988be4f9
+# %% ../../nbs/tibetan_spans/service/worker.ipynb #0abb7d19
 LONGEST_WAIT = 10.0
 
 
@@ -30,18 +30,17 @@ class Busy(UserError):
 
 
 class Worker:
-    """The model in `folder`. It starts loading at once, and tells `loaded` its version."""
+    """The model in `folder`. It starts loading at once. Its thread ends when it is dropped."""
 
-    def __init__(self, folder: Path, loaded: Callable[[str], object]) -> None:
+    def __init__(self, folder: Path) -> None:
         self._thread = ThreadPoolExecutor(1, "model")
         self._waiting, self._seconds = 0, 0.0
-        self.loading = self._thread.submit(self._load, folder, loaded)
+        self.loading = self._thread.submit(self._load, folder)
 
-    def _load(self, folder: Path, loaded: Callable[[str], object]) -> None:
+    def _load(self, folder: Path) -> None:
         self.extractor = Extractor.load(folder)
         self.version = model_version(folder)
         self._predict("ཀ་ཁ་ག་ང་། " * 20)  # a first estimate of its speed
-        loaded(self.version)
 
     def _predict(self, text: str) -> list[Prediction]:
         start = time.perf_counter()
@@ -71,7 +70,3 @@ class Worker:
             return [await run(self._thread, self._predict, text) for text in texts]
         finally:
             self._waiting -= 1
-
-    def close(self) -> None:
-        """End the thread once its work is done."""
-        self._thread.shutdown(wait=False)
