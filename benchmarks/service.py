@@ -1,4 +1,4 @@
-"""The service as its clients meet it: start-up, load, memory, and the titles that Outliner gets.
+"""The service as its clients meet it: start-up, sizes, load, memory, and Outliner's titles.
 
     python benchmarks/service.py [MODEL_FOLDER ...]
 
@@ -7,6 +7,7 @@ log has not seen. The clients share the machine with the server. Every further m
 timed on a typical text, while `/health` is asked beside it.
 """
 
+import re
 import runpy
 import sys
 import time
@@ -47,6 +48,33 @@ class Client(HTTPConnection):
     def metric(self, name: str) -> float:
         lines = self.ask("/metrics")[2].decode().splitlines()
         return next((float(x.split()[1]) for x in lines if x.startswith(f"{name} ")), float("nan"))
+
+
+def peak_mb(process: int) -> float:
+    """The most memory that a process has held so far, on Linux."""
+    status = Path(f"/proc/{process}/status")
+    found = re.search(r"VmHWM:\s*(\d+)", status.read_text()) if status.exists() else None
+    return int(found[1]) * 1024 / 1e6 if found else float("nan")
+
+
+def sizes(folder: Path, typical: str, long: str) -> None:
+    batch = [f"{typical[:2000]}{typical[-2000:]} {number}" for number in range(1000)]
+    bodies = {
+        "A typical text": {"text": typical},
+        "A text of 1 MB": {"text": long},
+        "A text of 10 MB": {"text": long * 10},
+        "12 MB of alternating letters and digits": {"text": "ཀ1" * 3_000_000},
+        "A batch of 100 texts": {"texts": batch[:100]},
+        "A batch of 1,000 texts": {"texts": batch},
+    }
+    print("| One request to a new server | Status | ms | Its peak MB |\n|---|" + "---:|" * 3)
+    for name, body in bodies.items():
+        with serving(folder) as (url, process), closing(Client(url)) as client:
+            client.ask("/health")
+            seconds, status, _ = client.ask("/predict", body)
+            time.sleep(1.5)  # for the log to be written
+            print(f"| {name} | {status} | {1000 * seconds:,.0f} | {peak_mb(process):.0f} |")
+    print()
 
 
 def load(url: str, texts: list[str]) -> None:
@@ -126,9 +154,11 @@ def main() -> None:
         for name in sys.argv[1:]:
             one_model(name, folder, typical, long, "--model", str(Path(name).resolve()))
         print()
-        with serving(folder) as (url, _):
+        sizes(folder, typical, long)
+        with serving(folder) as (url, process):
             titles(url, split_records(records)["test"])
             load(url, texts)
+            print(f"The server's peak under that load: {peak_mb(process):.0f} MB")
 
 
 if __name__ == "__main__":

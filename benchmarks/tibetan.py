@@ -1,4 +1,4 @@
-"""Time and memory of finding spans: one text in the library, and `tibetan-spans predict`.
+"""Time and memory of finding spans: the library, `tibetan-spans predict` and `evaluate`.
 
     python benchmarks/tibetan.py
 
@@ -6,22 +6,24 @@ The texts are the corpus in data/raw, or else the samples. The command's times i
 """
 
 import sys
+from dataclasses import replace
 from itertools import cycle, islice
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from _labkit.files import write_jsonl
 from _labkit.timing import hardware, measure
 from tibetan_spans import Extractor
 from tibetan_spans.models.trials import milliseconds
-from tibetan_spans.records import read_records
+from tibetan_spans.records import Record, read_records, write_records
 
 DATA = Path(__file__).parents[1] / "data"
 REAL = DATA / "raw/tibetan/records.jsonl.xz"
 SOURCE = REAL if REAL.exists() else DATA / "samples/tibetan/records.jsonl"
 MEGABYTE = 333_334  # Tibetan characters
-TEXTS = 2000
+TEXTS, TEST_TEXTS = 2000, 500  # the usual sizes
+COMMAND = ["-m", "tibetan_spans"]
 FIRST_ANSWER = "from tibetan_spans import Extractor; Extractor.load().predict('ཀ་ཁ།')"
+PROCESS = "import sys, tibetan_spans; tibetan_spans.Extractor.load().process(*sys.argv[1:])"
 
 
 def library(texts: list[str], long: str) -> None:
@@ -31,6 +33,7 @@ def library(texts: list[str], long: str) -> None:
         "1 MB of Tibetan": [long] * 50,
         "10 MB of Tibetan": [long * 10] * 50,
         "1 MB with no Tibetan": ["lorem ipsum, " * 77_000] * 20,
+        "12 MB of alternating letters and digits": ["ཀ1" * 3_000_000] * 5,
     }
     print("| `Extractor.predict`, one core | Mean ms | p95 ms |\n|---|---:|---:|")
     for name, case in cases.items():
@@ -38,33 +41,41 @@ def library(texts: list[str], long: str) -> None:
         print(f"| {name} | {times['mean']:.1f} | {times['p95']:.1f} |")
 
 
-def command(texts: list[str], long: str, folder: Path) -> None:
-    (folder / "short.txt").write_text(texts[0], "utf-8")
-    (folder / "long.txt").write_text(long, "utf-8")
-    write_jsonl(folder / "many.jsonl", ({"id": n, "text": text} for n, text in enumerate(texts)))
-    write_jsonl(folder / "more.jsonl", ({"id": n, "text": t} for n, t in enumerate(texts * 10)))
-    predict = ["-m", "tibetan_spans", "predict", "--input"]
-    cases = {
-        "Library: import, load, first answer": ["-c", FIRST_ANSWER],
-        "Command: one text": [*predict, str(folder / "short.txt")],
-        "Command: a 1 MB text": [*predict, str(folder / "long.txt")],
-        f"Command: {len(texts):,} texts in JSONL": [*predict, str(folder / "many.jsonl")],
-        f"Command: {10 * len(texts):,} texts in JSONL": [*predict, str(folder / "more.jsonl")],
-    }
+def cold(name: str, *arguments: str | Path, repeats: int = 1) -> None:
+    cost = measure(sys.executable, *arguments, repeats=repeats)
+    print(f"| {name} | {cost.seconds:.2f} | {cost.peak_mb:.0f} |", flush=True)
+
+
+def from_files(records: list[Record], long: str, folder: Path) -> None:
+    text, rows, output = folder / "text.txt", folder / "rows.jsonl", folder / "spans.jsonl"
     print("\n| From a cold start | Seconds | Peak MB |\n|---|---:|---:|")
-    for name, arguments in cases.items():
-        cost = measure(sys.executable, *arguments, repeats=1 if "JSONL" in name else 3)
-        print(f"| {name} | {cost.seconds:.2f} | {cost.peak_mb:.0f} |")
+    cold("Library: import, load, first answer", "-c", FIRST_ANSWER, repeats=3)
+    for name, content in {"one text": records[0].text, "1 MB": long, "10 MB": long * 10}.items():
+        text.write_text(content, "utf-8")
+        cold(f"`predict`: {name}", *COMMAND, "predict", "--input", text, repeats=3)
+    for count in (TEXTS, 10 * TEXTS):
+        write_records(rows, numbered(records, count))
+        cold(f"`Extractor.process`: {count:,} texts", "-c", PROCESS, rows, output)
+        cold(f"`predict`: {count:,} texts", *COMMAND, "predict", "-i", rows, "-o", output)
+    for count in (TEST_TEXTS // 10, TEST_TEXTS, 10 * TEST_TEXTS):
+        write_records(rows, numbered(records, count))
+        cold(f"`evaluate`: {count:,} texts", *COMMAND, "evaluate", "--gold", rows)
+
+
+def numbered(records: list[Record], count: int) -> list[Record]:
+    """`count` records from all over `records`, each under an id of its own."""
+    spread = islice(cycle(records[:: 1 + len(records) // count]), count)
+    return [replace(record, id=str(number)) for number, record in enumerate(spread)]
 
 
 def main() -> None:
-    corpus = [record.text for record in read_records(SOURCE)]
-    texts = list(islice(cycle(corpus[:: 1 + len(corpus) // TEXTS]), TEXTS))
+    records = read_records(SOURCE)
+    texts = [record.text for record in numbered(records, TEXTS)]
     long = "".join(texts)[:MEGABYTE]
     print(f"{hardware()}; texts from {SOURCE.relative_to(DATA.parent)}\n")
     library(texts, long)
     with TemporaryDirectory() as folder:
-        command(texts, long, Path(folder))
+        from_files(records, long, Path(folder))
 
 
 if __name__ == "__main__":

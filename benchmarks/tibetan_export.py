@@ -4,7 +4,8 @@
 
 It starts a PostgreSQL server of its own. The texts are random phrases of the plain corpus in
 data/raw, or else of the samples. One in 1,000 is a megabyte long, and one in 20 repeats the one
-before it. The first row only fetches the same rows, which no export can beat.
+before it. The first row only fetches the same rows, which no export can beat. A hundredth of the
+records is timed too, and ten times as many with short texts, since whole ones would take 6 GB.
 """
 
 import lzma
@@ -19,7 +20,6 @@ from tempfile import TemporaryDirectory
 import psycopg
 import typer
 
-from _labkit.files import read_jsonl
 from _labkit.timing import hardware, measure
 
 ROOT = Path(__file__).parents[1]
@@ -31,10 +31,11 @@ from tibetan_spans.data.database import query_rows
 from tibetan_spans.data.sources import OUTLINER_QUERY
 for row in query_rows(sys.argv[1], OUTLINER_QUERY): pass
 """
+EXPORT = "import sys; from tibetan_spans.data.export import export; export(*sys.argv[1:])"
 
 
-def texts(count: int) -> Iterator[str]:
-    """Texts of a few thousand characters, with a long tail."""
+def texts(count: int, short: bool) -> Iterator[str]:
+    """Texts of a few thousand characters, with a long tail; or `short` ones, of 200."""
     real, samples = ROOT / "data/raw/tibetan/plain.txt.xz", ROOT / "data/samples/tibetan/plain.txt"
     plain = lzma.decompress(real.read_bytes()) if real.exists() else samples.read_bytes()
     phrases = [phrase for phrase in plain.decode().split() if len(phrase) > 20]
@@ -42,13 +43,13 @@ def texts(count: int) -> Iterator[str]:
     for number in range(count):
         size = 340_000 if number % 1000 == 500 else 100 + rng.lognormvariate(7.6, 1.2)
         if number % 20 != 19:
-            text = " ".join(rng.choices(phrases, k=1 + int(size / phrase_size)))
+            text = " ".join(rng.choices(phrases, k=1 + int((200 if short else size) / phrase_size)))
         yield text
 
 
-def fill(address: str, count: int) -> None:
+def fill(address: str, count: int, short: bool) -> None:
     """Make Outliner's tables, with `count` annotated segments."""
-    source, number = texts(count), 0
+    source, number = texts(count, short), 0
     with psycopg.connect(address) as database:
         database.execute(SERVER["OUTLINER_TABLES"])
         while batch := list(islice(source, SEGMENTS_A_DOCUMENT)):
@@ -65,27 +66,33 @@ def fill(address: str, count: int) -> None:
         database.execute("ANALYZE")
 
 
+def time_exports(binaries: Path, count: int, short: bool) -> None:
+    with SERVER["running_server"](binaries) as address, TemporaryDirectory() as folder:
+        fill(address, count, short)
+        first, second = Path(folder, "first.jsonl"), Path(folder, "second.jsonl")
+        export = ["-m", "tibetan_spans", "export", "--input"]
+        tasks = {
+            "Fetch the rows only": ["-c", FETCH, address],
+            "Command, from PostgreSQL": [*export, address, "--output", first],
+        }
+        if not short:
+            tasks["Library, from PostgreSQL"] = ["-c", EXPORT, address, second]
+            tasks["Command, from JSONL"] = [*export, first, "--output", second]
+        costs = {task: measure(sys.executable, *arguments) for task, arguments in tasks.items()}
+        size = f"{count:,} | {first.stat().st_size / 1e6:,.0f}"
+    for task, cost in costs.items():
+        speed = f"{cost.seconds:.1f} | {count / cost.seconds:,.0f}"
+        print(f"| {task} | {size} | {speed} | {cost.peak_mb:.0f} |", flush=True)
+
+
 def main(records: int = 44_777) -> None:
     """Print the table."""
     if (binaries := SERVER["programs"]()) is None:
         sys.exit("PostgreSQL's server is not installed; .ci/run installs it")
-    export = [sys.executable, "-m", "tibetan_spans", "export", "--input"]
-    with SERVER["running_server"](binaries) as address, TemporaryDirectory() as folder:
-        fill(address, records)
-        first, second = Path(folder, "first.jsonl"), Path(folder, "second.jsonl")
-        costs = {
-            "Fetch the rows only": measure(sys.executable, "-c", FETCH, address),
-            "Export from PostgreSQL": measure(*export, address, "--output", first),
-            "Export from JSONL": measure(*export, first, "--output", second),
-        }
-        groups = [row["group"] for _, row in read_jsonl(first)]
-        size = f"{len(groups):,} records in {len(set(groups)):,} groups"
-        print(f"{size}, {first.stat().st_size / 1e6:,.0f} MB; {hardware()}\n")
-    print("| Task | Seconds | Records a second | Peak MB |\n|---|---|---|---|")
-    for task, cost in costs.items():
-        print(
-            f"| {task} | {cost.seconds:.1f} | {records / cost.seconds:,.0f} | {cost.peak_mb:.0f} |"
-        )
+    print(f"{hardware()}\n\n| Task | Records | MB | Seconds | Records a second | Peak MB |")
+    print("|---|" + "---:|" * 5)
+    for count in (1 + records // 100, records, 10 * records):
+        time_exports(binaries, count, short=count > records)
 
 
 if __name__ == "__main__":
