@@ -5,12 +5,12 @@
 # %% auto #0
 __all__ = ['Item', 'Result', 'ALONE_SECONDS', 'MOST_WORKERS', 'spread', 'sized_groups']
 
-# %% ../nbs/labkit/workers.ipynb #54c776a3
+# %% ../nbs/labkit/workers.ipynb #e1ebbcab
 import gc
 import signal
 import time
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator
 from itertools import chain, islice
 from typing import Any, TypeVar
 
@@ -30,31 +30,30 @@ def _start(function: Callable[[Any], Any], collection: tuple[int, int, int]) -> 
 def _work(item: Any) -> Any:
     return _function(item)
 
-# %% ../nbs/labkit/workers.ipynb #7a9bfc74
+# %% ../nbs/labkit/workers.ipynb #8b5dd3b0
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 ALONE_SECONDS, MOST_WORKERS = 1.0, 4
+_FEWEST_ITEMS = 3  # that are worth the start
 
 
 def spread(
     function: Callable[[Item], Result], items: Iterable[Item], workers: int | None = None
-) -> Iterator[Result]:
-    """`map`, on `workers` processes once it has proved long. By default, one a core."""
+) -> Generator[Result, None, None]:
+    """`map`, on `workers` processes once the work has proved long. By default, one a core."""
     if workers is not None and workers < 1:
         raise InputError(f"workers must be 1 or more, not {workers}")
-    rest, spent = iter(items), 0.0
+    rest, start, ahead = iter(items), time.process_time(), list[Item]()
     for item in rest:
-        start = time.process_time()
-        result = function(item)
-        spent += time.process_time() - start
-        yield result
-        if workers != 1 and spent >= ALONE_SECONDS:
+        if workers != 1 and time.process_time() - start >= ALONE_SECONDS:
+            ahead = [item, *islice(rest, _FEWEST_ITEMS - 1)]
             break
-    if len(ahead := list(islice(rest, 3))) == 3:
+        yield function(item)
+    if len(ahead) == _FEWEST_ITEMS:
         import loky
 
         workers = workers or min(loky.cpu_count(), MOST_WORKERS)
-    if len(ahead) < 3 or not workers or workers == 1:
+    if len(ahead) < _FEWEST_ITEMS or not workers or workers == 1:
         yield from map(function, chain(ahead, rest))
         return
     start_up = function, gc.get_threshold()

@@ -66,7 +66,7 @@ def _spare(output: Path | str | None, *inputs: Path | None) -> None:
     if output and Path(output).resolve() in {path.resolve() for path in inputs if path}:
         raise input_error(output, "the output is the input; give it another name")
 
-# %% ../nbs/salamanca_abbr/cli.ipynb #30a413a2
+# %% ../nbs/salamanca_abbr/cli.ipynb #32309a42
 @app.command()
 def infer(
     input: Input,
@@ -103,7 +103,7 @@ def infer(
         typer.Option(min=0, max=1, help="Ask ByT5 only where the built-in model is less sure."),
     ] = None,
     workers: Annotated[
-        int | None, typer.Option(min=1, help="Processes for several books. Default: one a core.")
+        int | None, typer.Option(min=1, help="Processes for long work. Default: one a core.")
     ] = None,
 ) -> None:
     """Expand abbreviations and mark broken words, in the format of the input.

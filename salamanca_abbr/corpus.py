@@ -5,9 +5,8 @@
 # %% auto #0
 __all__ = ['TEST_WORKS', 'GoldLine', 'Work', 'works_from_rows', 'load_works', 'Split', 'split_works']
 
-# %% ../nbs/salamanca_abbr/corpus.ipynb #cac93cb8
+# %% ../nbs/salamanca_abbr/corpus.ipynb #f2147804
 import random
-import tempfile
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import accumulate, pairwise
@@ -18,7 +17,7 @@ from _labkit.errors import InputError, input_error
 from _labkit.files import Row, StrPath, read_jsonl
 from _labkit.timing import progress
 from salamanca_abbr.corpus_words import bare, counterparts, fold, piece_edit, rejoin, signs
-from salamanca_abbr.formats.jsonl import check_row, row_line, row_streams
+from salamanca_abbr.formats.jsonl import check_row, row_flag, row_line, row_streams
 from salamanca_abbr.records import (
     CLOSE,
     OPEN,
@@ -125,7 +124,7 @@ def _judge(word: Sequence[_Piece]) -> None:
         for piece in word:
             piece.line.unknown += ((piece.start, piece.start + len(piece.printed)),)
 
-# %% ../nbs/salamanca_abbr/corpus.ipynb #a74bc4a7
+# %% ../nbs/salamanca_abbr/corpus.ipynb #5df4c9a7
 def _streams(rows: list[Row]) -> list[list[Row]]:
     streams: list[list[Row]] = []
     awaited: dict[object, list[Row]] = {}  # by the id of the row that continues them
@@ -138,10 +137,6 @@ def _streams(rows: list[Row]) -> list[list[Row]]:
     return streams
 
 
-def _flag(value: object) -> bool:
-    return value in (True, "true")
-
-
 def _gold_stream(rows: list[Row]) -> list[GoldLine]:
     empty = {row["id"] for row in rows if not bare(row["source_sic"])}
     kept = [row for row in rows if row["id"] not in empty]
@@ -151,9 +146,9 @@ def _gold_stream(rows: list[Row]) -> list[GoldLine]:
         joined = row is not following and (named == following["id"] or named in empty)
         line = GoldLine(row["id"], bare(row["source_sic"], joined), row_line(row).lang, joined)
         line.join_known = joined or not named
-        line.hyphen = None if row.get("hyphen") in (None, "") else _flag(row["hyphen"])
+        line.hyphen = None if row.get("hyphen") in (None, "") else row_flag(row, "hyphen")
         line.page_break = row.get("facs_id") != following.get("facs_id")
-        line.block, line.in_note = str(row.get("ancestor_id", "")), _flag(row.get("is_in_note"))
+        line.block, line.in_note = str(row.get("ancestor_id", "")), row_flag(row, "is_in_note")
         lines.append(line)
     pieces = [_pieces(line, row) for line, row in zip(lines, kept, strict=True)]
     for word in rejoin(pieces, [line.joins_next for line in lines]):
@@ -173,13 +168,15 @@ def works_from_rows(rows: Iterable[Row]) -> list[Work]:
             bar.update(len(book))
     return [work for work in works if work.streams]
 
-# %% ../nbs/salamanca_abbr/corpus.ipynb #757ed051
+# %% ../nbs/salamanca_abbr/corpus.ipynb #d833b6a1
 def _checked_rows(path: StrPath) -> Iterator[Row]:
     seen = set()
     for number, row in read_jsonl(path):
         check_row(row, path, number)
         if not isinstance(row.get("target_sic", row.get("target_corr")), str):
             raise input_error(path, 'gold rows need the text "target_sic" or "target_corr"', number)
+        if isinstance(row.get("nonbreaking_next_line"), list | dict):
+            raise input_error(path, '"nonbreaking_next_line" must be an id or ""', number)
         if (key := (row["doc_id"], row["id"])) in seen:
             raise input_error(path, f"the id {row['id']} is repeated", number)
         seen.add(key)
@@ -191,11 +188,9 @@ def load_works(path: StrPath) -> list[Work]:
     if Path(path).suffix.lower() in (".jsonl", ".ndjson", ".json", ".xz"):
         works = works_from_rows(_checked_rows(path))
     else:
-        from salamanca_abbr.export import export
+        from salamanca_abbr.export import export_rows
 
-        with tempfile.TemporaryDirectory() as folder:
-            export(path, exported := Path(folder, "rows.jsonl"))
-            works = works_from_rows(row for _, row in read_jsonl(exported))
+        works = works_from_rows(export_rows(path))
     if not works:
         raise input_error(path, "holds no edited lines")
     return works

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['tei_rows', 'LeftOut', 'export_rows', 'export']
 
-# %% ../nbs/salamanca_abbr/export.ipynb #08c6583b
+# %% ../nbs/salamanca_abbr/export.ipynb #b39ec707
 import logging
 import re
 import unicodedata
@@ -18,7 +18,7 @@ from _labkit.errors import InputError, input_error
 from _labkit.files import Row, StrPath, write_jsonl
 from _labkit.timing import progress
 from salamanca_abbr.formats.books import printable
-from salamanca_abbr.formats.files import source_files
+from salamanca_abbr.formats.files import Failures, source_files
 from salamanca_abbr.formats.page import page_rows
 from salamanca_abbr.formats.tei_lines import (
     TEI_ROOTS,
@@ -29,9 +29,9 @@ from salamanca_abbr.formats.tei_lines import (
 )
 from salamanca_abbr.formats.tei_walk import BLOCKS, TeiLine, TeiStream
 from salamanca_abbr.formats.xml import XML_ID, Element, XmlFile, local_name, parse_xml
-from salamanca_abbr.records import CLOSE, OPEN, Edit, apply_edits, body_end, has_hyphen
+from salamanca_abbr.records import CLOSE, OPEN, Edit, apply_edits, body_end, has_hyphen, in_order
 
-# %% ../nbs/salamanca_abbr/export.ipynb #87264308
+# %% ../nbs/salamanca_abbr/export.ipynb #6173998f
 class _Abbreviations(NamedTuple):
     """Those of one line."""
 
@@ -43,7 +43,7 @@ def _abbreviations(lines: Sequence[TeiLine]) -> list[_Abbreviations]:
     found = [_Abbreviations([], []) for _ in lines]
     pieces = []
     for index, line in enumerate(lines):
-        for edit in sorted(line.expansions, key=lambda e: e.start):
+        for edit in in_order(line.expansions):
             pieces.append((index, edit))
             if edit.continues:
                 continue
@@ -179,7 +179,7 @@ def _check_ready(xml: XmlFile) -> None:
         return
     raise LeftOut(f"{xml.path}: no rows, because {why}")
 
-# %% ../nbs/salamanca_abbr/export.ipynb #45ed7937
+# %% ../nbs/salamanca_abbr/export.ipynb #1f091845
 def _file_rows(path: StrPath, known_as: str) -> list[Row]:
     xml = parse_xml(path)
     root = local_name(xml.root)
@@ -197,14 +197,20 @@ class _Source:
     """A file, or the XML files under a folder."""
 
     def __init__(self, path: StrPath) -> None:
-        self.path, self.bad = Path(path), 0
+        self.path, self.failures = Path(path), Failures(Path(path))
         found = source_files(self.path)
         self.files = [f for f in found if f == self.path or f.suffix.lower() in (".xml", ".tei")]
         self.first_rows: dict[tuple[str, str], Path] = {}
 
     def rows_of(self, path: Path) -> list[Row]:
         name = path.name if path == self.path else path.relative_to(self.path).as_posix()
-        rows = _file_rows(path, printable(name))
+        try:
+            rows = _file_rows(path, printable(name))
+        except LeftOut as why:
+            if path == self.path:
+                raise
+            logging.getLogger(__name__).warning("note: %s", why)
+            return []
         if (first := self.first_rows.setdefault((rows[0]["doc_id"], rows[0]["id"]), path)) != path:
             raise input_error(path, f"has the same ids as {first}")
         return rows
@@ -213,34 +219,23 @@ class _Source:
         count = 0
         with progress("files", len(self.files)) as bar:
             for path in self.files:
-                try:
-                    rows = self.rows_of(path)
-                except (InputError, OSError) as error:
-                    if path == self.path:
-                        raise
-                    rows, bad = [], not isinstance(error, LeftOut)
-                    logging.getLogger(__name__).warning("%s: %s", "error" if bad else "note", error)
-                    self.bad += bad
-                count += len(rows)
-                yield from rows
+                with self.failures.noted():
+                    count += len(rows := self.rows_of(path))
+                    yield from rows
                 bar.update()
         if not count:
             raise input_error(self.path, f"no rows in its {len(self.files)} XML files")
-
-    def check(self) -> None:
-        if self.bad:
-            raise input_error(self.path, f"{self.bad} of {len(self.files)} files could not be read")
 
 
 def export_rows(path: StrPath) -> Iterator[Row]:
     """The training rows of an edited TEI or PAGE file, or of a folder of them."""
     source = _Source(path)
     yield from source.rows()
-    source.check()
+    source.failures.check(len(source.files))
 
 
 def export(input: StrPath, output: StrPath | None = None) -> None:
     """Write the rows of a file or a folder as one JSONL file. Without `output` it prints."""
     source = _Source(input)
     write_jsonl(output, source.rows(), *source.files)
-    source.check()
+    source.failures.check(len(source.files))

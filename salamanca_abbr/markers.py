@@ -5,14 +5,13 @@
 # %% auto #0
 __all__ = ['without_markers']
 
-# %% ../nbs/salamanca_abbr/markers.ipynb #1a303902
+# %% ../nbs/salamanca_abbr/markers.ipynb #bae466bd
 import re
 from collections.abc import Sequence
-from dataclasses import replace
 
-from salamanca_abbr.records import CLOSE, OPEN, Alternative, Edit
+from salamanca_abbr.records import CLOSE, OPEN, Alternative, Edit, in_order
 
-# %% ../nbs/salamanca_abbr/markers.ipynb #2debcfbc
+# %% ../nbs/salamanca_abbr/markers.ipynb #2bd5e34a
 _BEFORE = re.compile(f"{OPEN}[^\\w\\s{OPEN}{CLOSE}]*$")
 _AFTER = re.compile(f"[^\\w\\s{OPEN}{CLOSE}]*{CLOSE}")
 _MARKER = re.compile(f"[{OPEN}{CLOSE}]")
@@ -25,30 +24,17 @@ def _widened(text: str, edit: Edit, low: int, high: int) -> Edit:
     head, tail = text[start + 1 : edit.start], after[0][:-1] if after else ""
     others = tuple(Alternative(head + a.expansion + tail, a.confidence) for a in edit.alternatives)
     expansion = head + edit.expansion + tail
-    return replace(
-        edit,
-        start=start,
-        end=end,
-        printed=text[start:end],
-        expansion=expansion,
-        alternatives=others,
-    )
+    return Edit(start, end, text[start:end], expansion, edit.confidence, others, edit.continues)
 
 
 def without_markers(text: str, edits: Sequence[Edit]) -> tuple[Edit, ...]:
     """`edits`, made to remove every marker of `text` as well."""
     result: list[Edit] = []
     for edit, following in zip(edits, [*edits[1:], None], strict=False):
-        result.append(
-            _widened(
-                text,
-                edit,
-                result[-1].end if result else 0,
-                following.start if following else len(text),
-            )
-        )
+        low, high = result[-1].end if result else 0, following.start if following else len(text)
+        result.append(_widened(text, edit, low, high))
     taken = {place for edit in result for place in range(edit.start, edit.end)}
     result += [
         Edit(m.start(), m.end(), m[0], "") for m in _MARKER.finditer(text) if m.start() not in taken
     ]
-    return tuple(sorted(result, key=lambda edit: edit.start))
+    return in_order(result)

@@ -83,6 +83,18 @@ def test_rows_without_gold_are_refused(tmp_path):
         load_works(path)
 
 
+def test_a_next_line_that_is_no_id_is_refused(tmp_path):
+    (path := tmp_path / "a.jsonl").write_text(json.dumps(row("1", "ciui", "ciui", ["2"])))
+    with pytest.raises(InputError, match='row 1: "nonbreaking_next_line" must be'):
+        load_works(path)
+
+
+@pytest.mark.parametrize("yes", [True, 1, "true", "True", "TRUE", "1"])
+def test_flags_as_other_programs_write_them(yes):
+    [line] = lines_of(row("1", "lex", "lex", is_in_note=yes, hyphen=yes))
+    assert line.in_note and line.hyphen
+
+
 def test_a_folder_of_tei_loads_and_splits_by_whole_work():
     works = load_works(WORKS)
     lines = [line for work in works for line in work.lines]

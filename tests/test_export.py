@@ -155,7 +155,7 @@ def test_a_folder_reports_each_file_and_writes_the_others(tmp_path, caplog):
     expansion:non;}"><TextEquiv><Unicode>nõ</Unicode></TextEquiv></TextLine></TextRegion></Page></PcGts>"""
     for name, text in files.items():
         (tmp_path / name).write_text(text, "utf-8")
-    with pytest.raises(InputError, match="1 of 4 files could not be read"):
+    with pytest.raises(InputError, match="1 of 4 files could not be used"):
         export(tmp_path, tmp_path / "out.jsonl")
     rows = map(json.loads, (tmp_path / "out.jsonl").read_bytes().splitlines())
     assert [(row["source_sic"], row["target_sic"]) for row in rows] == [("a", "a"), ("⦃nõ⦄", "non")]

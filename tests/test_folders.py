@@ -34,6 +34,7 @@ def run(root, files, **options):
         ("lex_1_1b29f_default", "lex_2_0bd0f_default", True),
         ("0007_p007", "0008_p008", True),
         ("p9", "p11", False),
+        ("1_0bd0f_default", "1_1b29f_default", False),
         ("f12r", "f13r", False),
         ("lex_7", "ius_8", False),
         ("vol1_0007", "vol2_0007", False),

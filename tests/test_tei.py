@@ -14,8 +14,11 @@ from lxml import etree
 from _labkit.errors import InputError
 from salamanca_abbr import Pipeline
 from salamanca_abbr.export import tei_rows
+from salamanca_abbr.formats.books import as_marked
+from salamanca_abbr.formats.files import process
 from salamanca_abbr.formats.reading_text import reading_text
 from salamanca_abbr.formats.tei import TeiFile, check_promise
+from salamanca_abbr.formats.tei_sections import PARAGRAPHS, SECTION, LargeTeiFile
 from salamanca_abbr.formats.xml import parse_bytes
 from salamanca_abbr.records import Edit, Reading, body_end, has_hyphen
 
@@ -56,12 +59,14 @@ def read(document):
     ]
 
 
-def opened(data):
+def opened(data, size=None):
+    if size:
+        return LargeTeiFile(parse_bytes(data, "a.xml", PARAGRAPHS), size=size)
     return TeiFile(parse_bytes(data, "a.xml"))
 
 
-def run(data, reader=read):
-    tei = opened(data)
+def run(data, reader=read, size=None):
+    tei = opened(data, size)
     return tei.write(reader(tei.streams))
 
 
@@ -82,9 +87,13 @@ def written(body):
     )
 
 
+def as_text(data):
+    streams = opened(data).streams
+    return reading_text(as_marked(streams, read(streams)))
+
+
 def text_of(body):
-    tei = opened(p5(body))
-    return reading_text(tei.as_marked(read(tei.streams))).split("\n\n")
+    return as_text(p5(body)).split("\n\n")
 
 
 @pytest.mark.parametrize(
@@ -186,18 +195,18 @@ def test_other_editions_markup_neither_joins_nor_parts_words(body, text):
 
 def test_a_mended_expansion_stands():
     mended = run(p5("<p>cõmunis</p>")).replace(b">conmunis<", b">communis<")
-    tei = opened(mended)
     assert run(mended) == mended
-    assert reading_text(tei.as_marked(read(tei.streams))) == "communis\n"
+    assert as_text(mended) == "communis\n"
 
 
+@pytest.mark.parametrize("size", [None, 1])
 @pytest.mark.parametrize(
     ("data", "cause"),
-    [(b"<html><p>a</p></html>", "not TEI"), (p5("<p><lb/> </p><fw>1</fw>"), "no lines")],
+    [(b"<html><p>a</p></html>", "not TEI"), (p5("<p><lb/> </p><fw>1</fw><p/>"), "no lines")],
 )
-def test_nothing_to_read(data, cause):
+def test_nothing_to_read(data, cause, size):
     with pytest.raises(InputError, match=f"a.xml: {cause}"):
-        opened(data)
+        opened(data, size)
 
 
 @pytest.mark.parametrize(
@@ -212,9 +221,9 @@ def test_nothing_to_read(data, cause):
 )
 def test_the_check_notices_harm(harm):
     data = b"<?d?>" + p5('<p>nõ b-<!--c--><lb n="1"/>c</p>')
-    check_promise(data, run(data), "a.xml")
+    check_promise(parse_bytes(data, "a.xml"), run(data))
     with pytest.raises(InputError, match="not written"):
-        check_promise(data, run(data).replace(*harm), "a.xml")
+        check_promise(parse_bytes(data, "a.xml"), run(data).replace(*harm))
 
 
 LEAVES = ["cõ", "ſũt", "ꝑ", "ꝓ", "a", "e\u0303", " ", " ", "\r\n  ", "-", ".", "&amp;", "&#xF5;"]
@@ -262,6 +271,41 @@ def test_the_promise_on_generated_documents(parts, tite):
     assert before == after
     ids = [row["id"] for row in tei_rows(parse_bytes(result, "a.xml"))]
     assert len(set(ids)) == len(ids) or "sameAs" in body
+
+
+BETWEEN = ["", "", "\n", "a", "<lb/>", "<pb ID/>", '<pb break="no"/>', '<lb break="yes"/>', "<p/>"]
+BETWEEN += ["<note>nõ</note>", '</div><div xml:lang="es">', "</div><div>", "<head>cõ-</head>"]
+BETWEEN += ['<char xml:id="chare0303"><mapping type="composed">ꝑ</mapping></char>', "<!---copy1-->"]
+BETWEEN += ["a<pb/><!--a:p -->a", "<list><item>le-</item></list>", "<l>cõ</l>"]
+
+
+@settings(max_examples=300)
+@given(
+    st.lists(
+        st.tuples(st.lists(st.sampled_from(LEAVES), max_size=4), st.sampled_from(BETWEEN)),
+        max_size=6,
+    ),
+    st.sampled_from([1, 40]),
+    st.sampled_from(["utf-8", "utf-16", "latin1"]),
+)
+def test_sections_give_what_the_whole_file_gives(paragraphs, size, encoding):
+    body = "".join(f"<p>{''.join(inner)}</p>{after}" for inner, after in paragraphs)
+    body = re.sub("ID", lambda found: f'xml:id="i{found.start()}"', body)
+    prolog = f'<?xml version="1.0" encoding="{encoding}"?><!DOCTYPE a [<!ENTITY q "ã ꝑ">]>'
+    text = f'{prolog}<TEI xml:lang="la"><text><div>{body}</div><p>nõ</p></text></TEI><!--end-->'
+    data = text.encode(encoding, "xmlcharrefreplace")
+    for given_file in (data, run(data)):
+        assert opened(given_file, size).streams == opened(given_file).streams
+        assert run(given_file, size=size) == run(given_file)
+
+
+def test_a_large_file_takes_the_way_of_sections(tmp_path, monkeypatch):
+    data = p5(f"<p>nõ{' ' * SECTION}cõ<lb/>tra</p>" * 3)
+    (tmp_path / "a.xml").write_bytes(data)
+    monkeypatch.setattr("salamanca_abbr.formats.markup.LARGE", SECTION)
+    monkeypatch.setattr("salamanca_abbr.formats.markup.TeiFile", None)
+    process(lambda books: list(map(read, books)), tmp_path / "a.xml", tmp_path / "b.xml")
+    assert (tmp_path / "b.xml").read_bytes() == run(data) != data
 
 
 @pytest.fixture(scope="module")

@@ -60,6 +60,11 @@ def test_text_stays_text(text):
     assert (root[0].tag, root[0].get("n"), root[0].text or "") == ("{t}a", text, text)
 
 
+@pytest.fixture(params=[(), ("p", "a", "hi")], ids=["whole", "hollow"])
+def hollow(request):
+    return request.param
+
+
 @pytest.mark.parametrize(
     "document",
     [
@@ -71,35 +76,37 @@ def test_text_stays_text(text):
         "<p>&e;</p>",
     ],
 )
-def test_an_entity_is_neither_fetched_nor_dropped(document, tmp_path):
+def test_an_entity_is_neither_fetched_nor_dropped(document, tmp_path, hollow):
     (tmp_path / "e.txt").write_text("outside")
     (tmp_path / "e.dtd").write_text('<!ENTITY e "outside">')
     text = document.format(text=(tmp_path / "e.txt").as_uri(), dtd=(tmp_path / "e.dtd").as_uri())
     with pytest.raises(InputError, match="(?i)a.xml.*entity"):
-        parse_bytes(text.encode(), "a.xml")
+        parse_bytes(text.encode(), "a.xml", hollow)
 
 
-def test_a_dtd_and_an_include_are_left_unread(tmp_path):
+def test_a_dtd_and_an_include_are_left_unread(tmp_path, hollow):
     (tmp_path / "broken").write_text("<<<")
     uri = (tmp_path / "broken").as_uri()
     include = f'<include xmlns="http://www.w3.org/2001/XInclude" href="{uri}"/>'
-    xml = parse_bytes(f'<!DOCTYPE p SYSTEM "{uri}"><p>{include}</p>'.encode(), "a.xml")
+    xml = parse_bytes(f'<!DOCTYPE p SYSTEM "{uri}"><b>{include}</b>'.encode(), "a.xml", hollow)
     assert xml.root[0].get("href") == uri
 
 
-def test_limits(tmp_path, monkeypatch):
+def test_limits(tmp_path, monkeypatch, hollow):
     with pytest.raises(InputError, match="nested more than 256 deep"):
-        parse_bytes(b"<a>" * 300 + b"</a>" * 300, "a.xml")
+        parse_bytes(b"<a>" * 300 + b"</a>" * 300, "a.xml", hollow)
     doubling = "".join(f'<!ENTITY e{n + 1} "&e{n};&e{n};">' for n in range(30))
     with pytest.raises(InputError, match="(?i)entity"):
-        parse_bytes(f'<!DOCTYPE p [<!ENTITY e0 "a">{doubling}]><p>&e30;</p>'.encode(), "a.xml")
+        parse_bytes(
+            f'<!DOCTYPE p [<!ENTITY e0 "a">{doubling}]><p>&e30;</p>'.encode(), "a.xml", hollow
+        )
     monkeypatch.setattr(base, "MAX_BYTES", 10**6)
     (tmp_path / "a.xml").write_bytes(b" " * (10**6 + 1))
     with pytest.raises(InputError, match="larger than 1 MB"):
         parse_xml(tmp_path / "a.xml")
 
 
-@pytest.mark.parametrize("data", [b"", b"plain text", b"<p>\xf1</p>", b"<p><a:b/></p>"])
-def test_malformed_files_name_file_and_line(data):
+@pytest.mark.parametrize("data", [b"", b"plain text", b"<p>\xf1</p>", b"<p><a:b/></p>", b"<p>"])
+def test_malformed_files_name_file_and_line(data, hollow):
     with pytest.raises(InputError, match=r"^a.xml, line 1: malformed XML: [^\n]+$"):
-        parse_bytes(data, "a.xml")
+        parse_bytes(data, "a.xml", hollow)

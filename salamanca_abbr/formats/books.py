@@ -4,9 +4,9 @@
 
 # %% auto #0
 __all__ = ['Output', 'Role', 'printable', 'Book', 'page_number', 'Block', 'Placed', 'Page', 'page_streams', 'MarkedLine',
-           'with_kept', 'paged_book']
+           'with_kept', 'as_marked', 'paged_book']
 
-# %% ../../nbs/salamanca_abbr/formats/books.ipynb #129e591d
+# %% ../../nbs/salamanca_abbr/formats/books.ipynb #a035ed60
 import os
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -18,9 +18,19 @@ from string import punctuation
 from typing import Literal
 
 from salamanca_abbr.formats.reading_text import line_words, paragraphs
-from salamanca_abbr.records import Document, Edit, Line, Reading, Readings, body_end, has_hyphen
+from salamanca_abbr.records import (
+    Document,
+    Edit,
+    LazyReadings,
+    Line,
+    Reading,
+    body_end,
+    has_hyphen,
+    in_order,
+    overlaps,
+)
 
-# %% ../../nbs/salamanca_abbr/formats/books.ipynb #8300b16f
+# %% ../../nbs/salamanca_abbr/formats/books.ipynb #0065ea3c
 Output = tuple[Path, Callable[[], Iterable[bytes]]]  # an input file, and what makes its result
 
 
@@ -35,7 +45,7 @@ class Book:
 
     name: str
     document: Document
-    outputs: Callable[[Readings, bool], Iterable[Output]]  # True asks for reading texts
+    outputs: Callable[[LazyReadings, bool], Iterable[Output]]  # True asks for reading texts
 
 # %% ../../nbs/salamanca_abbr/formats/books.ipynb #0f08c502
 def page_number(path: Path) -> tuple[str, int]:
@@ -88,7 +98,7 @@ class Page:
         """Its place in its book."""
         return page_number(self.path)[1]
 
-# %% ../../nbs/salamanca_abbr/formats/books.ipynb #e640335c
+# %% ../../nbs/salamanca_abbr/formats/books.ipynb #d3ab9399
 @dataclass(frozen=True)
 class _End:
     """Where a stream has got to."""
@@ -103,8 +113,6 @@ class _End:
 
 def _continued(ends: dict[Role, _End], block: Block, page: int) -> list[Line]:
     end = ends.get(block.role)
-    if end and page - end.page > 1:
-        end = None
     turned = end is not None and end.page < page
     heading = ends.pop("heading", None) if block.role in ("text", "heading") else None
     small = block.lines[0].text.lstrip()[:1].islower()
@@ -120,6 +128,8 @@ def page_streams(pages: Sequence[Page]) -> list[list[Line]]:
     streams = []
     ends: dict[Role, _End] = {}
     for page in pages:
+        # Only the page before can run on: not one that has the same number.
+        ends = {role: end for role, end in ends.items() if end.page == page.number - 1}
         for block in page.blocks:
             if not (stream := _continued(ends, block, page.number)):
                 streams.append(stream)
@@ -163,7 +173,7 @@ def _set_apart(pages: Sequence[Page]) -> Iterator[Page]:
         ]
         yield replace(page, blocks=blocks)
 
-# %% ../../nbs/salamanca_abbr/formats/books.ipynb #72dd1c45
+# %% ../../nbs/salamanca_abbr/formats/books.ipynb #da991e4f
 @dataclass(slots=True)
 class MarkedLine(Line):
     """A line with marks that are kept but are no evidence."""
@@ -176,20 +186,23 @@ def with_kept(line: Line, reading: Reading) -> Reading:
     """`reading`, with the kept marks of `line` as settled ones, in place of any that they meet."""
     if not isinstance(line, MarkedLine) or not (line.kept or line.kept_join):
         return reading
-    settled = tuple(sorted(line.settled + line.kept, key=lambda edit: edit.start))
-    new = (e for e in reading.edits if all(e.end <= k.start or k.end <= e.start for k in line.kept))
+    settled = in_order(line.settled + line.kept)
+    new = tuple(edit for edit in reading.edits if not overlaps(edit, line.kept))
     marked = Line(line.text, line.lang, line.kept_join or line.joins_next, settled)
-    return Reading(
-        marked, tuple(new), line.kept_join or reading.joins_next, reading.join_probability
-    )
+    return Reading(marked, new, line.kept_join or reading.joins_next, reading.join_probability)
 
-# %% ../../nbs/salamanca_abbr/formats/books.ipynb #d83e160d
-def _place(stream: Sequence[Line], readings: Sequence[Reading]) -> Iterator[Placed]:
-    readings = [with_kept(*pair) for pair in zip(stream, readings, strict=True)]
+
+def as_marked(document: Document, readings: LazyReadings) -> LazyReadings:
+    """`with_kept` for each line of `document`."""
+    for lines, stream in zip(document, readings, strict=True):
+        yield [with_kept(*pair) for pair in zip(lines, stream, strict=True)]
+
+# %% ../../nbs/salamanca_abbr/formats/books.ipynb #df09e059
+def _place(readings: Sequence[Reading]) -> Iterator[Placed]:
     word = word_out = ""
     for index, (reading, words) in enumerate(zip(readings, line_words(readings), strict=True), 1):
         word = words[-1] if words else word
-        new_join = reading.joins_next and not reading.line.joins_next and index < len(stream)
+        new_join = reading.joins_next and not reading.line.joins_next and index < len(readings)
         word_in, word_out = word_out, word if new_join else ""
         yield Placed(reading, words, word_in, word_out)
 
@@ -199,11 +212,11 @@ def paged_book(pages: Sequence[Page]) -> Book:
     pages = list(_set_apart(pages))
     streams = page_streams(pages)
 
-    def outputs(readings: Readings, as_text: bool) -> Iterator[Output]:
+    def outputs(readings: LazyReadings, as_text: bool) -> Iterator[Output]:
         placed = {
             id(line): place
-            for stream, read in zip(streams, readings, strict=True)
-            for line, place in zip(stream, _place(stream, read), strict=True)
+            for stream, read in zip(streams, as_marked(streams, readings), strict=True)
+            for line, place in zip(stream, _place(read), strict=True)
         }
 
         def result(page: Page) -> list[bytes]:

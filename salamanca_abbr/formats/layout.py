@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Remove', 'role_of', 'text_lines', 'Found', 'layout_page']
 
-# %% ../../nbs/salamanca_abbr/formats/layout.ipynb #7079f2dd
+# %% ../../nbs/salamanca_abbr/formats/layout.ipynb #e53c3f59
 import re
 from collections.abc import Callable, Iterable, Sequence
 from functools import cache
@@ -13,10 +13,8 @@ from itertools import groupby
 from pathlib import Path
 from typing import NamedTuple
 
-from lxml import etree
-
 from salamanca_abbr.formats.books import Block, Page, Placed, Role
-from salamanca_abbr.formats.xml import Element, Patch, XmlFile, parse_bytes, parse_xml
+from salamanca_abbr.formats.xml import Element, Patch, XmlFile, parse_tree, parse_xml, serialised
 from salamanca_abbr.records import Line
 
 # %% ../../nbs/salamanca_abbr/formats/layout.ipynb #704d2317
@@ -39,7 +37,7 @@ def role_of(*labels: str) -> Role:
                 return role
     return "text"
 
-# %% ../../nbs/salamanca_abbr/formats/layout.ipynb #38dc258e
+# %% ../../nbs/salamanca_abbr/formats/layout.ipynb #e16f13d2
 Remove = Callable[[Element, Element], None]  # takes from a line what the old one did not have
 
 
@@ -49,10 +47,10 @@ def text_lines(xml: XmlFile) -> list[Element]:
 
 
 def _check_promise(xml: XmlFile, result: bytes, remove: Remove) -> None:
-    changed = parse_bytes(result, xml.path)
-    for new, old in zip(text_lines(changed), text_lines(xml), strict=False):
+    changed = parse_tree(result, xml.path)
+    for new, old in zip(changed.iter("{*}TextLine"), text_lines(xml), strict=False):
         remove(new, old)
-    if etree.tostring(changed.root.getroottree()) != etree.tostring(xml.root.getroottree()):
+    if serialised(changed) != serialised(xml.root):
         raise xml.error("the result would not give back the input, so it was not written")
 
 # %% ../../nbs/salamanca_abbr/formats/layout.ipynb #dbf6608e

@@ -5,27 +5,26 @@
 # %% auto #0
 __all__ = ['open_markup']
 
-# %% ../../nbs/salamanca_abbr/formats/markup.ipynb #e27f5614
+# %% ../../nbs/salamanca_abbr/formats/markup.ipynb #9f12ef1c
 import logging
 from collections.abc import Iterator
 from pathlib import Path
 
 from salamanca_abbr.formats.alto import alto_file
-from salamanca_abbr.formats.books import Book, Output, Page
+from salamanca_abbr.formats.books import Book, Output, Page, as_marked
 from salamanca_abbr.formats.page import page_file
 from salamanca_abbr.formats.reading_text import reading_text
 from salamanca_abbr.formats.tei import TeiFile
 from salamanca_abbr.formats.tei_lines import TEI_ROOTS
-from salamanca_abbr.formats.xml import XmlFile, local_name, parse_xml
-from salamanca_abbr.records import Readings
+from salamanca_abbr.formats.tei_sections import LARGE, PARAGRAPHS, LargeTeiFile
+from salamanca_abbr.formats.xml import local_name, parse_xml
+from salamanca_abbr.records import LazyReadings
 
-# %% ../../nbs/salamanca_abbr/formats/markup.ipynb #04739c38
-def _tei_book(xml: XmlFile, lang: str) -> Book:
-    tei, path = TeiFile(xml, lang), Path(xml.path)
-
-    def outputs(readings: Readings, as_text: bool) -> Iterator[Output]:
+# %% ../../nbs/salamanca_abbr/formats/markup.ipynb #a9b053d0
+def _tei_book(path: Path, tei: TeiFile | LargeTeiFile) -> Book:
+    def outputs(readings: LazyReadings, as_text: bool) -> Iterator[Output]:
         if as_text:
-            yield path, lambda: [reading_text(tei.as_marked(readings)).encode()]
+            yield path, lambda: [reading_text(as_marked(tei.streams, readings)).encode()]
         else:
             yield path, lambda: [tei.write(readings)]
 
@@ -34,10 +33,11 @@ def _tei_book(xml: XmlFile, lang: str) -> Book:
 
 def open_markup(path: Path, lang: str = "", in_folder: bool = False) -> Page | list[Book]:
     """The page or the book in the XML file `path`."""
-    xml = parse_xml(path)
+    large = path.stat().st_size > LARGE
+    xml = parse_xml(path, PARAGRAPHS if large else ())
     root = local_name(xml.root)
     if root in TEI_ROOTS:
-        return [_tei_book(xml, lang)]
+        return [_tei_book(path, (LargeTeiFile if large else TeiFile)(xml, lang))]
     opened: Page | list[Book]
     if root in ("PcGts", "alto"):
         opened = (alto_file if root == "alto" else page_file)(xml, lang)

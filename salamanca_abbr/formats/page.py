@@ -5,10 +5,10 @@
 # %% auto #0
 __all__ = ['RESP', 'custom_tags', 'page_file', 'page_rows']
 
-# %% ../../nbs/salamanca_abbr/formats/page.ipynb #001c8ee9
+# %% ../../nbs/salamanca_abbr/formats/page.ipynb #809f40cf
 import re
 import unicodedata
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from itertools import pairwise
 from pathlib import Path
@@ -25,7 +25,7 @@ from salamanca_abbr.formats.books import (
 )
 from salamanca_abbr.formats.layout import Found, layout_page, role_of, text_lines
 from salamanca_abbr.formats.tei_align import share_out, with_letter_forms
-from salamanca_abbr.formats.xml import Element, Patch, XmlFile, local_name
+from salamanca_abbr.formats.xml import Element, Patch, XmlFile, local_name, parent_of
 from salamanca_abbr.records import (
     CLOSE,
     OPEN,
@@ -68,7 +68,7 @@ def _tag(name: str, text: str, start: int, end: int, key: str, value: str, cert:
     place = f"offset:{_units(text[:start])}; length:{_units(text[start:end])};"
     return f"{name} {{{place} {key}:{escaped}; resp:{RESP}; cert:{cert:.2f};}}"
 
-# %% ../../nbs/salamanca_abbr/formats/page.ipynb #9fcccbcd
+# %% ../../nbs/salamanca_abbr/formats/page.ipynb #f76d18c8
 def _number(value: str) -> int:
     return int(value) if re.fullmatch(r"-?[0-9]{1,9}", value) else 0
 
@@ -78,8 +78,13 @@ def _index(element: Element) -> int:
     return _number(element.get("index") or tagged.get("index", ""))
 
 
+def _by_index(elements: Iterable[Element]) -> list[Element]:
+    found = list(elements)
+    return sorted(found, key=_index) if len(found) > 1 else found
+
+
 def _listed(group: Element) -> Iterator[str]:
-    for member in sorted(group.iterchildren("{*}*"), key=_index):
+    for member in _by_index(group.iterchildren("{*}*")):
         if name := member.get("regionRef"):
             yield name
         yield from _listed(member)
@@ -93,7 +98,7 @@ def _regions(xml: XmlFile) -> list[Element]:
         names = (element.get("id", "") for element in (region, *region.iterancestors()))
         return next((ranks[name] for name in names if name in ranks), len(order)), _index(region)
 
-    parents = dict.fromkeys(next(line.iterancestors()) for line in text_lines(xml))
+    parents = dict.fromkeys(map(parent_of, text_lines(xml)))
     return sorted(parents, key=rank)
 
 
@@ -101,11 +106,11 @@ def _labels(element: Element) -> Iterator[str]:
     yield from (tag.get("type", "") for tag in custom_tags(element, "structure"))
     yield element.get("type", local_name(element))
 
-# %% ../../nbs/salamanca_abbr/formats/page.ipynb #8135a807
+# %% ../../nbs/salamanca_abbr/formats/page.ipynb #66194125
 def _text(element: Element) -> str:
-    readings = sorted(element.iterchildren("{*}TextEquiv"), key=_index)
+    readings = _by_index(element.iterchildren("{*}TextEquiv"))
     texts = (text for reading in readings for text in reading.iterchildren("{*}Unicode"))
-    text = next(("".join(text.itertext()) for text in texts), "")
+    text = next(("".join(t.itertext()) if len(t) else t.text for t in texts), "")
     return text or " ".join(map(_text, element.iterchildren("{*}Word")))
 
 
@@ -156,7 +161,7 @@ def _line(element: Element, lang: str) -> MarkedLine:
             done = edit.end
     return line
 
-# %% ../../nbs/salamanca_abbr/formats/page.ipynb #4c31e055
+# %% ../../nbs/salamanca_abbr/formats/page.ipynb #0f95eb00
 def _share(before: Line, line: Line) -> None:
     first, second = before.settled[-1], line.settled[0]
     if first.continues and second.continues and first.expansion == second.expansion:
@@ -170,7 +175,7 @@ def _found(xml: XmlFile, lang: str) -> list[Found]:
     found = []
     for region in _regions(xml):
         labels = [*_labels(region), *map(local_name, region.iterancestors())]
-        for element in sorted(region.iterchildren("{*}TextLine"), key=_index):
+        for element in _by_index(region.iterchildren("{*}TextLine")):
             found.append(Found(element, role_of(*labels, *_labels(element)), _line(element, lang)))
     for before, line in pairwise(item.line for item in found):
         if before.settled and line.settled:

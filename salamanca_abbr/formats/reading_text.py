@@ -5,16 +5,24 @@
 # %% auto #0
 __all__ = ['line_words', 'paragraphs', 'reading_text']
 
-# %% ../../nbs/salamanca_abbr/formats/reading_text.ipynb #0876f11a
+# %% ../../nbs/salamanca_abbr/formats/reading_text.ipynb #6a78021d
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
-from salamanca_abbr.records import CLOSE, OPEN, Reading, Readings, apply_edits, body_end
+from salamanca_abbr.records import (
+    CLOSE,
+    OPEN,
+    LazyReadings,
+    Reading,
+    apply_edits,
+    body_end,
+    in_order,
+)
 
-# %% ../../nbs/salamanca_abbr/formats/reading_text.ipynb #ad760096
+# %% ../../nbs/salamanca_abbr/formats/reading_text.ipynb #d375ac77
 def _expanded(reading: Reading) -> str:
     """The expanded line. ⦃ holds the place of a piece of a word that expands to nothing."""
-    edits = sorted(reading.line.settled + reading.edits, key=lambda edit: edit.start)
+    edits = in_order(reading.line.settled + reading.edits)
     held = (edit if edit.expansion else replace(edit, expansion=OPEN) for edit in edits)
     return apply_edits(reading.line.text, held)
 
@@ -33,13 +41,13 @@ def line_words(stream: Sequence[Reading]) -> list[list[str]]:
         lines.append(words)
     return [" ".join(words).replace(OPEN, "").replace(CLOSE, "").split() for words in lines]
 
-# %% ../../nbs/salamanca_abbr/formats/reading_text.ipynb #f0333592
+# %% ../../nbs/salamanca_abbr/formats/reading_text.ipynb #cac8d13c
 def paragraphs(blocks: Iterable[Iterable[list[str]]]) -> str:
     """A paragraph for each block of `line_words`, with a blank line between two."""
     texts = (" ".join(word for words in block for word in words) for block in blocks)
     return "\n".join(text + "\n" for text in texts if text)
 
 
-def reading_text(readings: Readings) -> str:
+def reading_text(readings: LazyReadings) -> str:
     """The reading text of a document: a paragraph for each stream."""
     return paragraphs(map(line_words, readings))

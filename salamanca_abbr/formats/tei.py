@@ -5,16 +5,15 @@
 # %% auto #0
 __all__ = ['remove_choices', 'check_promise', 'TeiFile']
 
-# %% ../../nbs/salamanca_abbr/formats/tei.ipynb #2e639c58
+# %% ../../nbs/salamanca_abbr/formats/tei.ipynb #6fd8d4bb
 from collections.abc import Iterable, Iterator, Sequence
+from functools import cached_property
 from itertools import zip_longest
 
 from lxml import etree
 
-from _labkit.errors import input_error
-from _labkit.files import StrPath
-from salamanca_abbr.formats.books import MarkedLine, with_kept
-from salamanca_abbr.formats.tei_choice import Choices, credit
+from salamanca_abbr.formats.books import MarkedLine
+from salamanca_abbr.formats.tei_choice import Choices, Conventions, credit
 from salamanca_abbr.formats.tei_lines import (
     hyphen_encoded,
     language,
@@ -24,10 +23,18 @@ from salamanca_abbr.formats.tei_lines import (
     split_lines,
 )
 from salamanca_abbr.formats.tei_walk import RESP, TeiLine, is_ours, marks_join
-from salamanca_abbr.formats.xml import Element, Patch, XmlFile, local_name, parse_bytes
-from salamanca_abbr.records import Edit, Line, Reading, Readings, whole_words
+from salamanca_abbr.formats.xml import (
+    Element,
+    Patch,
+    XmlFile,
+    local_name,
+    parent_of,
+    parse_tree,
+    serialised,
+)
+from salamanca_abbr.records import LazyReadings, Line, in_order, overlaps, whole_words
 
-# %% ../../nbs/salamanca_abbr/formats/tei.ipynb #1b1c55b1
+# %% ../../nbs/salamanca_abbr/formats/tei.ipynb #8213bc8f
 def _new_paragraph(line: TeiLine, following: TeiLine) -> bool:
     return (following.opens_block or not following.breaks) and not runs_on(line, following)
 
@@ -38,17 +45,13 @@ def _joins_next(following: TeiLine) -> bool | None:
     return (hyphen_encoded(following) or None) if said is None else said
 
 
-def _in_order(edits: list[Edit] | None) -> tuple[Edit, ...]:
-    return tuple(sorted(edits, key=lambda edit: edit.start)) if edits else ()
-
-
 def _line(line: TeiLine, following: TeiLine | None, lang: str) -> MarkedLine:
     return MarkedLine(
         line.text,
         language(line) or lang,
         _joins_next(following) if following else None,
-        _in_order(line.edits.get("expan")),
-        _in_order(line.edits.get("ours")),
+        in_order(line.edits["expan"]) if "expan" in line.edits else (),
+        in_order(line.edits["ours"]) if "ours" in line.edits else (),
         following is not None and any(is_ours(e) and marks_join(e) for e in following.breaks),
     )
 
@@ -68,92 +71,81 @@ def _join_patches(xml: XmlFile, breaks: Sequence[Element], confidence: float) ->
         wanted = (mark | credit(confidence)).items()
         yield xml.add_attributes(element, {key: value for key, value in wanted if key not in given})
 
-# %% ../../nbs/salamanca_abbr/formats/tei.ipynb #296f9691
-_GONE = "{salamanca-abbr}gone"
+# %% ../../nbs/salamanca_abbr/formats/tei.ipynb #fa364192
+_GONE = "salamanca-abbr-gone"
+_MARKS = frozenset({"break", "type", "resp", "cert"})
 
 
 def remove_choices(root: Element, expans: Iterable[Element]) -> None:
     """Leave only the printed form of the `choice` that holds each of `expans`."""
     for expan in list(expans):
-        choice = next(expan.iterancestors())
+        choice = parent_of(expan)
         choice.remove(expan)
         for element in [choice] if is_ours(choice) else [choice, *choice.iterchildren("{*}abbr")]:
             element.tag = _GONE
     etree.strip_tags(root, _GONE)
 
 
-def _without_choices(data: bytes, path: StrPath) -> Element:
-    root = parse_bytes(data, path).root
+def _remove_our_choices(root: Element) -> None:
     remove_choices(root, filter(is_ours, root.iter("{*}expan")))
-    return root
 
 
-def _breaks(root: Element) -> Iterator[Element]:
-    return root.iter("{*}lb", "{*}pb", "{*}cb")
+def _marks(root: Element) -> Iterator[tuple[Element, tuple[tuple[str, str], ...]]]:
+    """Each break, with those of its attributes that a join can add or change."""
+    for element in root.iter("{*}lb", "{*}pb", "{*}cb"):
+        yield element, tuple([pair for pair in element.items() if pair[0] in _MARKS])
 
 
-def check_promise(data: bytes, result: bytes, path: StrPath) -> None:
-    """Raise unless `result` is `data` with only our `choice` elements and join marks added."""
-    root = _without_choices(data, path)  # an earlier run's additions come out of both
-    expected = etree.tostring(root.getroottree(), encoding="utf-8")
-    given = [each.items() for each in _breaks(root)]
-    del root  # one tree at a time
-    root = _without_choices(result, path)
-    for marked, before in zip(_breaks(root), given, strict=False):
-        if is_ours(marked) and marked.items() != before:
+def check_promise(xml: XmlFile, result: bytes) -> None:
+    """Raise unless `result` is `xml` with only our additions. This drops the tree of `xml`."""
+    _remove_our_choices(xml.root)  # an earlier run's come out of both
+    expected, given = serialised(xml.root), [marks for _, marks in _marks(xml.root)]
+    xml.drop_tree()
+    root = parse_tree(result, xml.path)
+    _remove_our_choices(root)
+    for (marked, now), before in zip(_marks(root), given, strict=False):
+        if now != before and is_ours(marked):
             marked.set("resp", marked.get("resp", "").removesuffix(f" {RESP}"))
-            for name in {"break", "type", "resp", "cert"} - dict(before).keys():
-                marked.attrib.pop(name, "")
-    if etree.tostring(root.getroottree(), encoding="utf-8") != expected:
-        raise input_error(path, "not written: the result would not give this file back unchanged")
+            for name in dict(now).keys() - dict(before).keys():
+                del marked.attrib[name]
+    if serialised(root) != expected:
+        raise xml.error("not written: the result would not give this file back unchanged")
 
-# %% ../../nbs/salamanca_abbr/formats/tei.ipynb #fa72fed9
-def _is_expanded(line: TeiLine, edit: Edit) -> bool:
-    return any(edit.start < old.end and old.start < edit.end for old in line.expansions)
-
-
+# %% ../../nbs/salamanca_abbr/formats/tei.ipynb #0b36772c
 class TeiFile:
-    """A TEI or Tite file. `lang` is for lines that have no `xml:lang`."""
+    """A TEI or Tite file, or a section of one that has these `conventions`."""
 
-    def __init__(self, xml: XmlFile, lang: str = "") -> None:
-        self.xml = xml
-        found = (p for stream in read_lines(xml) for p in split_lines(stream.lines, _new_paragraph))
+    def __init__(
+        self, xml: XmlFile, lang: str = "", conventions: Conventions | None = None
+    ) -> None:
+        self.xml, self._lang, self._conventions = xml, lang, conventions or Conventions(xml)
+        streams = read_lines(xml, self._conventions.glyphs)
+        found = (p for stream in streams for p in split_lines(stream.lines, _new_paragraph))
         self._paragraphs = sorted(found, key=lambda lines: lines[0].number)
-        self.streams: list[list[Line]] = [
-            [_line(line, following, lang) for line, following in zip_longest(lines, lines[1:])]
+
+    @cached_property
+    def streams(self) -> list[list[Line]]:
+        """What the models are to read. Lines that have no `xml:lang` get `lang`."""
+        return [
+            [_line(*pair, self._lang) for pair in zip_longest(lines, lines[1:])]
             for lines in self._paragraphs
         ]
 
-    def as_marked(self, readings: Readings) -> Readings:
-        """`readings` for a reading text: what an earlier run wrote, perhaps since mended, wins."""
-        return [
-            [with_kept(*pair) for pair in zip(lines, stream, strict=True)]
-            for lines, stream in zip(self.streams, readings, strict=True)
-        ]
+    def _patches(self, readings: LazyReadings) -> Iterator[Patch]:
+        choices = Choices(self.xml, self._conventions)
+        for lines, stream in zip(self._paragraphs, readings, strict=True):
+            for reading, following in zip(stream[:-1], lines[1:], strict=True):
+                if reading.joins_next:
+                    yield from _join_patches(self.xml, following.breaks, reading.join_probability)
+            for pieces in whole_words(stream):
+                word = [(lines[index], edit) for index, edit in pieces]
+                if not any(line.edits and overlaps(edit, line.expansions) for line, edit in word):
+                    yield from choices.patches(word)
 
-    def _patches(
-        self, choices: Choices, lines: Sequence[TeiLine], stream: Sequence[Reading]
-    ) -> Iterator[Patch]:
-        for reading, following in zip(stream[:-1], lines[1:], strict=True):
-            if reading.joins_next:
-                yield from _join_patches(self.xml, following.breaks, reading.join_probability)
-        for pieces in whole_words(stream):
-            word = [(lines[index], edit) for index, edit in pieces]
-            if not any(_is_expanded(*piece) for piece in word):
-                yield from choices.patches(word)
-
-    def _patched(self, readings: Readings) -> bytes:
-        choices = Choices(self.xml)
-        return self.xml.patched(
-            patch
-            for lines, stream in zip(self._paragraphs, readings, strict=True)
-            for patch in self._patches(choices, lines, stream)
-        )
-
-    def write(self, readings: Readings) -> bytes:
+    def write(self, readings: LazyReadings) -> bytes:
         """The file with `readings`, which are those of `streams`. Call it once, and last."""
-        data, path, result = self.xml.data, self.xml.path, self._patched(readings)
-        del self.xml, self._paragraphs  # the check needs their memory
-        if result != data:
-            check_promise(data, result, path)
+        result = self.xml.patched(self._patches(readings))
+        del self._paragraphs  # they hold on to the tree, whose memory the check needs
+        if result != self.xml.data:
+            check_promise(self.xml, result)
         return result

@@ -5,15 +5,17 @@
 # %% auto #0
 __all__ = ['TEI_ROOTS', 'language', 'hyphen_encoded', 'hyphen_printed', 'marked_join', 'runs_on', 'split_lines', 'read_lines']
 
-# %% ../../nbs/salamanca_abbr/formats/tei_lines.ipynb #11e0e2db
+# %% ../../nbs/salamanca_abbr/formats/tei_lines.ipynb #9de81f4a
 import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
+from functools import lru_cache
 from itertools import pairwise
 from operator import add
 
 from salamanca_abbr.formats.tei_align import share_out, with_letter_forms
 from salamanca_abbr.formats.tei_walk import (
+    Glyphs,
     Span,
     TeiLine,
     TeiStream,
@@ -24,8 +26,14 @@ from salamanca_abbr.formats.tei_walk import (
 from salamanca_abbr.formats.xml import XML_LANG, XmlFile, local_name
 from salamanca_abbr.records import Edit, apply_edits, body_end, has_hyphen
 
-# %% ../../nbs/salamanca_abbr/formats/tei_lines.ipynb #19937ac5
+# %% ../../nbs/salamanca_abbr/formats/tei_lines.ipynb #75b40848
 _LANGUAGES = {"lat": "la", "spa": "es"}
+
+
+@lru_cache(256)
+def _primary(code: str) -> str:
+    primary = code.lower().partition("-")[0]
+    return _LANGUAGES.get(primary, primary)
 
 
 def language(line: TeiLine) -> str:
@@ -33,8 +41,7 @@ def language(line: TeiLine) -> str:
     element = line.anchor
     while (code := element.get(XML_LANG)) is None and (parent := element.getparent()) is not None:
         element = parent
-    primary = (code or "").lower().partition("-")[0]
-    return _LANGUAGES.get(primary, primary)
+    return _primary(code or "")
 
 
 def hyphen_encoded(line: TeiLine) -> bool:
@@ -102,7 +109,7 @@ def _add_edits(lines: Sequence[TeiLine], span: Span) -> None:
         edit = Edit(start, end, printed[index], share.strip(), continues=index + 1 < len(pieces))
         line.edits.setdefault(span.kind, []).append(edit)
 
-# %% ../../nbs/salamanca_abbr/formats/tei_lines.ipynb #14d58533
+# %% ../../nbs/salamanca_abbr/formats/tei_lines.ipynb #da9e2016
 _WORD = re.compile(r"[^\s.,;:!?()\[\]/¶§\"«»]+")
 
 
@@ -111,9 +118,9 @@ def _words(line: TeiLine) -> Iterator[tuple[Edit, bool]]:
     letters = line.edits.get("letters", [])
     parts = sorted(letters + line.edits.get("mark", []), key=lambda e: (e.start, e.end))
     mask = list(line.text[: body_end(line.text)])
-    signs = [run for run in line.runs if run.slot == "whole" and len(run.text) > 1]
-    for run in signs:  # no word ends inside one element
-        mask[run.start : run.start + len(run.text)] = "x" * len(run.text)
+    for run in line.runs:
+        if run.slot == "whole" and run.end - run.start > 1:  # no word ends inside one element
+            mask[run.start : run.end] = "x" * (run.end - run.start)
     for fill, edits in (("x", parts), (" ", line.expansions)):
         for edit in edits:
             mask[edit.start : edit.end] = fill * len(edit.printed)
@@ -144,17 +151,11 @@ def _widen(chain: Sequence[TeiLine]) -> None:
                 edit = replace(word, continues=count < len(pieces))
                 line.edits.setdefault("expan", []).append(edit)
 
-# %% ../../nbs/salamanca_abbr/formats/tei_lines.ipynb #9b60a999
+# %% ../../nbs/salamanca_abbr/formats/tei_lines.ipynb #fe5d63c6
 TEI_ROOTS = ("TEI", "TEI.2", "teiCorpus", "text")
 
 
 def _finish(stream: TeiStream) -> None:
-    for line in stream.lines:
-        parts, done = [], 0
-        for start, text, _, _, _ in line.runs:
-            parts.append(text if start == done else " " + text)
-            done = start + len(text)
-        line.text = "".join(parts)
     for span in stream.spans:
         _add_edits(stream.lines, span)
     lines, stream.lines, passed = stream.lines, [], []
@@ -169,11 +170,11 @@ def _finish(stream: TeiStream) -> None:
                 _widen(chain)
 
 
-def read_lines(xml: XmlFile) -> list[TeiStream]:
+def read_lines(xml: XmlFile, glyphs: Glyphs | None = None) -> list[TeiStream]:
     """The main text and the notes of a TEI file, each as its lines."""
     if local_name(xml.root) not in TEI_ROOTS:
         raise xml.error(f"not TEI: its root is <{local_name(xml.root)}>")
-    streams = walk(xml.root)
+    streams = walk(xml.root, glyphs)
     for stream in streams:
         _finish(stream)
     if not any(stream.lines for stream in streams):

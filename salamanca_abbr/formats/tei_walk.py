@@ -6,7 +6,7 @@
 __all__ = ['BLOCKS', 'BREAKS', 'RESP', 'Slot', 'Point', 'Kind', 'Glyphs', 'is_ours', 'marks_join', 'Run', 'TeiLine', 'Span',
            'TeiStream', 'walk']
 
-# %% ../../nbs/salamanca_abbr/formats/tei_walk.ipynb #c17240e8
+# %% ../../nbs/salamanca_abbr/formats/tei_walk.ipynb #881bb782
 import re
 import unicodedata
 from collections.abc import Iterator
@@ -17,7 +17,7 @@ from typing import Literal, NamedTuple
 
 import orjson
 
-from salamanca_abbr.formats.xml import XML_ID, Element, local_name
+from salamanca_abbr.formats.xml import XML_ID, Element, local_name, parent_of
 from salamanca_abbr.records import CLOSE, HYPHENS, OPEN, Edit
 
 # %% ../../nbs/salamanca_abbr/formats/tei_walk.ipynb #4ff7327c
@@ -119,25 +119,32 @@ def _text_of(element: Element, glyphs: Glyphs, expand: bool = True) -> str:
     text = _flat(element, glyphs, expand)
     return " ".join((_AT_JOIN.sub("", text) if _JOIN in text else text).split())
 
-# %% ../../nbs/salamanca_abbr/formats/tei_walk.ipynb #93d9f961
+# %% ../../nbs/salamanca_abbr/formats/tei_walk.ipynb #31631a07
 Slot = Literal["text", "tail", "whole"]
 Point = tuple[int, int]  # a line of the stream, and an offset in it
 Kind = Literal["expan", "ours", "letters", "mark", "sic", "corr", "expanded corr"]
 
 
-class Run(NamedTuple):
+@dataclass(slots=True)
+class Run:
     """A stretch of a line, and its place in the tree."""
 
     start: int
-    text: str
+    end: int
     node: Element
     slot: Slot
-    raw: str  # the text or the tail, with its own white space
+    _raw: str = ""
+
+    @property
+    def raw(self) -> str:
+        """The text or the tail, with its own white space. Few runs are asked, so few keep it."""
+        self._raw = self._raw or (self.node.text if self.slot == "text" else self.node.tail) or ""
+        return self._raw
 
 
 @dataclass(slots=True)
 class TeiLine:
-    """A printed line. `read_lines` fills in `text` and `edits`."""
+    """A printed line. `read_lines` fills in `edits`."""
 
     number: int  # in the order of the file
     anchor: Element  # the element whose language and block are the line's
@@ -177,7 +184,7 @@ class TeiStream:
     spans: list[Span] = field(default_factory=list)
     blank: list[TeiLine] = field(default_factory=list)  # `read_lines` moves lines without text here
 
-# %% ../../nbs/salamanca_abbr/formats/tei_walk.ipynb #d3f30fe3
+# %% ../../nbs/salamanca_abbr/formats/tei_walk.ipynb #4dadbc89
 @dataclass
 class _Shared:
     """What the walks of one file have in common."""
@@ -196,6 +203,7 @@ class _Pen:
         self.lines, self.spans = self.stream.lines, self.stream.spans
         shared.streams.append(self.stream)
         self.breaks: list[Element] = []
+        self.texts: list[str] = []  # of the line in hand
         self.length = 0
         self.depth = self.line_depth = 0  # in blocks: of the pen, and of the line's start
         self.space_due, self.line_due, self.crossed = False, True, True
@@ -204,7 +212,12 @@ class _Pen:
     def point(self) -> Point:
         return max(0, len(self.lines) - 1), self.length
 
+    def end_line(self) -> None:
+        if self.texts:
+            self.lines[-1].text, self.texts = "".join(self.texts), []
+
     def start_line(self, anchor: Element) -> None:
+        self.end_line()
         shared = self.shared
         shared.line_count += 1
         self.lines.append(TeiLine(shared.line_count, anchor, self.breaks, shared.page))
@@ -216,39 +229,43 @@ class _Pen:
         self.depth += step
         self.line_due |= self.depth < self.line_depth
 
-    def write(self, text: str, node: Element, slot: Slot, raw: str = "") -> None:
+    def write(self, text: str, node: Element, slot: Slot) -> None:
         """Add `text`, whose white space is collapsed already."""
         if self.line_due:
-            if (
-                self.lines and not self.lines[-1].runs
-            ):  # its `lb` stands at the end of the block before
+            if self.lines and not self.lines[-1].runs:  # its `lb` ends the block before
                 self.breaks[:0] = self.lines.pop().breaks
-            self.start_line(node if slot == "text" else next(node.iterancestors()))
+            self.start_line(node if slot == "text" else parent_of(node))
         if not self.length:
             self.lines[-1].opens_block = self.crossed
         elif self.space_due:
+            self.texts.append(" ")
             self.length += 1
-        self.lines[-1].runs.append(Run(self.length, text, node, slot, raw))
-        self.length += len(text)
+        start, self.length = self.length, self.length + len(text)
+        self.texts.append(text)
+        self.lines[-1].runs.append(Run(start, self.length, node, slot))
         self.space_due = self.crossed = False
 
     def add(self, raw: str, node: Element, slot: Slot) -> None:
         self.space_due |= raw[0].isspace()
         if text := " ".join(raw.split()):
-            self.write(text, node, slot, raw)
+            self.write(text, node, slot)
             self.space_due = raw[-1].isspace()
 
-# %% ../../nbs/salamanca_abbr/formats/tei_walk.ipynb #3208080e
+# %% ../../nbs/salamanca_abbr/formats/tei_walk.ipynb #f6225f1c
 def _is_lone_word(abbr: Element) -> bool:
     """Whether `abbr` is one plain word that no `choice` holds yet."""
-    if local_name(next(abbr.iterancestors())) == "choice":
+    if local_name(parent_of(abbr)) == "choice":
         return False
     plain = all(local_name(child) in ("g", "hi", "am") for child in abbr.iterdescendants())
     return plain and not any(map(str.isspace, "".join(abbr.itertext())))
 
-
+# %% ../../nbs/salamanca_abbr/formats/tei_walk.ipynb #cfa52269
 class _Walk(_Pen):
     choices_open = 0
+
+    def run(self) -> None:
+        self.children(self.stream.top)
+        self.end_line()
 
     def children(self, element: Element) -> None:
         if text := element.text:
@@ -268,7 +285,7 @@ class _Walk(_Pen):
             self.choice(element)
         elif name in ("note", "figure"):
             if not element.get("type", "").startswith("editorial"):
-                _Walk(element, self.shared).children(element)
+                _Walk(element, self.shared).run()
         elif name in _ENDS_LINE or name in _PARTS:
             self.cross(+(name in _ENDS_LINE))
             self.children(element)
@@ -331,7 +348,7 @@ class _Walk(_Pen):
             ]
             self.spans.append(Span(kind, start, self.point, _text_of(expansion, glyphs)))
 
-
+# %% ../../nbs/salamanca_abbr/formats/tei_walk.ipynb #581d3f32
 def _texts(element: Element) -> Iterator[Element]:
     if local_name(element) == "text":
         yield element
@@ -340,9 +357,9 @@ def _texts(element: Element) -> Iterator[Element]:
             yield from _texts(child)
 
 
-def walk(root: Element) -> list[TeiStream]:
+def walk(root: Element, glyphs: Glyphs | None = None) -> list[TeiStream]:
     """The streams of each `text`, which is the root in Tite. Headers and facsimiles give none."""
-    shared = _Shared(Glyphs(root))
+    shared = _Shared(glyphs or Glyphs(root))
     for text in _texts(root):
-        _Walk(text, shared).children(text)
+        _Walk(text, shared).run()
     return shared.streams

@@ -27,7 +27,7 @@ from salamanca_abbr.records import (
 )
 from salamanca_abbr.review.places import line_places, word_place
 
-# %% ../../nbs/salamanca_abbr/review/cases.ipynb #0fc2918f
+# %% ../../nbs/salamanca_abbr/review/cases.ipynb #787b5a18
 DOUBT = 0.02  # a line end with less probability than this is not worth a look
 Word = list[tuple[int, Edit]]
 
@@ -41,6 +41,11 @@ class Case:
     readings: dict[str | bool | None, float]
     first_line: int
     last_line: int
+
+    @property
+    def confidence(self) -> float:
+        """That of the proposed reading."""
+        return next(iter(self.readings.values()))
 
 
 def _trimmed(word: Sequence[tuple[int, re.Match[str]]], printed: str) -> Word:
@@ -86,7 +91,7 @@ def _unexpanded(lines: Sequence[Reading]) -> Iterator[Word]:
             if _has_sign(printed, lines[word[0][0]].line.lang) and not any(edited):
                 yield _trimmed(word, printed)
 
-
+# %% ../../nbs/salamanca_abbr/review/cases.ipynb #484cde90
 def _readings(word: Word) -> dict[str | bool | None, float]:
     edits = [edit for _, edit in word]
     printed = bare("".join(edit.printed for edit in edits))
@@ -98,16 +103,12 @@ def _readings(word: Word) -> dict[str | bool | None, float]:
 
 
 def _join_cases(
-    lines: Sequence[Reading], places: Mapping[int, str], ends: set[int]
+    lines: Sequence[Reading], places: Mapping[int, str], ends: Sequence[int | str]
 ) -> Iterator[Case]:
     for index, place in places.items():
         reading, line = lines[index], lines[index].line
-        if (
-            index in ends
-            or index + 1 not in places
-            or line.joins_next is not None
-            or has_hyphen(line.text)
-        ):
+        said = line.joins_next is not None or has_hyphen(line.text)
+        if said or ends[index] == "last" or index + 1 not in places:
             continue
         if reading.joins_next or reading.join_probability >= DOUBT:
             left, right = bare(line.text).split()[-1], bare(lines[index + 1].line.text).split()[0]
@@ -118,7 +119,7 @@ def _join_cases(
                 place, printed, {joins: float(odds[joins]) for joins in order}, index, index + 1
             )
 
-# %% ../../nbs/salamanca_abbr/review/cases.ipynb #88b5fa47
+# %% ../../nbs/salamanca_abbr/review/cases.ipynb #95eca989
 def _parts(text: str, marks: list[tuple[Edit, int | str]]) -> list[object]:
     parts: list[object] = []
     done = 0
@@ -130,6 +131,12 @@ def _parts(text: str, marks: list[tuple[Edit, int | str]]) -> list[object]:
     return [part.translate(unmarked) if isinstance(part, str) else part for part in parts if part]
 
 
+def _line_ends(readings: Readings) -> Iterator[str]:
+    for stream in filter(None, readings):
+        yield from ("joined" if reading.joins_next else "open" for reading in stream[:-1])
+        yield "last"
+
+# %% ../../nbs/salamanca_abbr/review/cases.ipynb #53365b90
 @dataclass
 class Review:
     """The lines and cases of some books."""
@@ -163,13 +170,8 @@ class Review:
                 )
                 for at, edit in word:
                     marks[at].append((edit, number))
-        ends: list[int | str] = []
-        for stream in filter(None, readings):
-            ends += ["joined" if reading.joins_next else "open" for reading in stream[:-1]] + [
-                "last"
-            ]
-        last_lines = {index for index, end in enumerate(ends) if end == "last"}
-        for case in _join_cases(lines, places, last_lines):
+        ends = list[int | str](_line_ends(readings))
+        for case in _join_cases(lines, places, ends):
             index = case.first_line
             ends[index] = self._add_case(case)
         self.books.append((name, len(self.lines)))
@@ -179,10 +181,7 @@ class Review:
     def groups(self) -> list[dict[str, Any]]:
         """Identical cases together, and the least certain first, both among groups and in each."""
         members = defaultdict(list)
-        for number in sorted(
-            range(len(self.cases)), key=lambda n: next(iter(self.cases[n].readings.values()))
-        ):
-            case = self.cases[number]
+        for number, case in sorted(enumerate(self.cases), key=lambda pair: pair[1].confidence):
             members[case.printed, next(iter(case.readings))].append(number)
         return [self._group(printed, numbers) for (printed, _), numbers in members.items()]
 
