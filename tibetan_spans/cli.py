@@ -5,13 +5,14 @@
 # %% auto #0
 __all__ = ['app', 'Thresholds', 'parse_thresholds', 'predict', 'export', 'evaluate', 'serve', 'main']
 
-# %% ../nbs/tibetan_spans/cli.ipynb #de10add2
+# %% ../nbs/tibetan_spans/cli.ipynb #51e6c3da
 import sys
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
+from _labkit.commands import new_app
 from _labkit.errors import InputError, require, run_command
 from _labkit.files import read_text, write_json, write_jsonl
 from tibetan_spans.data.database import no_database
@@ -19,14 +20,8 @@ from tibetan_spans.feedback import cli as feedback
 from tibetan_spans.feedback.cli import Model
 from tibetan_spans.records import LABELS, parse_label, read_records
 
-# %% ../nbs/tibetan_spans/cli.ipynb #cd79b685
-app = typer.Typer(
-    help="Find the title, the author and the translators in Tibetan texts.",
-    no_args_is_help=True,
-    add_completion=False,
-    rich_markup_mode=None,
-    pretty_exceptions_enable=False,
-)
+# %% ../nbs/tibetan_spans/cli.ipynb #d3534cd0
+app = new_app("Find the title, the author and the translators in Tibetan texts.")
 
 # %% ../nbs/tibetan_spans/cli.ipynb #0af5e2ee
 Thresholds = Annotated[

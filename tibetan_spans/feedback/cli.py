@@ -7,7 +7,7 @@
 __all__ = ['app', 'Database', 'Models', 'Model', 'import_outliner', 'corrections', 'dashboard', 'freeze', 'promote', 'rollback',
            'deploy']
 
-# %% ../../nbs/tibetan_spans/feedback/cli.ipynb #36ab7172
+# %% ../../nbs/tibetan_spans/feedback/cli.ipynb #8a9da094
 import sys
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
@@ -16,6 +16,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from _labkit.commands import new_app
 from _labkit.errors import InputError, UserError, require
 from _labkit.files import open_output, write_json, write_jsonl
 from tibetan_spans.data.database import no_database
@@ -24,8 +25,8 @@ from tibetan_spans.records import read_records, record_row
 if TYPE_CHECKING:
     from tibetan_spans.service.store import Store
 
-# %% ../../nbs/tibetan_spans/feedback/cli.ipynb #18f21962
-app = typer.Typer(rich_markup_mode=None)
+# %% ../../nbs/tibetan_spans/feedback/cli.ipynb #0504ae40
+app = new_app()
 Database = Annotated[
     str | None,
     typer.Option(

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['REWRITINGS', 'rewritten_scores', 'false_alarms', 'milliseconds', 'reliability_table', 'plot_curves']
 
-# %% ../../nbs/tibetan_spans/models/trials.ipynb #24ea55a0
+# %% ../../nbs/tibetan_spans/models/trials.ipynb #d767208f
 import random
 import re
 import time
@@ -15,6 +15,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from _labkit.files import Row
+from _labkit.scores import confidence_bins
 from tibetan_spans.evaluation.matching import Predict, predict_records
 from tibetan_spans.evaluation.scores import Scores, score
 from tibetan_spans.models.calibration import Judged
@@ -61,7 +62,7 @@ def milliseconds(predict: Predict, texts: Sequence[str]) -> Row:
         times.append(1000 * (time.process_time() - start))
     return {"mean": float(np.mean(times)), "p95": float(np.percentile(times, 95))}
 
-# %% ../../nbs/tibetan_spans/models/trials.ipynb #173016cd
+# %% ../../nbs/tibetan_spans/models/trials.ipynb #f8da0b38
 _BANDS = [0, 0.5, 0.7, 0.9, 0.97, 1]
 
 
@@ -69,16 +70,12 @@ def reliability_table(judged: Mapping[str, Judged]) -> list[Row]:
     """For each band of confidence, what the spans claimed and how many were right."""
     confidence = np.concatenate([label.confidence for label in judged.values()])
     right = np.concatenate([label.right for label in judged.values()])
-    bands = np.digitize(confidence, _BANDS[1:-1])
-    return [
-        {
-            "confidence": f"{_BANDS[band]}–{_BANDS[band + 1]}",
-            "spans": int((bands == band).sum()),
-            "mean confidence": float(confidence[bands == band].mean()),
-            "share right": float(right[bands == band].mean()),
-        }
-        for band in np.unique(bands)
-    ]
+    rows = []
+    for n, mean, share in confidence_bins(confidence, right, _BANDS[1:-1]):
+        band = np.digitize(round(mean, 9), _BANDS[1:-1])
+        name = f"{_BANDS[band]}–{_BANDS[band + 1]}"
+        rows.append({"confidence": name, "spans": n, "mean confidence": mean, "share right": share})
+    return rows
 
 
 def plot_curves(judged: Mapping[str, Judged], thresholds: Mapping[str, float]) -> "Figure":

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Encode', 'Corpus', 'read_corpus', 'training_rows', 'validation_rows', 'plain_window']
 
-# %% ../../nbs/tibetan_spans/neural/examples.ipynb #fd074321
+# %% ../../nbs/tibetan_spans/neural/examples.ipynb #c91b2549
 import hashlib
 import random
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -16,7 +16,7 @@ from pathlib import Path
 import orjson
 
 from _labkit.errors import InputError, input_error
-from _labkit.files import Row
+from _labkit.files import Row, json_digest
 from _labkit.hub import fetch
 from _labkit.parameters import Training
 from _labkit.streams import drawn
@@ -30,7 +30,7 @@ from tibetan_spans.neural.settings import SpanTraining
 from tibetan_spans.records import LABELS, Record, Span, read_records, record_row
 from tibetan_spans.windows import Window, windows
 
-# %% ../../nbs/tibetan_spans/neural/examples.ipynb #9a65c750
+# %% ../../nbs/tibetan_spans/neural/examples.ipynb #14d8d745
 @dataclass
 class Corpus:
     """The three parts of the records, and the file of unlabelled passages."""
@@ -60,7 +60,7 @@ class Corpus:
     @cached_property
     def digest(self) -> str:
         """It changes with the training records."""
-        return hashlib.sha256(orjson.dumps([*map(record_row, self.train)])).hexdigest()[:16]
+        return json_digest([*map(record_row, self.train)])
 
     @cached_property
     def training_digest(self) -> str:

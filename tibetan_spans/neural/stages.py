@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Settings', 'in_steps', 'starting_point', 'pretrain', 'fine_tune']
 
-# %% ../../nbs/tibetan_spans/neural/stages.ipynb #715c3ea1
+# %% ../../nbs/tibetan_spans/neural/stages.ipynb #ac5850df
 import math
 from dataclasses import fields, replace
 from functools import partial
@@ -14,9 +14,9 @@ from typing import TypeVar
 
 import transformers
 
+from _labkit.arithmetic import flushing_subnormals
 from _labkit.files import Row
 from _labkit.training import train
-from tibetan_spans.models.network import without_subnormals
 from tibetan_spans.neural.examples import Corpus
 from tibetan_spans.neural.settings import SpanTraining
 from tibetan_spans.neural.tasks import Architecture, read_tokenizer
@@ -33,7 +33,7 @@ def in_steps(settings: Settings) -> Settings:
     every = min(settings.eval_steps or epoch, steps)
     return replace(settings, max_steps=steps, eval_steps=every, eval_strategy="steps")
 
-# %% ../../nbs/tibetan_spans/neural/stages.ipynb #5ca27c4c
+# %% ../../nbs/tibetan_spans/neural/stages.ipynb #746cc526
 _SECOND_ONLY = ("epochs", "epoch_windows", "varied", "first_window", "last_window", "warmup")
 
 
@@ -77,5 +77,5 @@ def fine_tune(
     """Train the second stage in `folder`. Returns its record."""
     stage = in_steps(settings)
     task = partial(architecture.second_stage, stage, corpus, start)
-    with without_subnormals():
+    with flushing_subnormals():
         return train(task, stage, folder, corpus.training_digest)
