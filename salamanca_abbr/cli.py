@@ -6,7 +6,7 @@
 __all__ = ['app', 'Input', 'Output', 'Lang', 'BoundaryModel', 'ExpanderModel', 'Threshold', 'Overrides', 'Decisions', 'Language',
            'infer', 'review', 'export', 'evaluate', 'latin', 'main', 'infer_main']
 
-# %% ../nbs/salamanca_abbr/cli.ipynb #dc99fccb
+# %% ../nbs/salamanca_abbr/cli.ipynb #8853b649
 import sys
 from enum import StrEnum
 from pathlib import Path
@@ -14,15 +14,12 @@ from typing import Annotated
 
 import typer
 
+from _labkit.commands import new_app
 from _labkit.errors import input_error, run_command
 
-# %% ../nbs/salamanca_abbr/cli.ipynb #4287fd0b
-app = typer.Typer(
-    help="Expand abbreviations and rejoin broken words in early modern Latin and Spanish print.",
-    no_args_is_help=True,
-    add_completion=False,
-    rich_markup_mode=None,
-    pretty_exceptions_enable=False,
+# %% ../nbs/salamanca_abbr/cli.ipynb #0c0e6785
+app = new_app(
+    "Expand abbreviations and rejoin broken words in early modern Latin and Spanish print."
 )
 
 # %% ../nbs/salamanca_abbr/cli.ipynb #f6bed9bc
