@@ -5,14 +5,17 @@
 # %% auto #0
 __all__ = ['WEIGHTS', 'load_secrets', 'hub_errors', 'fetch', 'weights_folder', 'check_output_repo', 'push']
 
-# %% ../nbs/labkit/hub.ipynb #d9211ecf
+# %% ../nbs/labkit/hub.ipynb #dfb53cf6
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
+
+from tqdm import tqdm
 
 from _labkit.errors import InputError, UserError, input_error, require
-from _labkit.files import StrPath
+from _labkit.files import Row, StrPath
 from _labkit.runs import repository
 
 # %% ../nbs/labkit/hub.ipynb #b04bc78e
@@ -36,8 +39,15 @@ def hub_errors(failure: str) -> Iterator[None]:
         said = [line for line in str(error).splitlines() if line.strip()] or [type(error).__name__]
         raise UserError(f"{failure} ({' '.join(said[:2])[:200]})") from None
 
-# %% ../nbs/labkit/hub.ipynb #ebfdfbbb
+# %% ../nbs/labkit/hub.ipynb #49e704c7
 _HUB_NAME = re.compile(r"\w[\w.-]*/\w[\w.-]*")
+
+
+class _Bar(tqdm):  # type: ignore[type-arg]
+    """The Hub's own bars show even where every file is at hand."""
+
+    def __init__(self, *arguments: Any, **options: Any) -> None:
+        super().__init__(*arguments, **options | {"delay": 1, "leave": False, "disable": None})
 
 
 def fetch(name: StrPath, pattern: str | list[str], repo_type: str = "model") -> Path:
@@ -51,7 +61,8 @@ def fetch(name: StrPath, pattern: str | list[str], repo_type: str = "model") -> 
     with hub_errors(f"{name}: no such folder, and the Hub did not give it; {remedy}"):
         from huggingface_hub import snapshot_download
 
-        return Path(snapshot_download(repo, repo_type=repo_type, allow_patterns=pattern))
+        wanted: Row = {"repo_type": repo_type, "allow_patterns": pattern}
+        return Path(snapshot_download(repo, **wanted, tqdm_class=_Bar))
 
 
 WEIGHTS = ("model*.safetensors", "pytorch_model*.bin")

@@ -16,21 +16,21 @@ from typing import Any, TypeVar
 
 from _labkit.errors import InputError
 
-# %% ../nbs/labkit/workers.ipynb #df631724
+# %% ../nbs/labkit/workers.ipynb #220cc75c
 _function: Callable[[Any], Any]
 
 
-def _start(function: Callable[[Any], Any], collection: tuple[int, int, int]) -> None:
+def _start(function: Callable[[Any], Any]) -> None:
     global _function
     _function = function
-    gc.set_threshold(*collection)
+    gc.set_threshold(200_000)  # as in a command: many small objects, and hardly a cycle
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent stops its workers
 
 
 def _work(item: Any) -> Any:
     return _function(item)
 
-# %% ../nbs/labkit/workers.ipynb #8b5dd3b0
+# %% ../nbs/labkit/workers.ipynb #c27807ff
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 ALONE_SECONDS, MOST_WORKERS = 1.0, 4
@@ -56,8 +56,7 @@ def spread(
     if len(ahead) < _FEWEST_ITEMS or not workers or workers == 1:
         yield from map(function, chain(ahead, rest))
         return
-    start_up = function, gc.get_threshold()
-    pool = loky.ProcessPoolExecutor(workers, initializer=_start, initargs=start_up)
+    pool = loky.ProcessPoolExecutor(workers, initializer=_start, initargs=(function,))
     try:
         sent = (pool.submit(_work, item) for item in chain(ahead, rest))
         waiting = deque(islice(sent, workers + 1))

@@ -100,6 +100,12 @@ def test_a_tuned_tagger_replaces_another_whole_and_can_be_moved(tagger, tmp_path
     assert run("latin", "tag", "--tagger", moved, "-i", TEST) == before
 
 
+def test_a_tagger_that_is_tuned_afterwards_holds_its_own_model(tagger, tmp_path):
+    run("latin", "train-tagger", "-i", TRAIN, "-o", tmp_path, "--start", tagger, "--tune", 1)
+    assert LatinBert.load(tmp_path / "encoder").fingerprint != LatinBert.load().fingerprint
+    assert "\tVERB\t" in run("latin", "tag", "--tagger", tmp_path, "-i", TEST)
+
+
 def test_senses_are_listed_with_their_citations(tmp_path):
     text, probe = tmp_path / "lex.txt", tmp_path / "probe"
     text.write_text('Rex venit.\n= "Scriba cum magna cura libellos scripsit."', "utf-8")

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['open_tokenizer', 'open_weights', 'Checkpoint']
 
-# %% ../../nbs/salamanca_abbr/latin/checkpoints.ipynb #44738d53
+# %% ../../nbs/salamanca_abbr/latin/checkpoints.ipynb #31f565a3
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any, Self
@@ -14,14 +14,14 @@ import numpy as np
 import torch
 import transformers
 
-from _labkit.checkpoints import pretrained, reading
+from _labkit.checkpoints import pretrained, quietly, reading
 from _labkit.errors import InputError, input_error
-from _labkit.files import StrPath, parse_row
+from _labkit.files import StrPath, read_json
 from _labkit.hub import fetch, weights_folder
 from salamanca_abbr.latin.network import Batch, Special, Vectors, bare_ids
 from salamanca_abbr.latin.subwords import original_tokenizer
 
-# %% ../../nbs/salamanca_abbr/latin/checkpoints.ipynb #bece731c
+# %% ../../nbs/salamanca_abbr/latin/checkpoints.ipynb #ee6bc613
 _ENCODER = "latin.subword.encoder"
 _VOCABULARIES = ("tokenizer.json", "vocab.*", "*.model")
 
@@ -29,21 +29,19 @@ _VOCABULARIES = ("tokenizer.json", "vocab.*", "*.model")
 def open_tokenizer(name: StrPath) -> Any:
     """The tokenizer that belongs to the checkpoint `name`."""
     folder = weights_folder(name)
-    encoders = [folder / _ENCODER, fetch(name, _ENCODER) / _ENCODER]
+    encoders = [folder / _ENCODER, fetch(name, ["*.json", "merges.txt", _ENCODER]) / _ENCODER]
     if not (folder / "tokenizer.json").is_file():
         encoders.append(folder.resolve().parent / "subword_tokenizer_latin" / _ENCODER)
     if encoder := next(filter(Path.is_file, encoders), None):
         return original_tokenizer(encoder)
-    fetch(name, "merges.txt")
     if not any(fetch(name, files) and any(folder.glob(files)) for files in _VOCABULARIES):
         raise input_error(name, f"has no tokenizer; put {_ENCODER} or tokenizer.json in it")
     with reading(folder):
         return transformers.AutoTokenizer.from_pretrained(folder, trust_remote_code=False)
 
-# %% ../../nbs/salamanca_abbr/latin/checkpoints.ipynb #e965e520
+# %% ../../nbs/salamanca_abbr/latin/checkpoints.ipynb #8d5365e8
 def _configuration(folder: Path, layers: int | None) -> Any:
-    path = folder / "config.json"
-    settings = parse_row(path.read_bytes(), path, 1)
+    settings = read_json(folder / "config.json")
     if layers is not None:
         most = settings.get("num_hidden_layers", 0)
         if not 1 <= layers <= most:
@@ -62,7 +60,7 @@ def open_weights(name: StrPath, layers: int | None = None) -> Any:
     kind = transformers.AutoModelForMaskedLM
     return pretrained(kind, folder, config=config, trust_remote_code=False).eval()
 
-# %% ../../nbs/salamanca_abbr/latin/checkpoints.ipynb #5de90f7a
+# %% ../../nbs/salamanca_abbr/latin/checkpoints.ipynb #62a174c5
 class Checkpoint:
     """The `Network` of a model and a tokenizer from transformers."""
 
@@ -121,5 +119,6 @@ class Checkpoint:
         return self.tokenizer.get_vocab(), {name: w.numpy(force=True) for name, w in weights}
 
     def save(self, folder: Path) -> None:
-        self.model.save_pretrained(folder)
+        with quietly():
+            self.model.save_pretrained(folder)
         self.tokenizer.save_pretrained(folder)

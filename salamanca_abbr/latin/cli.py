@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['app', 'Input', 'Output', 'Folder', 'Layers', 'vectors', 'Method', 'train_tagger', 'tag', 'train_senses', 'senses']
 
-# %% ../../nbs/salamanca_abbr/latin/cli.ipynb #b3413d30
+# %% ../../nbs/salamanca_abbr/latin/cli.ipynb #2072cbe3
 import sys
 from enum import StrEnum
 from pathlib import Path
@@ -13,18 +13,13 @@ from typing import Annotated
 
 import typer
 
+from _labkit.commands import new_app
 from _labkit.errors import InputError, UserError
 from salamanca_abbr.latin import search_cli
 from salamanca_abbr.latin.search_cli import Model, require_latin
 
-# %% ../../nbs/salamanca_abbr/latin/cli.ipynb #8d2d1d10
-app = typer.Typer(
-    help="Latin BERT: word vectors, parts of speech, word senses, lacunae and parallels.",
-    no_args_is_help=True,
-    add_completion=False,
-    rich_markup_mode=None,
-    pretty_exceptions_enable=False,
-)
+# %% ../../nbs/salamanca_abbr/latin/cli.ipynb #b6a19a57
+app = new_app("Latin BERT: word vectors, parts of speech, word senses, lacunae and parallels.")
 app.add_typer(search_cli.app)
 
 Input = Annotated[
@@ -62,7 +57,7 @@ def vectors(
 
     write_vectors(LatinBert.load(model, layers), input, output)
 
-# %% ../../nbs/salamanca_abbr/latin/cli.ipynb #8eb6fbb9
+# %% ../../nbs/salamanca_abbr/latin/cli.ipynb #eceeba9d
 class Method(StrEnum):
     """How a tagger is trained."""
 
@@ -88,6 +83,9 @@ def train_tagger(
     start: Annotated[
         Path | None, typer.Option(help="A frozen tagger to go on from. It helps a small treebank.")
     ] = None,
+    tune: Annotated[
+        int, typer.Option(min=0, help="Then tune the model under the BiLSTM for so many passes.")
+    ] = 0,
 ) -> None:
     """Train a part-of-speech tagger on a treebank.
 
@@ -98,6 +96,8 @@ def train_tagger(
     """
     if start and (model or layers or method is Method.PAPER):
         raise InputError("--start brings its own model and method; leave those options out")
+    if tune and method is Method.PAPER:
+        raise InputError("the method paper tunes the model already; leave --tune out")
     require_latin("torch")
     from salamanca_abbr.latin import saving, tagger, tagger_training
     from salamanca_abbr.latin.model import LatinBert
@@ -110,6 +110,11 @@ def train_tagger(
     )
     base = tagger.Tagger.load(start) if start else LatinBert.load(model, layers)
     trained = tagger_training.train_tagger(base, *banks, recipe)
+    if tune:
+        trained.save(output)  # a stop during the long part leaves the frozen tagger
+        trained = tagger_training.train_tagger(
+            trained, *banks, tagger_training.Recipe("tuned", tune)
+        )
     trained.save(output)
     score = f"; {max(trained.about['dev_accuracy']):.1f}% right on {dev}" if dev else ""
     print(f"{output}: trained on {trained.about['words']:,} words{score}", file=sys.stderr)

@@ -15,7 +15,7 @@ from matplotlib import pyplot
 
 from _labkit.files import Row
 
-# %% ../../nbs/salamanca_abbr/latin/figures.ipynb #99559c2b
+# %% ../../nbs/salamanca_abbr/latin/figures.ipynb #b37b8c74
 METHODS = {
     "frequent": "most frequent tag",
     "svm": "linear model on word, affixes and neighbours",
@@ -24,6 +24,7 @@ METHODS = {
     "probe": "frozen, linear head",
     "frozen": "frozen, BiLSTM head with letters",
     "adapted": "frozen, BiLSTM head with letters, second treebank",
+    "tuned": "BiLSTM head with letters, then tuned",
     "paper": "tuned, linear head",
 }
 
@@ -35,7 +36,9 @@ def label(row: Row) -> str:
 
 def best(rows: Iterable[Row]) -> Row:
     """Of the results that use a model's context, the most accurate."""
-    ours = (row for row in rows if row["method"] in ("probe", "frozen", "adapted", "paper"))
+    ours = (
+        row for row in rows if row["method"] in ("probe", "frozen", "adapted", "tuned", "paper")
+    )
     return max(ours, key=lambda row: row["accuracy"])
 
 

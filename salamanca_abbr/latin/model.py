@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Sentences', 'PART', 'check_sentences', 'word_means', 'by_sentence', 'LatinBert']
 
-# %% ../../nbs/salamanca_abbr/latin/model.ipynb #f2554844
+# %% ../../nbs/salamanca_abbr/latin/model.ipynb #ebac41f5
 import hashlib
 from collections.abc import Iterable, Sequence
 from functools import cached_property
@@ -17,8 +17,9 @@ from typing import TYPE_CHECKING, Any, Self, cast
 import numpy as np
 from numpy.typing import NDArray
 
-from _labkit.errors import InputError, input_error, require
+from _labkit.errors import InputError, require
 from _labkit.files import StrPath
+from _labkit.folders import undamaged
 from _labkit.timing import progress
 from _labkit.workers import sized_groups
 from salamanca_abbr.latin.batching import windowed
@@ -29,7 +30,7 @@ from salamanca_abbr.latin.words import plain
 if TYPE_CHECKING:
     from salamanca_abbr.latin.checkpoints import Checkpoint
 
-# %% ../../nbs/salamanca_abbr/latin/model.ipynb #e5bb7cae
+# %% ../../nbs/salamanca_abbr/latin/model.ipynb #f61c3144
 def _checkpoint(source: StrPath, layers: int | None = None) -> "Checkpoint":
     require("latin", "torch", "transformers")
     from salamanca_abbr.latin.checkpoints import Checkpoint
@@ -39,11 +40,8 @@ def _checkpoint(source: StrPath, layers: int | None = None) -> "Checkpoint":
 
 def _network(source: StrPath, layers: int | None) -> Network:
     if (folder := Path(source).expanduser()).joinpath(GRAPH).is_file():
-        try:
+        with undamaged(source):
             packed = Packed(folder)
-        except Exception as error:  # each of its files has errors of its own
-            cause = str(error).strip().partition("\n")[0][:150]
-            raise input_error(source, f"the model is damaged or incomplete ({cause})") from None
         if layers in (None, packed.config.num_hidden_layers):
             return packed
     return _checkpoint(source, layers)

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['GRAPH', 'Packed']
 
-# %% ../../nbs/salamanca_abbr/latin/packed.ipynb #8fea7228
+# %% ../../nbs/salamanca_abbr/latin/packed.ipynb #d25a63f7
 import os
 import shutil
 from collections.abc import Iterable, Iterator, Mapping
@@ -15,13 +15,13 @@ from types import SimpleNamespace
 
 import numpy as np
 import onnxruntime
-import orjson
 from safetensors.numpy import load_file
 from tokenizers import Tokenizer
 
+from _labkit.files import read_json
 from salamanca_abbr.latin.network import Batch, Special, Vectors, bare_ids
 
-# %% ../../nbs/salamanca_abbr/latin/packed.ipynb #fa3a90ef
+# %% ../../nbs/salamanca_abbr/latin/packed.ipynb #c5026ac8
 GRAPH = "network.onnx"
 _FILES = GRAPH, "config.json", "model.safetensors", "tokenizer.json", "tokenizer_config.json"
 _MOST_THREADS = 8
@@ -35,11 +35,8 @@ class Packed:
     def __init__(self, folder: Path) -> None:
         self.folder = folder.resolve()
         graph, config, weights, tokenizer, names = (self.folder / name for name in _FILES)
-        self.config = SimpleNamespace(**orjson.loads(config.read_bytes()))
-        self._tokenizer, named = (
-            Tokenizer.from_file(str(tokenizer)),
-            orjson.loads(names.read_bytes()),
-        )
+        self.config = SimpleNamespace(**read_json(config))
+        self._tokenizer, named = Tokenizer.from_file(str(tokenizer)), read_json(names)
         self._vocabulary = self._tokenizer.get_vocab()
         self.special = Special(*(self._vocabulary[named[f"{k}_token"]] for k in Special._fields))
         self.longest: int = named["model_max_length"]

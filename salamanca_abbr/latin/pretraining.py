@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Pretraining', 'prepare', 'unigram_loss', 'pretrain']
 
-# %% ../../nbs/salamanca_abbr/latin/pretraining.ipynb #5480fa3b
+# %% ../../nbs/salamanca_abbr/latin/pretraining.ipynb #51500101
 import hashlib
 import shutil
 from dataclasses import dataclass
@@ -17,7 +17,7 @@ import numpy as np
 from transformers import AutoTokenizer
 
 from _labkit.errors import InputError
-from _labkit.files import Row, parse_row, write_json
+from _labkit.files import Row, read_json, write_json
 from _labkit.hub import push
 from _labkit.masked_lm import Masking, masked_lm_task, new_masked_lm
 from _labkit.parameters import Training
@@ -50,7 +50,7 @@ class Pretraining(Training):
         if not self.clean.strip(", "):
             raise InputError("clean must name a text file, a JSONL file or a folder")
 
-# %% ../../nbs/salamanca_abbr/latin/pretraining.ipynb #00dbac4b
+# %% ../../nbs/salamanca_abbr/latin/pretraining.ipynb #c08c868c
 _ACCOUNT = "corpus.json"
 _LISTED_WORDS = 130_000
 
@@ -83,7 +83,7 @@ def prepare(settings: Pretraining, data: Path, folder: Path) -> Row:
     )
     passages, path = quotations(data), folder / _ACCOUNT
     digest = _digest(settings, [clean, noisy], passages)
-    if path.is_file() and (account := parse_row(path.read_bytes(), path, 1))["data"] == digest:
+    if path.is_file() and (account := read_json(path))["data"] == digest:
         return account
     kinds = {"clean": screened(clean, passages)}
     kinds |= {"noisy": screened(noisy, passages)} if noisy else {}

@@ -5,17 +5,18 @@
 # %% auto #0
 __all__ = ['app', 'Model', 'Output', 'require_latin', 'infill', 'index', 'neighbours']
 
-# %% ../../nbs/salamanca_abbr/latin/search_cli.ipynb #16ca66a4
+# %% ../../nbs/salamanca_abbr/latin/search_cli.ipynb #cfda7990
 import sys
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
+from _labkit.commands import new_app
 from _labkit.errors import InputError, require
 
-# %% ../../nbs/salamanca_abbr/latin/search_cli.ipynb #26b68d3a
-app = typer.Typer(rich_markup_mode=None)
+# %% ../../nbs/salamanca_abbr/latin/search_cli.ipynb #f75ffff5
+app = new_app()
 
 _FILES = "Text, JSONL, CoNLL-U, what infer wrote, or a folder."
 Model = Annotated[

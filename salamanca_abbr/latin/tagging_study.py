@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Tags', 'Split', 'most_frequent', 'linear_model', 'trial', 'study_model', 'vector_map']
 
-# %% ../../nbs/salamanca_abbr/latin/tagging_study.ipynb #ec495ac0
+# %% ../../nbs/salamanca_abbr/latin/tagging_study.ipynb #dec1898d
 import random
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
@@ -15,16 +15,14 @@ from pathlib import Path
 from typing import Self
 
 import numpy as np
-import orjson
 from sklearn.feature_extraction import FeatureHasher
 from sklearn.manifold import TSNE
 from sklearn.svm import LinearSVC
 
 from _labkit.errors import input_error
-from _labkit.files import Row, write_json
+from _labkit.files import Row, json_digest, read_json, write_json
 from _labkit.scores import bootstrap_interval
 from _labkit.workers import sized_groups
-from salamanca_abbr.latin.frozen import digest
 from salamanca_abbr.latin.heads import affixes
 from salamanca_abbr.latin.model import LatinBert
 from salamanca_abbr.latin.tagger import Tagger
@@ -102,10 +100,10 @@ def linear_model(split: Split) -> Tags:
     tags = iter(model.predict(test).tolist())
     return [list(islice(tags, len(sentence))) for sentence in split.test.sentences]
 
-# %% ../../nbs/salamanca_abbr/latin/tagging_study.ipynb #52231de3
+# %% ../../nbs/salamanca_abbr/latin/tagging_study.ipynb #c633b888
 def trial(bert: LatinBert, split: Split, recipe: Recipe, folder: Path, start: str = "") -> Row:
     """Train by `recipe`, from the tagger of the trial `start` if there is one, and test it."""
-    place = folder / "trials" / digest([bert.fingerprint, split, recipe, start])
+    place = folder / "trials" / json_digest([bert.fingerprint, split, recipe, start])
     vectors = folder / "vectors"
     if not (place / "result.json").is_file():
         base = Tagger.load(place.parent / start / "tagger") if start else bert
@@ -114,19 +112,22 @@ def trial(bert: LatinBert, split: Split, recipe: Recipe, folder: Path, start: st
             tagger.save(place / "tagger")
         predicted = Scorer(tagger, split.test, vectors).predicted()
         write_json(place / "result.json", {"about": tagger.about, "tags": predicted})
-    result = orjson.loads((place / "result.json").read_bytes())
+    result = read_json(place / "result.json")
     return {**result["about"], **split.score(result["tags"]), "trial": place.name}
 
-# %% ../../nbs/salamanca_abbr/latin/tagging_study.ipynb #b1acd4e2
+# %% ../../nbs/salamanca_abbr/latin/tagging_study.ipynb #8e768278
 def study_model(
     bert: LatinBert, splits: Mapping[str, Split], methods: Row, seed: int, folder: Path
 ) -> list[Row]:
     """A result for each method on each treebank."""
     rows: dict[tuple[str, str], Row] = {}
     for (method, settings), (name, split) in product(methods.items(), splits.items()):
-        if epochs := settings.get("epochs" if split.dev else "epochs_without_dev"):
+        epochs = settings.get("epochs" if split.dev else "epochs_without_dev")
+        if epochs and name in settings.get("only", splits):
             recipe = Recipe(method, epochs, settings.get("learning_rate"), seed=seed)
             start = rows["frozen", settings["start"]]["trial"] if "start" in settings else ""
+            if method == "tuned":
+                start = (rows.get(("adapted", name)) or rows["frozen", name])["trial"]
             result = trial(bert, split, recipe, folder, start)
             rows[method, name] = {"treebank": name, "model": str(bert), **result}
     return list(rows.values())
