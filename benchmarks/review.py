@@ -1,6 +1,5 @@
 """Making the review page, working in it, and applying its decisions; and scoring a corpus."""
 
-import json
 import random
 import shutil
 import statistics
@@ -11,12 +10,21 @@ from pathlib import Path
 
 from playwright.sync_api import Browser, sync_playwright
 
-from _labkit.files import Row, write_jsonl
+from _labkit.files import Row, StrPath, write_jsonl
 from _labkit.timing import hardware, measure
 from salamanca_abbr.export import export_rows
 
 DATA = Path(__file__).parents[1] / "data"
-COMMAND = (sys.executable, "-m", "salamanca_abbr")
+SIZES = 2_000, 20_000, 200_000  # lines
+LIBRARY = {
+    "review": "from salamanca_abbr import Pipeline\n"
+    "from salamanca_abbr.review.page import write_review\n"
+    "write_review(*sys.argv[1:], Pipeline.load().read)",
+    "infer": "from salamanca_abbr import Pipeline\n"
+    "Pipeline.load(decisions=sys.argv[3]).process(*sys.argv[1:3])",
+    "evaluate": "from salamanca_abbr.evaluation.report import evaluate_files\n"
+    "evaluate_files(*sys.argv[1:])",
+}
 UNMARKED = str.maketrans("", "", "⦃⦄")
 # Milliseconds from a key press until the page has been laid out again.
 KEY_PRESS = """(key) => {
@@ -71,26 +79,29 @@ def in_browser(browser: Browser, path: Path, decisions: Path) -> list[str]:
     ]
 
 
+def both_ways(job: str, **options: StrPath) -> list[str]:
+    """The cost of `job` as a command with `options`, and from the library with their values."""
+    flags = (f"--{name}={value}" for name, value in options.items())
+    costs = (
+        measure(sys.executable, "-m", "salamanca_abbr", job, *flags),
+        measure(sys.executable, "-c", f"import sys\n{LIBRARY[job]}", *options.values()),
+    )
+    return [f"{cost.seconds:.1f} s, {cost.peak_mb:.0f} MB" for cost in costs]
+
+
 def table_row(browser: Browser, folder: Path, size: int) -> list[str]:
     """The figures for a book of `size` lines."""
     gold, out, page, decisions = (
         folder / name for name in ("gold.jsonl", "out.jsonl", "page.html", "decisions.json")
     )
     write_jsonl(gold, gold_rows(size))
-    review = measure(*COMMAND, "review", "--input", gold, "--output", page)
-    working = in_browser(browser, page, decisions)
-    infer = (*COMMAND, "infer", "--input", gold, "--output", out)
-    decided, plain = measure(*infer, "--decisions", decisions), measure(*infer)
-    scoring = measure(*COMMAND, "evaluate", "--gold", gold, "--predictions", out)
-    count = len(json.loads(decisions.read_bytes())["decisions"])
     return [
         f"{size:,}",
-        f"{review.seconds:.1f} s, {review.peak_mb:.0f} MB",
+        *both_ways("review", input=gold, output=page),
         f"{page.stat().st_size / 1e6:.1f} MB",
-        *working,
-        f"{plain.seconds:.1f} s",
-        f"{decided.seconds:.1f} s ({count:,})",
-        f"{scoring.seconds:.1f} s",
+        *in_browser(browser, page, decisions),
+        *both_ways("infer", input=gold, output=out, decisions=decisions),
+        *both_ways("evaluate", gold=gold, predictions=out),
     ]
 
 
@@ -99,13 +110,13 @@ def main() -> None:
     program = shutil.which("chromium") or shutil.which("google-chrome")
     if program is None:
         return print("The review benchmark was not run: it needs Chromium on PATH.")
-    titles = ["Lines", "`review`", "Page", "Cases", "Opening", "A key press", "Largest group"]
-    titles += ["`infer`", "With decisions", "`evaluate`"]
+    titles = ["Lines", "`review`", "Library", "Page", "Cases", "Opening", "A key press"]
+    titles += ["Largest group", "`infer` with decisions", "Library", "`evaluate`", "Library"]
     print(f"Review and evaluation on {hardware()}\n")
     print(f"| {' | '.join(titles)} |\n{'|---' * len(titles)}|")
     with tempfile.TemporaryDirectory() as folder, sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=program)
-        for size in (2_000, 20_000, 100_000):
+        for size in SIZES:
             print(f"| {' | '.join(table_row(browser, Path(folder), size))} |", flush=True)
 
 

@@ -1,6 +1,6 @@
-"""Time and memory of `salamanca-abbr infer` on JSONL and on a folder of PAGE files.
+"""Time and memory of `infer`, as command and library, on JSONL and on a folder of PAGE files.
 
-    python benchmarks/salamanca.py [--large]
+    python benchmarks/salamanca.py
 
 The lines are those of the real works in data/raw, or else of the samples, without their markers.
 A longer file repeats whole works under new names. Every time includes start-up.
@@ -11,19 +11,16 @@ from collections.abc import Iterable, Iterator
 from itertools import count, islice
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Annotated
 from xml.sax.saxutils import escape
 
-import typer
-
 from _labkit.files import Row, read_jsonl, write_jsonl
-from _labkit.timing import Cost, hardware, measure
+from _labkit.timing import hardware, measure
 from salamanca_abbr.records import CLOSE, OPEN
 
 DATA = Path(__file__).parents[1] / "data"
 REAL = DATA / "raw/salamanca/svsal_poco_export.jsonl.xz"
 SOURCE = REAL if REAL.exists() else DATA / "samples/lines.jsonl"
-LINES_A_PAGE = 40
+LINES, PAGES, LINES_A_PAGE = (1, 100_000, 1_000_000), (2, 200, 2000), 40
 
 PLAIN_JSON = """
 import json, sys
@@ -82,43 +79,36 @@ def write_book(folder: Path, pages: int) -> Path:
     return folder
 
 
-def print_row(job: str, lines: int, cost: Cost, floor: Cost) -> None:
-    """One row of the table; `floor` is the cost of only parsing and rewriting the input."""
-    print(
-        f"| {job} | {cost.seconds:.2f} | {lines / cost.seconds:,.0f} | {cost.peak_mb:.0f} "
-        f"| {floor.seconds:.2f} | {cost.seconds / floor.seconds:.1f} |",
-        flush=True,
-    )
+def compare(job: str, lines: int, source: Path, plain: str) -> None:
+    """Print the cost of `source`, beside that of the script `plain`, which only rewrites it."""
+    output, repeats = source.with_name(f"out-{source.name}"), 5 if lines < 1000 else 1
+    floor = measure(sys.executable, "-c", plain, source, output, repeats=3 if lines < 10**6 else 1)
+    ways = {
+        "command": ("-m", "salamanca_abbr", "infer", "--input", source, "--output", output),
+        "library": ("-c", LIBRARY, source, output),
+    }
+    for way, arguments in ways.items():
+        cost = measure(sys.executable, *arguments, repeats=repeats)
+        print(
+            f"| {job}, {way} | {cost.seconds:.2f} | {lines / cost.seconds:,.0f} "
+            f"| {cost.peak_mb:.0f} | {floor.seconds:.2f} | {cost.seconds / floor.seconds:.1f} |",
+            flush=True,
+        )
 
 
-def compare(job: str, lines: int, source: Path, plain: str, repeats: int = 1) -> Cost:
-    """Time the command on `source`, and give the cost of the script `plain`."""
-    output = source.with_name(f"out-{source.name}")
-    floor = measure(sys.executable, "-c", plain, source, output, repeats=3)
-    command = sys.executable, "-m", "salamanca_abbr", "infer"
-    cost = measure(*command, "--input", source, "--output", output, repeats=repeats)
-    print_row(job, lines, cost, floor)
-    return floor
-
-
-def main(large: Annotated[bool, typer.Option(help="Also 1,000,000 lines.")] = False) -> None:
+def main() -> None:
     """Print the table."""
     print(f"Default models, lines from {SOURCE.name}, on {hardware()}\n")
     print("| Job | Seconds | Lines/s | Peak MB | Plain parse and rewrite, s | Times that |")
     print("|---|--:|--:|--:|--:|--:|")
     with TemporaryDirectory() as scratch:
-        source, output = Path(scratch, "lines.jsonl"), Path(scratch, "out.jsonl")
-        for lines in (1, 100_000, 1_000_000) if large else (1, 100_000):
-            write_jsonl(source, islice(printed_rows(), lines))
-            job, repeats = ("One line", 5) if lines == 1 else (f"{lines:,} lines", 1)
-            floor = compare(f"{job} of JSONL, command", lines, source, PLAIN_JSON, repeats)
-            if lines <= 100_000:
-                cost = measure(sys.executable, "-c", LIBRARY, source, output, repeats=repeats)
-                print_row(f"{job} of JSONL, library", lines, cost, floor)
-        for pages in (200, 2000):
+        for lines in LINES:
+            write_jsonl(source := Path(scratch, "lines.jsonl"), islice(printed_rows(), lines))
+            compare(f"JSONL of {lines:,} line{'s' * (lines > 1)}", lines, source, PLAIN_JSON)
+        for pages in PAGES:
             book = write_book(Path(scratch, f"{pages}-pages"), pages)
-            compare(f"{pages:,} PAGE files, one book", pages * LINES_A_PAGE, book, PLAIN_XML)
+            compare(f"{pages:,} PAGE files of one book", pages * LINES_A_PAGE, book, PLAIN_XML)
 
 
 if __name__ == "__main__":
-    typer.run(main)
+    main()

@@ -1,17 +1,18 @@
-"""Time and memory of `salamanca-abbr infer` on TEI, beside the same lines as JSONL.
+"""Time and memory of `infer` and `export` on TEI, as command and library.
 
     python benchmarks/tei.py
 
-The text is a real work from data/raw, or else a sample, stripped of its editors' expansions and
-joins and repeated up to each size. Every time includes start-up.
+The texts are stripped of their editors' expansions and joins. The smallest is a sample; the others
+repeat a real work from data/raw, or else that sample. Every time includes start-up.
 """
 
 import re
 import sys
+from collections.abc import Iterator
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from _labkit.files import write_jsonl
+from _labkit.files import StrPath, write_jsonl
 from _labkit.timing import hardware, measure
 from salamanca_abbr.evaluation.tei_trial import stripped
 from salamanca_abbr.export import tei_rows
@@ -19,44 +20,46 @@ from salamanca_abbr.formats.xml import parse_xml
 
 DATA = Path(__file__).parents[1] / "data"
 REAL = DATA / "raw/salamanca/works/W0014.xml"
-SOURCE = REAL if REAL.exists() else DATA / "samples/salamanca/works/S01.xml"
+SAMPLE = DATA / "samples/salamanca/works/S01.xml"
+SOURCE = REAL if REAL.exists() else SAMPLE
+SIZES = (SAMPLE, 0, 3), (SOURCE, 3, 2), (SOURCE, 30, 1)  # a work, megabytes, and repeats
 FIELDS = ("id", "doc_id", "ancestor_id", "is_in_note", "lang", "source_sic")
+LIBRARY = {
+    "infer": "from salamanca_abbr import Pipeline; Pipeline.load().process(*sys.argv[1:])",
+    "export": "from salamanca_abbr.export import export; export(*sys.argv[1:])",
+}
 
 
-def work_of(megabytes: int) -> bytes:
+def work_of(path: Path, megabytes: int) -> bytes:
     """The stripped work, its body repeated under new ids."""
-    start, body, end = re.split(rb"</?body\b[^>]*>", stripped(parse_xml(SOURCE)))
+    start, body, end = re.split(rb"</?body\b[^>]*>", stripped(parse_xml(path)))
     times = max(1, round(megabytes * 1e6 / len(body)))
     bodies = (body.replace(b'xml:id="', b'xml:id="c%d-' % number) for number in range(times))
     return b"".join([start, b"<body>", *bodies, b"</body>", end])
 
 
+def jobs(tei: Path, jsonl: Path, output: Path) -> Iterator[tuple[str, tuple[StrPath, ...]]]:
+    """The name of each job, and Python's arguments for it."""
+    for job, script in LIBRARY.items():
+        yield f"`{job}`, command", ("-m", "salamanca_abbr", job, "-i", tei, "-o", output)
+        yield f"`{job}`, library", ("-c", f"import sys; {script}", tei, output)
+    yield "`infer`, as JSONL", ("-m", "salamanca_abbr", "infer", "-i", jsonl, "-o", output)
+
+
 def main() -> None:
     """Print the table."""
     print(f"Default models, text of {SOURCE.stem}, on {hardware()}\n")
-    print("| MB | Lines | TEI, s | Peak MB | JSONL, s | Peak MB | TEI over JSONL | Export, s |")
-    print("|--:|--:|--:|--:|--:|--:|--:|--:|")
+    print("| TEI, MB | Lines | Job | Seconds | Peak MB |\n|--:|--:|---|--:|--:|")
     with TemporaryDirectory() as scratch:
         tei, jsonl, output = (Path(scratch, name) for name in ("work.xml", "work.jsonl", "out"))
-        for megabytes, repeats in ((3, 3), (30, 1)):
-            tei.write_bytes(work_of(megabytes))
+        for work, megabytes, repeats in SIZES:
+            tei.write_bytes(work_of(work, megabytes))
             rows = [{key: row[key] for key in FIELDS} for row in tei_rows(parse_xml(tei))]
             write_jsonl(jsonl, rows)
-            as_tei, as_jsonl, export = (
-                measure(
-                    *(sys.executable, "-m", "salamanca_abbr", job),
-                    *("--input", source, "--output", output),
-                    repeats=repeats,
-                )
-                for job, source in (("infer", tei), ("infer", jsonl), ("export", tei))
-            )
-            print(
-                f"| {tei.stat().st_size / 1e6:.1f} | {len(rows):,} "
-                f"| {as_tei.seconds:.2f} | {as_tei.peak_mb:.0f} "
-                f"| {as_jsonl.seconds:.2f} | {as_jsonl.peak_mb:.0f} "
-                f"| {as_tei.seconds / as_jsonl.seconds:.2f} | {export.seconds:.2f} |",
-                flush=True,
-            )
+            size = f"{tei.stat().st_size / 1e6:.2g} | {len(rows):,}"
+            for name, arguments in jobs(tei, jsonl, output):
+                cost = measure(sys.executable, *arguments, repeats=repeats)
+                print(f"| {size} | {name} | {cost.seconds:.2f} | {cost.peak_mb:.0f} |", flush=True)
 
 
 if __name__ == "__main__":
