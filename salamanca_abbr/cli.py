@@ -6,7 +6,7 @@
 __all__ = ['app', 'Input', 'Output', 'Lang', 'BoundaryModel', 'ExpanderModel', 'Threshold', 'Overrides', 'Decisions', 'Language',
            'infer', 'review', 'export', 'evaluate', 'latin', 'main', 'infer_main']
 
-# %% ../nbs/salamanca_abbr/cli.ipynb #8853b649
+# %% ../nbs/salamanca_abbr/cli.ipynb #1ab16e8d
 import sys
 from enum import StrEnum
 from pathlib import Path
@@ -15,7 +15,7 @@ from typing import Annotated
 import typer
 
 from _labkit.commands import new_app
-from _labkit.errors import input_error, run_command
+from _labkit.errors import InputError, input_error, run_command
 
 # %% ../nbs/salamanca_abbr/cli.ipynb #0c0e6785
 app = new_app(
@@ -172,7 +172,7 @@ def export(
 
     export(input, output)
 
-# %% ../nbs/salamanca_abbr/cli.ipynb #6f7826b2
+# %% ../nbs/salamanca_abbr/cli.ipynb #403486d7
 @app.command()
 def evaluate(
     gold: Annotated[
@@ -205,10 +205,11 @@ def evaluate(
     from salamanca_abbr.pipeline import Pipeline
 
     _spare(output, overrides)
-    read = None
+    folders, read = (boundary_model_dir, expander_model_dir), None
     if predictions is None:
-        folders = boundary_model_dir, expander_model_dir
         read = Pipeline.load(*folders, threshold=threshold, overrides=overrides).read
+    elif any(given is not None for given in (*folders, threshold, overrides)):
+        raise InputError("--predictions are scored as they are; give the models' options to infer")
     evaluate_files(
         gold, predictions, output, read=read, training=training, min_precision=min_precision
     )

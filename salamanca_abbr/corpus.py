@@ -124,26 +124,31 @@ def _judge(word: Sequence[_Piece]) -> None:
         for piece in word:
             piece.line.unknown += ((piece.start, piece.start + len(piece.printed)),)
 
-# %% ../nbs/salamanca_abbr/corpus.ipynb #5df4c9a7
+# %% ../nbs/salamanca_abbr/corpus.ipynb #d5da17a0
+def _next_id(row: Row) -> str:
+    """Ids are compared as text: a table's export may give one column as numbers."""
+    return str(row.get("nonbreaking_next_line") or "")
+
+
 def _streams(rows: list[Row]) -> list[list[Row]]:
     streams: list[list[Row]] = []
-    awaited: dict[object, list[Row]] = {}  # by the id of the row that continues them
+    awaited: dict[str, list[Row]] = {}  # by the id of the row that continues them
     for indices in row_streams(rows):
-        stream = awaited.pop(rows[indices[0]]["id"], [])
+        stream = awaited.pop(str(rows[indices[0]]["id"]), [])
         if not stream:
             streams.append(stream)
         stream += [rows[index] for index in indices]
-        awaited[stream[-1].get("nonbreaking_next_line")] = stream
+        awaited[_next_id(stream[-1])] = stream
     return streams
 
 
 def _gold_stream(rows: list[Row]) -> list[GoldLine]:
-    empty = {row["id"] for row in rows if not bare(row["source_sic"])}
-    kept = [row for row in rows if row["id"] not in empty]
+    empty = {str(row["id"]) for row in rows if not bare(row["source_sic"])}
+    kept = [row for row in rows if str(row["id"]) not in empty]
     lines = []
     for row, following in pairwise([*kept, *kept[-1:]]):
-        named = row.get("nonbreaking_next_line") or ""
-        joined = row is not following and (named == following["id"] or named in empty)
+        named = _next_id(row)
+        joined = row is not following and (named == str(following["id"]) or named in empty)
         line = GoldLine(row["id"], bare(row["source_sic"], joined), row_line(row).lang, joined)
         line.join_known = joined or not named
         line.hyphen = None if row.get("hyphen") in (None, "") else row_flag(row, "hyphen")

@@ -95,6 +95,12 @@ def test_flags_as_other_programs_write_them(yes):
     assert line.in_note and line.hyphen
 
 
+@pytest.mark.parametrize(("named", "id"), [("2", 2), (2, "2")])
+def test_an_id_is_the_same_as_a_number_and_as_text(named, id):
+    first, second = lines_of(row(1, "con", "con", named, lang=" LA"), row(id, "tra", "tra"))
+    assert first.joins_next and first.lang == second.lang == "la"
+
+
 def test_a_folder_of_tei_loads_and_splits_by_whole_work():
     works = load_works(WORKS)
     lines = [line for work in works for line in work.lines]

@@ -120,6 +120,8 @@ def test_export_infer_and_evaluate_fit_together(tmp_path):
     call("evaluate", "--gold", rows, "--predictions", said, "-o", scores)
     assert json.loads(scores.read_bytes())["all"]["exact"]["value"] == 1
     assert "1 abbreviations" in call("evaluate", "--gold", rows)
+    with pytest.raises(InputError, match="scored as they are"):
+        call("evaluate", "--gold", rows, "--predictions", said, "--threshold", 0.9)
 
 
 def test_review_writes_a_page(tmp_path):

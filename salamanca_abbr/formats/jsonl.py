@@ -23,7 +23,7 @@ from salamanca_abbr.formats.books import Book, Output
 from salamanca_abbr.formats.reading_text import reading_text
 from salamanca_abbr.records import LazyReadings, Line, Reading
 
-# %% ../../nbs/salamanca_abbr/formats/jsonl.ipynb #4f1cec92
+# %% ../../nbs/salamanca_abbr/formats/jsonl.ipynb #940e844c
 def row_flag(row: Row, field: str) -> bool:
     """A flag, as JSON, svsal-poco or a spreadsheet writes it."""
     return str(row.get(field)).lower() in ("true", "1")
@@ -44,7 +44,8 @@ def row_line(row: Row, lang: str = "") -> Line:
     named = row.get("lang")
     if isinstance(named, list) and len(named) == 1:
         named = named[0]
-    return Line(row["source_sic"], named.lower() if named and isinstance(named, str) else lang)
+    own = named.strip().lower() if isinstance(named, str) else ""
+    return Line(row["source_sic"], own or lang)
 
 # %% ../../nbs/salamanca_abbr/formats/jsonl.ipynb #e132ea6e
 def check_row(row: Row, path: StrPath, number: int) -> None:
