@@ -39,7 +39,7 @@ def hub_errors(failure: str) -> Iterator[None]:
         said = [line for line in str(error).splitlines() if line.strip()] or [type(error).__name__]
         raise UserError(f"{failure} ({' '.join(said[:2])[:200]})") from None
 
-# %% ../nbs/labkit/hub.ipynb #49e704c7
+# %% ../nbs/labkit/hub.ipynb #efc544e7
 _HUB_NAME = re.compile(r"\w[\w.-]*/\w[\w.-]*")
 
 
@@ -47,7 +47,8 @@ class _Bar(tqdm):  # type: ignore[type-arg]
     """The Hub's own bars show even where every file is at hand."""
 
     def __init__(self, *arguments: Any, **options: Any) -> None:
-        super().__init__(*arguments, **options | {"delay": 1, "leave": False, "disable": None})
+        options.update(delay=1, leave=False, disable=None)
+        super().__init__(*arguments, **options)
 
 
 def fetch(name: StrPath, pattern: str | list[str], repo_type: str = "model") -> Path:
@@ -61,8 +62,8 @@ def fetch(name: StrPath, pattern: str | list[str], repo_type: str = "model") -> 
     with hub_errors(f"{name}: no such folder, and the Hub did not give it; {remedy}"):
         from huggingface_hub import snapshot_download
 
-        wanted: Row = {"repo_type": repo_type, "allow_patterns": pattern}
-        return Path(snapshot_download(repo, **wanted, tqdm_class=_Bar))
+        wanted: Row = {"repo_type": repo_type, "allow_patterns": pattern, "tqdm_class": _Bar}
+        return Path(snapshot_download(repo, **wanted))
 
 
 WEIGHTS = ("model*.safetensors", "pytorch_model*.bin")

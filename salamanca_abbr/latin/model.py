@@ -46,7 +46,7 @@ def _network(source: StrPath, layers: int | None) -> Network:
             return packed
     return _checkpoint(source, layers)
 
-# %% ../../nbs/salamanca_abbr/latin/model.ipynb #4d7e1842
+# %% ../../nbs/salamanca_abbr/latin/model.ipynb #b99b402e
 Sentences = Sequence[Sequence[str]]
 PART = 20_000  # words that are read at a time, so that memory does not grow with a corpus
 _WIDEST = 256  # as the original was trained
@@ -62,7 +62,7 @@ def check_sentences(sentences: Sentences) -> Sentences:
 def word_means(rows: Vectors, sizes: NDArray[np.int64]) -> Vectors:
     """The mean of each run of `rows`, the runs being of these `sizes`."""
     starts = sizes.cumsum() - sizes
-    sums = rows[starts]
+    sums: Vectors = rows[starts]
     for place in range(1, sizes.max(initial=0)):  # far quicker than np.add.reduceat
         longer = np.flatnonzero(sizes > place)
         sums[longer] += rows[starts[longer] + place]
