@@ -13,9 +13,9 @@ from typing import Any
 import torch
 from transformers import AutoModelForCausalLM, BitsAndBytesConfig
 
+from _labkit.arithmetic import device
 from _labkit.checkpoints import pretrained, reading
 from _labkit.errors import require
-from _labkit.training import device
 
 # %% ../nbs/labkit/adapters.ipynb #3b1daaec
 def read_causal_lm(folder: Path, four_bit: bool = False) -> Any:

@@ -14,6 +14,7 @@ import numpy as np
 import torch
 import transformers
 
+from _labkit.arithmetic import device
 from _labkit.checkpoints import pretrained, quietly, reading
 from _labkit.errors import InputError, input_error
 from _labkit.files import StrPath, read_json
@@ -77,10 +78,7 @@ class Checkpoint:
         tokenizer, model = open_tokenizer(name), open_weights(name, layers)
         if tokenizer.mask_token_id is None or len(tokenizer) > model.config.vocab_size:
             raise input_error(name, "its tokenizer does not belong to its weights")
-        return cls(
-            model.to(torch.accelerator.current_accelerator(check_available=True) or "cpu"),
-            tokenizer,
-        )
+        return cls(model.to(device()), tokenizer)
 
     def _tensors(self, batch: Batch) -> Iterator[torch.Tensor]:
         return (torch.from_numpy(array).to(self.model.device) for array in batch)

@@ -14,6 +14,7 @@ from typing import Self
 import torch
 from safetensors.torch import load_file, save_file
 
+from _labkit.arithmetic import device
 from _labkit.files import Row, StrPath, open_output
 from _labkit.folders import write_manifest
 from _labkit.timing import progress
@@ -45,7 +46,7 @@ class Tagger:
     def __post_init__(self) -> None:
         sizes = self.bert.width, len(self.tags)
         head = LinearHead(*sizes) if self.affixes is None else LettersHead(*sizes, self.affixes)
-        self.device = torch.accelerator.current_accelerator(check_available=True) or "cpu"
+        self.device = device()
         self.head = head.to(self.device).eval()
 
     def _is_read(self, word: str) -> bool:

@@ -12,11 +12,12 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
+from _labkit.arithmetic import device
 from _labkit.drafting import greedy
 from _labkit.errors import input_error
 from _labkit.files import Row
 from _labkit.seq2seq import random_t5, read_t5
-from _labkit.training import Encoded, Task, device
+from _labkit.training import Encoded, Task
 from salamanca_abbr.corpus import Split
 from salamanca_abbr.neural.aligning import Output
 from salamanca_abbr.neural.examples import (

@@ -19,12 +19,13 @@ import orjson
 import torch
 from transformers import CanineConfig, CanineModel, CaninePreTrainedModel
 
+from _labkit.arithmetic import device
 from _labkit.checkpoints import configured, pretrained, reading
 from _labkit.errors import InputError
 from _labkit.files import Row
 from _labkit.scores import precision_recall_f1
 from _labkit.timing import progress
-from _labkit.training import Encoded, Task, collate, device, moved
+from _labkit.training import Encoded, Task, collate, moved
 from salamanca_abbr.corpus import Split, Work
 from salamanca_abbr.corpus_words import bare, fold
 from salamanca_abbr.models.batch import Batch, Reals

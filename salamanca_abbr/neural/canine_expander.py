@@ -19,9 +19,10 @@ import torch
 from torch.nn import functional
 from transformers import CanineConfig, CanineModel, CaninePreTrainedModel
 
+from _labkit.arithmetic import device
 from _labkit.checkpoints import configured, pretrained
 from _labkit.files import Row
-from _labkit.training import Encoded, Task, collate, device, moved
+from _labkit.training import Encoded, Task, collate, moved
 from salamanca_abbr.corpus import Split
 from salamanca_abbr.corpus_words import share_out
 from salamanca_abbr.models.spelling import NO_MARKERS

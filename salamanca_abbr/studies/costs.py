@@ -17,10 +17,9 @@ from typing import Any
 
 import pandas as pd
 
-from _labkit.arithmetic import one_thread
+from _labkit.arithmetic import device, one_thread
 from _labkit.drafting import generate
 from _labkit.timing import measure
-from _labkit.training import device
 from salamanca_abbr.corpus import Work
 from salamanca_abbr.neural.aligning import Output
 from salamanca_abbr.neural.byt5 import decode, encode
