@@ -43,7 +43,8 @@ exported: install
 	{ echo "$$p differs from nbs/: edit the notebook, then run make export"; exit 1; }; done
 
 lab: install
-	$(BIN)/jupyter lab --LabApp.default_url=/lab/tree/nbs/index.ipynb
+	$(BIN)/jupyter lab --LabApp.default_url=/lab/tree/nbs/index.ipynb --LabApp.news_url=None \
+	  --LabApp.check_for_updates_class=jupyterlab.NeverCheckForUpdate
 
 data: install
 	$(BIN)/python -m _labkit.sources --only "$(ONLY)"

@@ -5,8 +5,10 @@
 # %% auto #0
 __all__ = ['Pipeline']
 
-# %% ../nbs/salamanca_abbr/init.ipynb #6ac962f9
+# %% ../nbs/salamanca_abbr/init.ipynb #5b5b2c2a
 from typing import TYPE_CHECKING
+
+import _labkit  # noqa: F401  (switches telemetry off before any dependency loads)
 
 if TYPE_CHECKING:
     from salamanca_abbr.pipeline import Pipeline

@@ -5,8 +5,10 @@
 # %% auto #0
 __all__ = ['Extractor']
 
-# %% ../nbs/tibetan_spans/package.ipynb #7c8e413c
+# %% ../nbs/tibetan_spans/package.ipynb #b588fece
 from typing import TYPE_CHECKING
+
+import _labkit  # noqa: F401  (switches telemetry off before any dependency loads)
 
 if TYPE_CHECKING:
     from tibetan_spans.pipeline import Extractor
