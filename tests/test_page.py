@@ -207,3 +207,11 @@ def test_the_promise_and_a_second_run(tmp_path_factory, content, encoding):
     assert out != data and run(folder, out) == out
     ours = r" ?\w+ \{[^{}]*resp:salamanca-abbr;[^{}]*\}"
     assert re.sub(ours, "", out.decode(encoding)).replace(' custom=""', "") == data.decode(encoding)
+
+
+def test_page_2010_is_read_but_not_written(tmp_path):
+    old = page(region("paragraph", "lex nō obligat")).replace("2019-07-15", "2010-03-19")
+    with pytest.raises(InputError, match="in.xml: PAGE 2010 has no custom attribute"):
+        run(tmp_path, old)
+    assert not (tmp_path / "out").exists()
+    assert run(tmp_path, old, reading_text=True) == b"lex non obligat\n"

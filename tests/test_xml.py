@@ -41,10 +41,18 @@ def test_markup_lands_at_its_offset(pieces):
         ("<?xml version='1.0' encoding='windows-1252'?>\r", "cp1252"),
         ("\ufeff<?xml version='1.0' encoding='UTF-16'?>", "utf-16-le"),
         ("\ufeff<?xml version='1.0' encoding='UTF-16'?>", "utf-16-be"),
+        ("<?xml version='1.0' encoding='UTF-16'?>", "utf-16-be"),
+        ("\ufeff<?xml version='1.0' encoding='UTF-32'?>", "utf-32-le"),
+        ("\ufeff<?xml version='1.0' encoding='UTF-32'?>", "utf-32-be"),
+        ("\ufeff", "utf-32-le"),
+        ("<?xml version='1.0' encoding='UTF-32'?>", "utf-32-be"),
     ],
 )
-def test_the_encoding_stays(start, encoding):
-    xml = parse_bytes(f"{start}<p>ñ<a/></p>\r\n".encode(encoding), "a.xml")
+@pytest.mark.parametrize("hollow", [(), ("a",)])
+def test_the_encoding_stays(start, encoding, hollow, tmp_path):
+    (tmp_path / "a.xml").write_bytes(f"{start}<p>ñ<a/></p>\r\n".encode(encoding))
+    xml = parse_xml(tmp_path / "a.xml", hollow)
+    assert xml.root.text == "ñ"
     written = xml.patched([xml.append(xml.root[0], "ſ")])
     assert written == f"{start}<p>ñ<a>ſ</a></p>\r\n".encode(encoding, "xmlcharrefreplace")
 
@@ -92,9 +100,29 @@ def test_a_dtd_and_an_include_are_left_unread(tmp_path, hollow):
     assert xml.root[0].get("href") == uri
 
 
+@pytest.mark.parametrize("declared", ["ISO-8859-1", "windows-1252", "latin1"])
+def test_utf8_under_another_name_is_refused(declared, tmp_path):
+    declaration = f'<?xml version="1.0" encoding="{declared}"?>'
+    (tmp_path / "a.xml").write_text(f"{declaration}<p>cõtra</p>", "utf-8")
+    with pytest.raises(InputError, match=f"a.xml: is UTF-8 but declares {declared}"):
+        parse_xml(tmp_path / "a.xml")
+    (tmp_path / "a.xml").write_text(f"{declaration}<p>c&#245;tra</p>", "utf-8")
+    assert parse_xml(tmp_path / "a.xml").root.text == "cõtra"
+
+
+def test_one_text_may_be_long(hollow):
+    root = parse_bytes(b"<b>" + b"QUJD" * 2_750_000 + b"</b>", "a.xml", hollow).root
+    assert len(root.text) == 11_000_000
+
+
 def test_limits(tmp_path, monkeypatch, hollow):
-    with pytest.raises(InputError, match="nested more than 256 deep"):
-        parse_bytes(b"<a>" * 300 + b"</a>" * 300, "a.xml", hollow)
+    parse_bytes(b"<b>" * 256 + b"</b>" * 256, "a.xml", hollow)
+    for depth in (257, 5000):
+        with pytest.raises(InputError, match="line 1: elements are nested more than 256 deep"):
+            parse_bytes(b"<b>" * depth + b"</b>" * depth, "a.xml", hollow)
+    wide = f'<!DOCTYPE p [<!ENTITY e "{"a" * 10**5}">]><p>{"&e;" * 10**4}</p>'
+    with pytest.raises(InputError, match="(?i)entity"):
+        parse_bytes(wide.encode(), "a.xml", hollow)
     doubling = "".join(f'<!ENTITY e{n + 1} "&e{n};&e{n};">' for n in range(30))
     with pytest.raises(InputError, match="(?i)entity"):
         parse_bytes(

@@ -182,8 +182,16 @@ def _found(xml: XmlFile, lang: str) -> list[Found]:
             _share(before, line)
     return found
 
-# %% ../../nbs/salamanca_abbr/formats/page.ipynb #60075a55
+# %% ../../nbs/salamanca_abbr/formats/page.ipynb #bbef2fc3
+_BEFORE_CUSTOM = re.compile(r"/pagecontent/(2009|2010)-")
+
+
 def _add(xml: XmlFile, element: Element, line: Placed) -> Iterator[Patch]:
+    if old := _BEFORE_CUSTOM.search(str(xml.root.tag)):
+        raise xml.error(
+            f"PAGE {old[1]} has no custom attribute to hold the results; "
+            "convert it to PAGE 2013 or later, or use --reading-text"
+        )
     reading, text = line.reading, line.reading.line.text
     tags = [
         _tag("abbrev", text, edit.start, edit.end, "expansion", edit.expansion, edit.confidence)

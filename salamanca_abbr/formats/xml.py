@@ -6,8 +6,7 @@
 __all__ = ['Element', 'XML_ID', 'XML_LANG', 'MAX_BYTES', 'MAX_DEPTH', 'local_name', 'parent_of', 'escape', 'markup', 'Patch',
            'node_offsets', 'XmlFile', 'parse_tree', 'serialised', 'parse_bytes', 'parse_xml']
 
-# %% ../../nbs/salamanca_abbr/formats/xml.ipynb #8321d111
-import codecs
+# %% ../../nbs/salamanca_abbr/formats/xml.ipynb #3005096d
 import io
 import re
 from array import array
@@ -216,10 +215,21 @@ class XmlFile:
         file.write(self.source[done:])
         return file.detach().getvalue()
 
-# %% ../../nbs/salamanca_abbr/formats/xml.ipynb #c7a22e32
+# %% ../../nbs/salamanca_abbr/formats/xml.ipynb #4ff2d12f
 MAX_BYTES = 100_000_000
-MAX_DEPTH = 256  # libxml2's own limit
+MAX_DEPTH = 256  # the readers recurse
+_TOO_DEEP = f"elements are nested more than {MAX_DEPTH} deep"
 _CHUNK = 1 << 18
+# How a file in UTF-32 or UTF-16 begins, as in appendix F of the XML specification.
+_WIDE = {
+    first.encode(name): name
+    for name in ("UTF-32LE", "UTF-32BE", "UTF-16LE", "UTF-16BE")
+    for first in "\ufeff<"
+}
+
+
+def _wide_encoding(data: bytes) -> str | None:
+    return _WIDE.get(data[:4]) or _WIDE.get(data[:2])
 
 
 class _NothingOutside(etree.Resolver):
@@ -241,25 +251,30 @@ def parse_tree(data: bytes, path: StrPath, hollow: Sequence[str] = ()) -> Elemen
         "resolve_entities": "internal",
         "no_network": True,
         "collect_ids": False,
+        "huge_tree": etree.LIBXML_VERSION >= (2, 11),
+        "encoding": _wide_encoding(data),
     }
     parser: Any = etree.XMLPullParser(tag=hollow, **safe) if hollow else etree.XMLParser(**safe)
     parser.resolvers.add(_NothingOutside())
     try:
-        return _hollowed(data, parser) if hollow else etree.fromstring(data, parser)
+        root = _hollowed(data, parser) if hollow else etree.fromstring(data, parser)
     except etree.XMLSyntaxError as error:
         cause = "malformed XML: " + re.sub(r",? line \d+, column \d+$", "", error.msg).strip()
         if "Excessive depth" in cause:
-            cause = f"elements are nested more than {MAX_DEPTH} deep"
+            cause = _TOO_DEEP
         elif "not defined" in cause and "Entity" in cause:
             cause += "; no DTD or external entity is read, so declare its text in the file"
         raise input_error(f"{path}, line {error.lineno or 1}", cause) from None
+    if too_deep := root.xpath("/*" * (MAX_DEPTH + 1)):
+        raise input_error(f"{path}, line {too_deep[0].sourceline}", _TOO_DEEP)
+    return root
 
 
 def serialised(root: Element) -> bytes:
     """The whole tree, with what stands before and after `root`. Equal trees give equal bytes."""
     return etree.tostring(root.getroottree(), encoding="utf-8")
 
-# %% ../../nbs/salamanca_abbr/formats/xml.ipynb #62340073
+# %% ../../nbs/salamanca_abbr/formats/xml.ipynb #17dd5392
 def _entity_lengths(xml: XmlFile) -> dict[str, int]:
     """How many characters each entity stands for, of those that the file declares and uses."""
     dtd = xml.root.getroottree().docinfo.internalDTD
@@ -279,8 +294,7 @@ def _entity_lengths(xml: XmlFile) -> dict[str, int]:
 def parse_bytes(data: bytes, path: StrPath, hollow: Sequence[str] = ()) -> XmlFile:
     """The XML in `data`, with errors that name `path`. A `hollow` tree has no places."""
     root = parse_tree(data, path, hollow)
-    wide = {codecs.BOM_UTF16_LE: "utf-16-le", codecs.BOM_UTF16_BE: "utf-16-be"}
-    encoding = wide.get(data[:2]) or root.getroottree().docinfo.encoding or "utf-8"
+    encoding = _wide_encoding(data) or root.getroottree().docinfo.encoding or "utf-8"
     try:
         xml = XmlFile(path, data, root, encoding, data.decode(encoding))
     except (LookupError, UnicodeDecodeError):
@@ -289,10 +303,20 @@ def parse_bytes(data: bytes, path: StrPath, hollow: Sequence[str] = ()) -> XmlFi
     return xml
 
 
+def _check_declaration(xml: XmlFile) -> None:
+    """Any bytes pass for ISO-8859-1, so the parser cannot tell that they are UTF-8."""
+    if xml.encoding.upper() != "UTF-8" and not xml.data.isascii():
+        text = xml.data.decode("utf-8", "ignore")
+        if text != xml.source and text.encode() == xml.data and not _wide_encoding(xml.data):
+            raise xml.error(f'is UTF-8 but declares {xml.encoding}; write encoding="UTF-8" there')
+
+
 def parse_xml(path: StrPath, hollow: Sequence[str] = ()) -> XmlFile:
     """The XML file at `path`."""
     with Path(path).open("rb") as file:
         data = file.read(MAX_BYTES + 1)
     if len(data) > MAX_BYTES:
         raise input_error(path, f"larger than {MAX_BYTES // 10**6} MB; split it into volumes")
-    return parse_bytes(data, path, hollow)
+    xml = parse_bytes(data, path, hollow)
+    _check_declaration(xml)
+    return xml
