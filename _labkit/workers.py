@@ -5,32 +5,43 @@
 # %% auto #0
 __all__ = ['Item', 'Result', 'ALONE_SECONDS', 'MOST_WORKERS', 'spread', 'sized_groups']
 
-# %% ../nbs/labkit/workers.ipynb #e1ebbcab
+# %% ../nbs/labkit/workers.ipynb #34aa1ff8
 import gc
+import os
 import signal
+import threading
 import time
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator
+from concurrent.futures import BrokenExecutor
 from itertools import chain, islice
 from typing import Any, TypeVar
 
-from _labkit.errors import InputError
+from _labkit.errors import InputError, UserError
 
-# %% ../nbs/labkit/workers.ipynb #220cc75c
+# %% ../nbs/labkit/workers.ipynb #986de13b
 _function: Callable[[Any], Any]
 
 
-def _start(function: Callable[[Any], Any]) -> None:
+def _end_with(parent: int) -> None:
+    """A parent that is killed cannot stop its workers, so each watches for that itself."""
+    while os.getppid() == parent:
+        time.sleep(0.2)
+    os._exit(1)
+
+
+def _start(function: Callable[[Any], Any], parent: int) -> None:
     global _function
     _function = function
     gc.set_threshold(200_000)  # as in a command: many small objects, and hardly a cycle
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent stops its workers
+    threading.Thread(target=_end_with, args=(parent,), daemon=True).start()
 
 
 def _work(item: Any) -> Any:
     return _function(item)
 
-# %% ../nbs/labkit/workers.ipynb #c27807ff
+# %% ../nbs/labkit/workers.ipynb #3a5870c9
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 ALONE_SECONDS, MOST_WORKERS = 1.0, 4
@@ -56,13 +67,18 @@ def spread(
     if len(ahead) < _FEWEST_ITEMS or not workers or workers == 1:
         yield from map(function, chain(ahead, rest))
         return
-    pool = loky.ProcessPoolExecutor(workers, initializer=_start, initargs=(function,))
+    pool = loky.ProcessPoolExecutor(workers, initializer=_start, initargs=(function, os.getpid()))
     try:
         sent = (pool.submit(_work, item) for item in chain(ahead, rest))
         waiting = deque(islice(sent, workers + 1))
         while waiting:
             yield waiting.popleft().result()
             waiting += islice(sent, 1)
+    except BrokenExecutor:
+        raise UserError(
+            "a worker process was killed, perhaps for lack of memory; "
+            "to use one process, set LOKY_MAX_CPU_COUNT=1"
+        ) from None
     finally:
         pool.shutdown(kill_workers=True)
 

@@ -6,7 +6,7 @@
 __all__ = ['app', 'Input', 'Output', 'Lang', 'BoundaryModel', 'ExpanderModel', 'Threshold', 'Overrides', 'Decisions', 'Language',
            'infer', 'review', 'export', 'evaluate', 'latin', 'main', 'infer_main']
 
-# %% ../nbs/salamanca_abbr/cli.ipynb #1ab16e8d
+# %% ../nbs/salamanca_abbr/cli.ipynb #6a1b5393
 import sys
 from enum import StrEnum
 from pathlib import Path
@@ -14,15 +14,16 @@ from typing import Annotated
 
 import typer
 
-from _labkit.commands import new_app
-from _labkit.errors import InputError, input_error, run_command
+from _labkit.commands import new_app, run_command
+from _labkit.errors import InputError
+from _labkit.files import check_outputs
 
 # %% ../nbs/salamanca_abbr/cli.ipynb #0c0e6785
 app = new_app(
     "Expand abbreviations and rejoin broken words in early modern Latin and Spanish print."
 )
 
-# %% ../nbs/salamanca_abbr/cli.ipynb #f6bed9bc
+# %% ../nbs/salamanca_abbr/cli.ipynb #eb84a36d
 class Language(StrEnum):
     """The languages that the models know."""
 
@@ -57,13 +58,7 @@ Threshold = Annotated[
 Overrides = Annotated[Path | None, typer.Option(help="Your own list of expansions and exceptions.")]
 Decisions = Annotated[Path | None, typer.Option(help="Decisions saved from a review page.")]
 
-
-def _spare(output: Path | str | None, *inputs: Path | None) -> None:
-    """Refuse to write over a list of overrides or a file of decisions."""
-    if output and Path(output).resolve() in {path.resolve() for path in inputs if path}:
-        raise input_error(output, "the output is the input; give it another name")
-
-# %% ../nbs/salamanca_abbr/cli.ipynb #32309a42
+# %% ../nbs/salamanca_abbr/cli.ipynb #f35432fd
 @app.command()
 def infer(
     input: Input,
@@ -112,7 +107,6 @@ def infer(
     """
     from salamanca_abbr.pipeline import Pipeline
 
-    _spare(output, overrides, decisions, lexicon_data)
     pipeline = Pipeline.load(
         boundary_model_dir,
         expander_model_dir,
@@ -127,7 +121,7 @@ def infer(
     code = lang.value if lang else ""
     pipeline.process(input, output, reading_text=reading_text, lang=code, workers=workers)
 
-# %% ../nbs/salamanca_abbr/cli.ipynb #1ddf1b4d
+# %% ../nbs/salamanca_abbr/cli.ipynb #374ef6f5
 @app.command()
 def review(
     input: Input,
@@ -149,10 +143,10 @@ def review(
     from salamanca_abbr.pipeline import Pipeline
     from salamanca_abbr.review.page import write_review
 
-    _spare(output, overrides)
     folders = boundary_model_dir, expander_model_dir
-    read = Pipeline.load(*folders, threshold=threshold, overrides=overrides).read
-    write_review(input, output, read, lang=lang.value if lang else "", decisions=decisions)
+    pipeline = Pipeline.load(*folders, threshold=threshold, overrides=overrides)
+    check_outputs([output], pipeline.sources)
+    write_review(input, output, pipeline.read, lang=lang.value if lang else "", decisions=decisions)
 
 # %% ../nbs/salamanca_abbr/cli.ipynb #307d747f
 @app.command()
@@ -172,7 +166,7 @@ def export(
 
     export(input, output)
 
-# %% ../nbs/salamanca_abbr/cli.ipynb #403486d7
+# %% ../nbs/salamanca_abbr/cli.ipynb #c423ac38
 @app.command()
 def evaluate(
     gold: Annotated[
@@ -204,10 +198,11 @@ def evaluate(
     from salamanca_abbr.evaluation.report import evaluate_files
     from salamanca_abbr.pipeline import Pipeline
 
-    _spare(output, overrides)
     folders, read = (boundary_model_dir, expander_model_dir), None
     if predictions is None:
-        read = Pipeline.load(*folders, threshold=threshold, overrides=overrides).read
+        pipeline = Pipeline.load(*folders, threshold=threshold, overrides=overrides)
+        check_outputs([output], pipeline.sources)
+        read = pipeline.read
     elif any(given is not None for given in (*folders, threshold, overrides)):
         raise InputError("--predictions are scored as they are; give the models' options to infer")
     evaluate_files(

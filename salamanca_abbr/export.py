@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['tei_rows', 'LeftOut', 'export_rows', 'export']
 
-# %% ../nbs/salamanca_abbr/export.ipynb #b39ec707
+# %% ../nbs/salamanca_abbr/export.ipynb #8b8f56aa
 import logging
 import re
 import unicodedata
@@ -16,9 +16,10 @@ from typing import NamedTuple
 
 from _labkit.errors import InputError, input_error
 from _labkit.files import Row, StrPath, write_jsonl
+from _labkit.inputs import Failures
 from _labkit.timing import progress
 from salamanca_abbr.formats.books import printable
-from salamanca_abbr.formats.files import Failures, source_files
+from salamanca_abbr.formats.files import source_files
 from salamanca_abbr.formats.page import page_rows
 from salamanca_abbr.formats.tei_lines import (
     TEI_ROOTS,
@@ -179,7 +180,7 @@ def _check_ready(xml: XmlFile) -> None:
         return
     raise LeftOut(f"{xml.path}: no rows, because {why}")
 
-# %% ../nbs/salamanca_abbr/export.ipynb #1f091845
+# %% ../nbs/salamanca_abbr/export.ipynb #58ee48c2
 def _file_rows(path: StrPath, known_as: str) -> list[Row]:
     xml = parse_xml(path)
     root = local_name(xml.root)
@@ -198,7 +199,7 @@ class _Source:
 
     def __init__(self, path: StrPath) -> None:
         self.path, self.failures = Path(path), Failures(Path(path))
-        found = source_files(self.path)
+        found = source_files(self.path, self.failures)
         self.files = [f for f in found if f == self.path or f.suffix.lower() in (".xml", ".tei")]
         self.first_rows: dict[tuple[str, str], Path] = {}
 
@@ -231,11 +232,11 @@ def export_rows(path: StrPath) -> Iterator[Row]:
     """The training rows of an edited TEI or PAGE file, or of a folder of them."""
     source = _Source(path)
     yield from source.rows()
-    source.failures.check(len(source.files))
+    source.failures.check()
 
 
 def export(input: StrPath, output: StrPath | None = None) -> None:
     """Write the rows of a file or a folder as one JSONL file. Without `output` it prints."""
     source = _Source(input)
     write_jsonl(output, source.rows(), *source.files)
-    source.failures.check(len(source.files))
+    source.failures.check()

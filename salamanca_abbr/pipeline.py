@@ -95,7 +95,7 @@ def _expander(folder: StrPath, defaults: Defaults, **options: Any) -> Expander:
 
     return load_expander(folder, defaults(shipped_folder())[1], **options)
 
-# %% ../nbs/salamanca_abbr/pipeline.ipynb #164807c3
+# %% ../nbs/salamanca_abbr/pipeline.ipynb #bd4e6474
 @dataclass
 class Pipeline:
     """A boundary model and an expander, chained."""
@@ -104,6 +104,7 @@ class Pipeline:
     expander: Expander
     overrides: Overrides | None = None
     decisions: "Decisions | None" = None
+    sources: Sequence[StrPath] = ()  # what `load` read, which no output may replace
 
     @classmethod
     def load(
@@ -133,6 +134,11 @@ class Pipeline:
         expander = _expander(expander_model_dir or shipped, defaults, **options)
         boundary.threshold = threshold or boundary.threshold
         pipeline = cls(boundary, expander, Overrides.load(overrides) if overrides else None)
+        given = boundary_model_dir, expander_model_dir, overrides, decisions, lexicon_data
+        pipeline.sources = [
+            shipped,
+            *(Path(path).expanduser().absolute() for path in given if path),
+        ]
         if decisions:
             from salamanca_abbr.review.decisions import Decisions
 
@@ -177,7 +183,9 @@ class Pipeline:
 
         The default models share long work among `workers` processes, or else one a core.
         """
-        process = partial(files.process, reading_text=reading_text, lang=lang)
+        process = partial(
+            files.process, reading_text=reading_text, lang=lang, also_read=self.sources
+        )
         if self.decisions:  # they are placed in whole books, and count their uses
             process(self.read_many, in_path, out_path)
             self.decisions.warn_unapplied()

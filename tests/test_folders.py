@@ -79,7 +79,7 @@ def test_files_of_other_kinds_are_skipped(tmp_path, caplog):
 
 def test_a_bad_file_does_not_stop_the_others(tmp_path, caplog):
     files = {"1.txt": "cōsen", "2.txt": "\udcff", "3.txt": "sus", "4.xml": "<alto>", "5.jsonl": "{"}
-    with pytest.raises(InputError, match="3 of 5 files"):
+    with pytest.raises(InputError, match="3 of its files"):
         run(tmp_path, files)
     assert contents(tmp_path / "out") == {"1.txt": "consen", "3.txt": "sus"}
     assert all(name in caplog.text for name in ("2.txt", "4.xml", "5.jsonl"))
@@ -95,7 +95,8 @@ def test_an_output_inside_the_input_is_not_read_again(tmp_path):
     folder_of(tmp_path, {"a.txt": "nō"})
     for _ in range(2):
         process(read_many, tmp_path, tmp_path / "out")
-    assert contents(tmp_path) == {"a.txt": "nō", "out/a.txt": "non"}
+    texts = {name: text for name, text in contents(tmp_path).items() if name.endswith(".txt")}
+    assert texts == {"a.txt": "nō", "out/a.txt": "non"}
 
 
 @pytest.mark.parametrize(
@@ -105,6 +106,7 @@ def test_an_output_inside_the_input_is_not_read_again(tmp_path):
         ("in", ".", "the output is the input"),
         ("in/a.txt", "in", "the output is the input"),
         ("in/a.txt", "in/in/../a.txt", "the output is the input"),
+        ("in", "in/in", "holds files of the input"),
         ("in", "in/a.txt", "need a folder"),
         ("in/a.txt", "in/a.txt/b.txt", "cannot be written"),
         ("notes", "out", "holds no .xml"),

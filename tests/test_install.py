@@ -1,9 +1,11 @@
 """The package, with only its own dependencies, away from the checkout."""
 
 import os
+import re
 import shutil
 import subprocess
 import sys
+import zipfile
 from pathlib import Path
 
 import pytest
@@ -39,10 +41,10 @@ def wheel(source):
     return next(source.glob("dist/*.whl"))
 
 
-def install(requirement, folder):
+def install(requirement, folder, pinned=True):
     run(UV, "venv", "-p", sys.executable, "env", cwd=folder)
     wheels = [f"--find-links={link}" for link in os.getenv("PIP_FIND_LINKS", "").split()]
-    pins = "-c", ROOT / "constraints.txt"
+    pins = ("-c", ROOT / "constraints.txt") if pinned else ()
     run(UV, "pip", "install", "-p", "env", *pins, *wheels, requirement, cwd=folder)
     return folder / "env/bin"
 
@@ -65,6 +67,16 @@ def test_both_jobs_run_straight_after_install(way, source, wheel, tmp_path):
     ):
         refused = subprocess.run([tools / program, *words], capture_output=True, text=True)
         assert refused.stderr.count("\n") == 1 and f'".[{extra}]"' in refused.stderr
+
+
+def test_the_metadata_names_the_licence_of_everything_in_the_wheel(wheel):
+    with zipfile.ZipFile(wheel) as archive:
+        names = archive.namelist()
+        metadata = archive.read(next(n for n in names if n.endswith("/METADATA"))).decode()
+        cards = [archive.read(n).decode() for n in names if n.endswith("weights/README.md")]
+    expression = re.search("License-Expression: (.*)", metadata)[1]
+    stated = {re.search(r"Licence: (MIT|CC \S+ \d\.\d)", card)[1] for card in cards}
+    assert set(expression.split(" AND ")) == {s.replace(" ", "-") for s in stated} | {"OFL-1.1"}
 
 
 @pytest.mark.parametrize("package", PACKAGES[:2])
@@ -124,9 +136,10 @@ assert not export("a.parquet", "a.jsonl").rejects
 
 
 @pytest.mark.full
+@pytest.mark.parametrize("versions", ["pinned", "newest"])
 @pytest.mark.parametrize("extras", JOBS)
-def test_an_extra_brings_all_that_its_job_needs(extras, wheel, tmp_path, monkeypatch):
-    tools = install(f"{wheel}[{extras}]", tmp_path)
+def test_an_extra_brings_all_that_its_job_needs(extras, versions, wheel, tmp_path, monkeypatch):
+    tools = install(f"{wheel}[{extras}]", tmp_path, versions == "pinned")
     monkeypatch.setenv("PATH", str(tools), prepend=":")
     shutil.copytree(SAMPLES, tmp_path / "data/samples")
     shutil.copy(ROOT / "settings.ini", tmp_path)

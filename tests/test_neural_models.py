@@ -242,7 +242,7 @@ def test_one_line_without_the_extra(tmp_path, name, message):
     script = """
 import sys
 sys.modules.update(torch=None, transformers=None, huggingface_hub=None)
-from _labkit.errors import run_command
+from _labkit.commands import run_command
 from salamanca_abbr.neural.loading import load_boundary
 run_command(lambda: load_boundary(sys.argv[1]))
 """

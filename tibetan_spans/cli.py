@@ -5,16 +5,16 @@
 # %% auto #0
 __all__ = ['app', 'Thresholds', 'parse_thresholds', 'predict', 'export', 'evaluate', 'serve', 'main']
 
-# %% ../nbs/tibetan_spans/cli.ipynb #51e6c3da
+# %% ../nbs/tibetan_spans/cli.ipynb #dfdd1a91
 import sys
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from _labkit.commands import new_app
-from _labkit.errors import InputError, require, run_command
-from _labkit.files import read_text, write_json, write_jsonl
+from _labkit.commands import new_app, run_command
+from _labkit.errors import InputError, require
+from _labkit.files import check_outputs, read_text, write_json, write_jsonl
 from tibetan_spans.data.database import no_database
 from tibetan_spans.feedback import cli as feedback
 from tibetan_spans.feedback.cli import Model
@@ -111,7 +111,7 @@ def export(
         query = read_text(query)
     print(export(input, output, query, keep_groups), file=sys.stderr)
 
-# %% ../nbs/tibetan_spans/cli.ipynb #5111245c
+# %% ../nbs/tibetan_spans/cli.ipynb #35969e9f
 @app.command()
 def evaluate(
     gold: Annotated[
@@ -150,22 +150,22 @@ def evaluate(
         raise InputError("saved predictions are scored as they are: drop --model and --threshold")
     if output and errors and output.resolve() == errors.resolve():
         raise InputError("--output and --errors need two names")
+    from tibetan_spans.pipeline import Extractor, model_folder
+
+    check_outputs([output, errors], [gold, predictions, training, model_folder(model)])
     records, train = read_records(gold), read_records(training) if training else []
     if not records:
         raise InputError(f"{gold}: has no records")
     if predictions:
         found = summary.read_predictions(predictions, records)
     else:
-        from tibetan_spans.pipeline import Extractor
-
         extractor = Extractor.load(model, parse_thresholds(threshold))
         found = predict_records(extractor.predict, records)
     evaluation = summary.evaluate(records, found, train, iou)
-    inputs = [path for path in (gold, predictions, training) if path]
     if output:
-        write_json(output, evaluation, *inputs)
+        write_json(output, evaluation)
     if errors:
-        write_jsonl(errors, error_rows(classify(records, found)), *inputs)
+        write_jsonl(errors, error_rows(classify(records, found)))
     print(text_report(evaluation))
 
 # %% ../nbs/tibetan_spans/cli.ipynb #def87d32

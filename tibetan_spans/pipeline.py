@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['KINDS', 'model_folder', 'Extractor']
 
-# %% ../nbs/tibetan_spans/pipeline.ipynb #c3dde693
+# %% ../nbs/tibetan_spans/pipeline.ipynb #3a555757
 import os
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
@@ -14,8 +14,17 @@ from pathlib import Path
 from typing import Self
 
 from _labkit.errors import InputError, input_error
-from _labkit.files import Row, StrPath, read_jsonl, read_text, write_jsonl
+from _labkit.files import (
+    Row,
+    StrPath,
+    check_outputs,
+    file_identity,
+    read_jsonl,
+    read_text,
+    write_jsonl,
+)
 from _labkit.folders import MANIFEST, read_manifest
+from _labkit.inputs import Failures, folder_files, is_companion
 from _labkit.timing import progress
 from _labkit.workers import sized_groups, spread
 from tibetan_spans.models import tagger
@@ -25,18 +34,33 @@ from tibetan_spans.neural.model import CLUES, LargeModel, predictions
 from tibetan_spans.records import LABELS, Prediction, parse_label, row_id
 from tibetan_spans.windows import windows
 
-# %% ../nbs/tibetan_spans/pipeline.ipynb #58d96e17
+# %% ../nbs/tibetan_spans/pipeline.ipynb #e7c01705
 _Named = tuple[str | int, str]
 
 
-def _files(path: Path) -> list[Path]:
+def _is_jsonl(file: Path) -> bool:
+    return file.name.lower().removesuffix(".xz").endswith((".jsonl", ".ndjson", ".json"))
+
+
+def _holds_texts(file: Path) -> bool:
+    return _is_jsonl(file) and any("text" in row for _, row in read_jsonl(file))
+
+
+def _files(path: Path, output: StrPath | None, failures: Failures) -> list[Path]:
+    """`path`, or the files in that folder, less the result that this run is to replace."""
     if not path.is_dir():
         path.stat()  # names a file that is not there, whatever its ending
         return [path]
-    found = (file for file in path.rglob("*") if file.suffix.lower() == ".txt" and file.is_file())
-    if texts := sorted(f for f in found if "/." not in f"/{f.relative_to(path).as_posix()}"):
-        return texts
-    raise input_error(path, "the folder holds no .txt file")
+    result = file_identity(output)
+    found = [
+        file
+        for file in folder_files(path, failures)
+        if file.suffix.lower() == ".txt"
+        or not (is_companion(file) or file_identity(file) == result and not _holds_texts(file))
+    ]
+    if not any(file.suffix.lower() == ".txt" or _is_jsonl(file) for file in found):
+        raise input_error(path, "the folder holds no .txt or .jsonl file")
+    return found
 
 
 def _texts(file: Path, root: Path) -> Iterator[_Named]:
@@ -44,7 +68,7 @@ def _texts(file: Path, root: Path) -> Iterator[_Named]:
         name = file.name if file == root else file.relative_to(root).as_posix()
         yield os.fsencode(name).decode(errors="replace"), read_text(file)
         return
-    if not file.name.lower().removesuffix(".xz").endswith((".jsonl", ".ndjson", ".json")):
+    if not _is_jsonl(file):
         raise input_error(file, "expected a .txt file, a .jsonl file or a folder")
     for number, row in read_jsonl(file):
         try:
@@ -55,7 +79,7 @@ def _texts(file: Path, root: Path) -> Iterator[_Named]:
             raise input_error(file, '"text" must be a string', number)
         yield row["id"], row["text"]
 
-# %% ../nbs/tibetan_spans/pipeline.ipynb #c406350b
+# %% ../nbs/tibetan_spans/pipeline.ipynb #fa44243a
 KINDS = {tagger.KIND: tagger.VERSION} | VERSIONS  # with the newest format of each
 
 
@@ -77,6 +101,7 @@ class Extractor:
 
     model: SpanModel
     thresholds: Mapping[str, float]
+    folder: Path | None = None  # of the model, in which no output may replace a file
 
     @classmethod
     def load(
@@ -94,8 +119,12 @@ class Extractor:
         except (KeyError, TypeError, ValueError):
             raise input_error(path / MANIFEST, "needs thresholds and a calibration") from None
         if large:
-            return cls(LargeModel(load_reader(path, manifest), weights), own | overrides)
-        return cls(tagger.Tagger(tagger.load_network(path), weights), own | overrides)
+            return cls(
+                LargeModel(load_reader(path, manifest), weights), own | overrides, path.resolve()
+            )
+        return cls(
+            tagger.Tagger(tagger.load_network(path), weights), own | overrides, path.resolve()
+        )
 
     def predict(self, text: str) -> list[Prediction]:
         """The spans of one whole text, in its order. Only its two ends are read."""
@@ -104,10 +133,22 @@ class Extractor:
         return predictions(self.model.propose(parts), text, self.thresholds)
 
     def process(self, input: StrPath, output: StrPath | None = None) -> None:
-        """Write a JSONL row for each text in `input`: all of them or none. No `output` prints."""
-        sources = _files(Path(input))
-        rows = self._rows(text for source in sources for text in _texts(source, Path(input)))
-        write_jsonl(output, rows if output else list(rows), *sources)
+        """Write a JSONL row for each text in `input`. No `output` prints.
+
+        A bad file in a folder is logged, and raises an error once the others are written.
+        """
+        root, failures = Path(input), Failures(Path(input))
+        sources = _files(root, output, failures)
+        check_outputs([output], [*sources, self.folder])
+
+        def texts() -> Iterator[_Named]:
+            for source in sources:
+                with failures.noted():
+                    yield from _texts(source, root)
+
+        rows = self._rows(texts())
+        write_jsonl(output, rows if output else list(rows))
+        failures.check()
 
     def _answer(self, texts: list[_Named]) -> list[Row]:
         return [{"id": name, "spans": self.predict(text)} for name, text in texts]

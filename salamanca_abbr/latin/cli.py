@@ -57,7 +57,7 @@ def vectors(
 
     write_vectors(LatinBert.load(model, layers), input, output)
 
-# %% ../../nbs/salamanca_abbr/latin/cli.ipynb #eceeba9d
+# %% ../../nbs/salamanca_abbr/latin/cli.ipynb #ed1df1fd
 class Method(StrEnum):
     """How a tagger is trained."""
 
@@ -102,7 +102,7 @@ def train_tagger(
     from salamanca_abbr.latin import saving, tagger, tagger_training
     from salamanca_abbr.latin.model import LatinBert
 
-    saving.check_folder(output, tagger.KIND)
+    saving.check_folder(output, tagger.KIND, model, start)
     recipe = tagger_training.Recipe("adapted" if start else method.value, epochs, learning_rate)
     banks = (
         tagger_training.read_treebank(input),
@@ -142,7 +142,7 @@ def tag(
 
     Tagger.load(tagger).tag_file(input, output)
 
-# %% ../../nbs/salamanca_abbr/latin/cli.ipynb #10453c3f
+# %% ../../nbs/salamanca_abbr/latin/cli.ipynb #f67de4ce
 @app.command()
 def train_senses(
     input: Annotated[
@@ -167,7 +167,7 @@ def train_senses(
     from salamanca_abbr.latin.sense_examples import read_examples
     from salamanca_abbr.latin.senses import KIND, SenseProbe
 
-    check_folder(output, KIND)
+    check_folder(output, KIND, model)
     examples = read_examples(input)
     probe = SenseProbe.train(LatinBert.load(model, layers), examples)
     probe.save(output)

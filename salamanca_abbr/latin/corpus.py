@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['text_files', 'unbracketed', 'texts', 'Corpus', 'quoted']
 
-# %% ../../nbs/salamanca_abbr/latin/corpus.ipynb #ee7f41cd
+# %% ../../nbs/salamanca_abbr/latin/corpus.ipynb #e51f5ed3
 import re
 from array import array
 from collections import defaultdict
@@ -20,10 +20,11 @@ from numpy.typing import NDArray
 
 from _labkit.errors import input_error
 from _labkit.files import read_jsonl, read_text
+from _labkit.inputs import folder_files
 from _labkit.timing import progress
 from salamanca_abbr.latin.words import folded, sentences, words
 
-# %% ../../nbs/salamanca_abbr/latin/corpus.ipynb #12dbd904
+# %% ../../nbs/salamanca_abbr/latin/corpus.ipynb #fac96c54
 _EDITORIAL = re.compile(r"\[(?:[IVXLC]+\b|[\d. ])+[a-z]?\]|[<>\[\]]")
 
 
@@ -31,9 +32,10 @@ def text_files(source: Path) -> list[Path]:
     """`source`, or the files of text in that folder."""
     if not source.exists():
         raise input_error(source, "no such file or folder")
-    inside = (path for path in source.rglob("*") if not path.name.startswith("."))
-    found = sorted(p for p in inside if p.name.lower().endswith((".txt", ".jsonl", ".jsonl.xz")))
-    return found if source.is_dir() else [source]
+    if not source.is_dir():
+        return [source]
+    endings = ".txt", ".jsonl", ".jsonl.xz"
+    return [path for path in folder_files(source) if path.name.lower().endswith(endings)]
 
 
 def unbracketed(text: str) -> str:

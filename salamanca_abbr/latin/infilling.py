@@ -106,7 +106,7 @@ def _scores(bert: LatinBert, gap: Gap, ids: Ids, beam: int, floor: float) -> NDA
         parts[alive, done:] = rest[rows, ids[alive, done:]]
     return np.asarray(parts.sum(1))
 
-# %% ../../nbs/salamanca_abbr/latin/infilling.ipynb #30a30b89
+# %% ../../nbs/salamanca_abbr/latin/infilling.ipynb #43d81557
 BEAM = 4
 _LENGTHS = 4  # how many lengths are tried, from the shortest that fits
 
@@ -185,6 +185,6 @@ class Infiller:
         if not any(row.guesses for row in rows):
             raise InputError(f"no listed word fits {gaps[0][1].letters}; add words with --words")
         if output:
-            write_jsonl(output, rows, *inputs)
+            write_jsonl(output, rows, *inputs, *self.bert.sources)
         else:
             print(*rows, sep="\n\n")

@@ -74,7 +74,7 @@ def by_sentence(rows: Vectors, sentences: Sentences) -> list[Vectors]:
     """A row for each word, as an array for each sentence."""
     return [rows[start:end] for start, end in pairwise(accumulate(map(len, sentences), initial=0))]
 
-# %% ../../nbs/salamanca_abbr/latin/model.ipynb #b52c8bb2
+# %% ../../nbs/salamanca_abbr/latin/model.ipynb #8bcf3d27
 class LatinBert:
     """The vectors that a masked language model gives to words."""
 
@@ -84,13 +84,16 @@ class LatinBert:
         self.layers: int = config.num_hidden_layers
         places = getattr(config, "max_position_embeddings", 512) - 2  # RoBERTa skips two
         self.window: int = min(_WIDEST, places, network.longest)
+        self.sources: list[Path] = []  # the folders it came from, which no output may replace
         self._known: dict[str, list[int]] = {}
 
     @classmethod
     def load(cls, name_or_folder: StrPath | None = None, layers: int | None = None) -> Self:
         """A folder, a Hub name, or the shipped model. With `layers`, only the lowest are run."""
         source = name_or_folder or str(files("salamanca_abbr.latin") / "weights")
-        return cls(_network(source, layers), str(name_or_folder) if name_or_folder else None)
+        bert = cls(_network(source, layers), str(name_or_folder) if name_or_folder else None)
+        bert.sources.append(Path(source).expanduser().resolve())
+        return bert
 
     @property
     def checkpoint(self) -> "Checkpoint":

@@ -5,8 +5,9 @@
 # %% auto #0
 __all__ = ['check_folder', 'new_folder', 'save_encoder', 'opened_folder']
 
-# %% ../../nbs/salamanca_abbr/latin/saving.ipynb #10a9882b
-import os
+# %% ../../nbs/salamanca_abbr/latin/saving.ipynb #3835c610
+import re
+import shutil
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -15,20 +16,28 @@ from pathlib import Path
 from safetensors import SafetensorError
 
 from _labkit.errors import input_error
-from _labkit.files import Row, StrPath
+from _labkit.files import Row, StrPath, check_outputs
 from _labkit.folders import MANIFEST, read_manifest
 from salamanca_abbr.latin.model import LatinBert
 
-# %% ../../nbs/salamanca_abbr/latin/saving.ipynb #4ebe91ee
-def check_folder(folder: StrPath, kind: str) -> None:
-    """Refuse a `folder` that holds something else or cannot be written. Call it before training."""
+# %% ../../nbs/salamanca_abbr/latin/saving.ipynb #8511eec7
+_ASIDE = ".partial"
+_DISK_FAILED = "No space left on device|disk is full|disk I/O error|Disk quota exceeded|too large"
+
+
+def check_folder(folder: StrPath, kind: str, *models: StrPath | None) -> None:
+    """Refuse a `folder` that cannot be written, or holds something else or one of `models`.
+
+    Call it before training.
+    """
     path = Path(folder)
+    if any(model and Path(model).resolve().is_relative_to(path.resolve()) for model in models):
+        raise input_error(folder, "holds the model that this run reads; name another folder")
     if (path / MANIFEST).is_file():
         read_manifest(path, {kind: 1})
-    elif path.exists() and (not path.is_dir() or any(path.iterdir())):
+    elif path.is_file() or (any(path.glob("*")) and not any(path.glob(f"{_ASIDE}*"))):
         raise input_error(folder, "is in use; name a new or empty folder")
-    if not os.access(next(p for p in (path, *path.parents) if p.exists()), os.W_OK):
-        raise input_error(folder, "cannot be written (Permission denied)")
+    check_outputs([folder], [])
 
 
 @contextmanager
@@ -36,15 +45,22 @@ def new_folder(folder: StrPath, kind: str) -> Iterator[Path]:
     """A place to write what `folder` is to hold."""
     check_folder(folder, kind)
     Path(folder).mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(prefix=".partial", dir=folder) as aside:
+    for leftover in Path(folder).glob(f"{_ASIDE}*"):
+        shutil.rmtree(leftover)
+    with tempfile.TemporaryDirectory(prefix=_ASIDE, dir=folder) as aside:
         (written := Path(aside, "new")).mkdir()
-        yield written
+        try:
+            yield written
+        except Exception as error:  # SQLite, faiss and safetensors each have their own
+            if not (cause := re.search(_DISK_FAILED, str(error))):
+                raise
+            raise input_error(folder, f"cannot be written ({cause[0]})") from None
         for path in sorted(written.iterdir(), key=lambda path: path.name == MANIFEST):
             if (target := Path(folder, path.name)).is_dir():
                 target.replace(Path(aside, path.name))  # no file of the old encoder may stay
             path.replace(target)
 
-# %% ../../nbs/salamanca_abbr/latin/saving.ipynb #0c8e5f5b
+# %% ../../nbs/salamanca_abbr/latin/saving.ipynb #f9396dfd
 def save_encoder(bert: LatinBert, folder: Path) -> Row:
     """What the manifest of `folder` must say to find `bert` again."""
     name = bert.name
@@ -65,6 +81,7 @@ def opened_folder(folder: StrPath, kind: str) -> Iterator[tuple[Row, LatinBert]]
         if bert.fingerprint != saved["fingerprint"]:
             raise input_error(folder, "its encoder has changed since training; train it again")
         bert.name = saved["name"]
+        bert.sources.append(Path(folder).resolve())
         yield manifest, bert
     except (KeyError, TypeError, RuntimeError, SafetensorError) as error:
         raise input_error(folder, f"is damaged ({str(error)[:100]})") from None

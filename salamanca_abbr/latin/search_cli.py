@@ -73,7 +73,7 @@ def infill(
     inputs = [file for path in (input, words) if path for file in input_files(path)]
     Infiller(LatinBert.load(model), more).write(gaps, top, output, *inputs)
 
-# %% ../../nbs/salamanca_abbr/latin/search_cli.ipynb #a400416f
+# %% ../../nbs/salamanca_abbr/latin/search_cli.ipynb #7142224b
 @app.command()
 def index(
     input: Annotated[Path, typer.Option("--input", "-i", help=_FILES)],
@@ -86,17 +86,19 @@ def index(
     Example:
       salamanca-abbr latin index --input corpus/ --output index/
     """
-    from salamanca_abbr.latin.reading import read_sentences
+    from salamanca_abbr.latin.reading import open_sentences
 
-    sentences = read_sentences(input)
-    require_latin("faiss")
-    from salamanca_abbr.latin.model import LatinBert
-    from salamanca_abbr.latin.neighbours import Index
+    with open_sentences(input, output) as sentences:
+        require_latin("faiss")
+        from salamanca_abbr.latin.model import LatinBert
+        from salamanca_abbr.latin.neighbours import KIND, Index
+        from salamanca_abbr.latin.saving import check_folder
 
-    built = Index.build(sentences, output, LatinBert.load(model))
-    print(f"{output}: {len(built):,} words and signs", file=sys.stderr)
+        check_folder(output, KIND, model)
+        built = Index.build(sentences, output, LatinBert.load(model))
+        print(f"{output}: {len(built):,} words and signs", file=sys.stderr)
 
-# %% ../../nbs/salamanca_abbr/latin/search_cli.ipynb #78a26aeb
+# %% ../../nbs/salamanca_abbr/latin/search_cli.ipynb #48be52ea
 @app.command()
 def neighbours(
     sentence: Annotated[str, typer.Argument(help="The sentence in which the word stands.")],
@@ -125,6 +127,6 @@ def neighbours(
     opened = Index.load(index, LatinBert.load(model) if model else None)
     found = opened.search(sentence, word, top, occurrence=occurrence, context=context, exact=exact)
     if output:
-        write_jsonl(output, found, *index.iterdir())
+        write_jsonl(output, found, index, *opened.bert.sources)
     else:
         print(found)

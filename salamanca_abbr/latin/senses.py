@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['KIND', 'sense_vectors', 'Classifiers', 'Finding', 'SenseProbe']
 
-# %% ../../nbs/salamanca_abbr/latin/senses.ipynb #71e4394a
+# %% ../../nbs/salamanca_abbr/latin/senses.ipynb #68c9afe7
 import csv
 import io
 from collections import defaultdict
@@ -25,7 +25,7 @@ from _labkit.workers import sized_groups
 from salamanca_abbr.latin.frozen import cached
 from salamanca_abbr.latin.model import PART, LatinBert, by_sentence
 from salamanca_abbr.latin.network import Vectors
-from salamanca_abbr.latin.reading import Sentence, input_files, read_sentences
+from salamanca_abbr.latin.reading import Sentence, open_sentences
 from salamanca_abbr.latin.saving import new_folder, opened_folder, save_encoder
 from salamanca_abbr.latin.sense_examples import Example, Occurrence, by_headword
 from salamanca_abbr.latin.words import folded, plain
@@ -92,7 +92,7 @@ class Classifiers:
                 float(1 / np.exp(scores - scores.max()).sum()),
             )
 
-# %% ../../nbs/salamanca_abbr/latin/senses.ipynb #11e755d7
+# %% ../../nbs/salamanca_abbr/latin/senses.ipynb #a98b0a3d
 KIND = "latin-senses"
 
 
@@ -159,10 +159,12 @@ class SenseProbe:
 
     def find_in_file(self, input: StrPath, output: StrPath | None = None) -> None:
         """Write a table, with tabs between its columns, of the occurrences in a file or folder."""
-        found = self.find(read_sentences(input))
-        with open_output(output, *input_files(input)) as file:
+        with (
+            open_sentences(input, output, *self.bert.sources) as sentences,
+            open_output(output) as file,
+        ):
             file.write(_row(Finding._fields))
-            for finding in found:
+            for finding in self.find(sentences):
                 file.write(_row([f"{c:.3f}" if isinstance(c, float) else c for c in finding]))
 
     def save(self, folder: StrPath) -> None:

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['KIND', 'bare', 'Tagger']
 
-# %% ../../nbs/salamanca_abbr/latin/tagger.ipynb #a544fe3d
+# %% ../../nbs/salamanca_abbr/latin/tagger.ipynb #f520fb14
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -21,7 +21,7 @@ from _labkit.timing import progress
 from _labkit.workers import sized_groups
 from salamanca_abbr.latin.heads import LettersHead, LinearHead
 from salamanca_abbr.latin.model import PART, LatinBert, Sentences, check_sentences
-from salamanca_abbr.latin.reading import input_files, read_sentences
+from salamanca_abbr.latin.reading import open_sentences
 from salamanca_abbr.latin.saving import new_folder, opened_folder, save_encoder
 
 # %% ../../nbs/salamanca_abbr/latin/tagger.ipynb #2fbd428c
@@ -30,7 +30,7 @@ def bare(sentence: Iterable[str]) -> list[str]:
     spelled = ("et" if word == "&" else word for word in sentence)
     return [word[1:] if word[:1] == "-" and word[1:].isalpha() else word for word in spelled]
 
-# %% ../../nbs/salamanca_abbr/latin/tagger.ipynb #cf0a6ba7
+# %% ../../nbs/salamanca_abbr/latin/tagger.ipynb #d72a7daf
 KIND = "latin-tagger"
 
 
@@ -71,8 +71,12 @@ class Tagger:
 
     def tag_file(self, input: StrPath, output: StrPath | None = None) -> None:
         """Write CoNLL-U for a file or folder. CoNLL-U keeps all but its UPOS column."""
-        numbered = enumerate(read_sentences(input), 1)
-        with open_output(output, *input_files(input)) as file, progress("words") as bar:
+        with (
+            open_sentences(input, output, *self.bert.sources) as sentences,
+            open_output(output) as file,
+            progress("words") as bar,
+        ):
+            numbered = enumerate(sentences, 1)
             for part in sized_groups(numbered, lambda pair: len(pair[1].words), PART):
                 found = self.tag([sentence.printed for _, sentence in part])
                 for (number, sentence), tags in zip(part, found, strict=True):

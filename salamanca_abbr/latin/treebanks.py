@@ -36,7 +36,7 @@ class Tree:
             row[UPOS] = tag
         return "\n".join([*self.comments, *map("\t".join, rows), "\n"])
 
-# %% ../../nbs/salamanca_abbr/latin/treebanks.ipynb #bb20613a
+# %% ../../nbs/salamanca_abbr/latin/treebanks.ipynb #7998d860
 _NOT_A_WORD = re.compile(r"\d+[-.]\d+")
 
 
@@ -46,12 +46,7 @@ def _blocks(path: StrPath) -> Iterator[list[tuple[int, str]]]:
         if block and number > block[-1][0] + 1:
             yield block
             block = []
-        try:
-            block.append((number, data.decode()))
-        except UnicodeDecodeError:
-            raise input_error(
-                path, "the text is not UTF-8; save the file as UTF-8", number
-            ) from None
+        block.append((number, data.decode()))
     if block:
         yield block
 

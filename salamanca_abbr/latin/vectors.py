@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Encoded', 'write_vectors']
 
-# %% ../../nbs/salamanca_abbr/latin/vectors.ipynb #9225d093
+# %% ../../nbs/salamanca_abbr/latin/vectors.ipynb #06a63c10
 import tempfile
 from collections.abc import Iterable, Iterator
 from pathlib import Path
@@ -20,7 +20,7 @@ from _labkit.timing import progress
 from _labkit.workers import sized_groups
 from salamanca_abbr.latin.model import PART, LatinBert
 from salamanca_abbr.latin.network import Vectors
-from salamanca_abbr.latin.reading import Sentence, input_files, read_sentences
+from salamanca_abbr.latin.reading import Sentence, open_sentences
 
 # %% ../../nbs/salamanca_abbr/latin/vectors.ipynb #17a27d80
 Encoded = Iterable[tuple[Sentence, Vectors]]
@@ -43,7 +43,7 @@ def _write_lines(file: IO[bytes], encoded: Encoded) -> None:
         )
         file.write(b"\n")
 
-# %% ../../nbs/salamanca_abbr/latin/vectors.ipynb #70a2805f
+# %% ../../nbs/salamanca_abbr/latin/vectors.ipynb #00d67ff4
 _LONGEST = 64  # NumPy gives every word the room of the longest
 
 
@@ -72,8 +72,8 @@ def write_vectors(bert: LatinBert, input: StrPath, output: StrPath | None = None
     suffix = Path(output or "").suffix.lower()
     if suffix == ".npy":
         raise input_error(str(output), "would hold no words; name it .npz")
-    encoded = _encoded(bert, read_sentences(input))
-    with open_output(output, *input_files(input)) as file:
+    with open_sentences(input, output, *bert.sources) as sentences, open_output(output) as file:
+        encoded = _encoded(bert, sentences)
         if suffix == ".npz":
             _write_arrays(file, encoded, bert)
         else:

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Entry', 'OUTLINER_QUERY', 'Reject', 'database_record', 'packed_or_plain', 'source_files', 'read_source']
 
-# %% ../../nbs/tibetan_spans/data/sources.ipynb #689130ce
+# %% ../../nbs/tibetan_spans/data/sources.ipynb #5181f593
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -13,6 +13,7 @@ from typing import Any
 
 from _labkit.errors import InputError, input_error, require
 from _labkit.files import Row, StrPath, parse_row, read_jsonl
+from _labkit.inputs import folder_files
 from tibetan_spans.data.database import is_database, query_rows
 from tibetan_spans.records import (
     FORMAT_VERSION,
@@ -153,7 +154,7 @@ def _hub_entries(document: Row, path: Path, number: int) -> Iterator[Entry]:
         row = segment | {"id": segment.get("segment_id"), "content": document.get("text")}
         yield _checked(_hub_record, row, path, number)
 
-# %% ../../nbs/tibetan_spans/data/sources.ipynb #ab65767b
+# %% ../../nbs/tibetan_spans/data/sources.ipynb #5417c984
 def _parquet_rows(path: Path) -> Iterator[tuple[int, Row]]:
     require("database", "pyarrow")
     import pyarrow.parquet
@@ -190,7 +191,7 @@ def source_files(source: str) -> list[Path]:
     path = Path(source)
     if not path.is_dir():
         return [path]
-    if files := sorted(file for file in path.rglob("*") if file.suffix.lower() == ".parquet"):
+    if files := [file for file in folder_files(path) if file.suffix.lower() == ".parquet"]:
         return files
     raise input_error(path, "the folder has no .parquet file; for JSONL, name the file")
 

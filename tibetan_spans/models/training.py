@@ -7,7 +7,6 @@ __all__ = ['read_passages', 'Recipe', 'starting_network', 'build_model']
 
 # %% ../../nbs/tibetan_spans/models/training.ipynb #a8ee6329
 import copy
-import lzma
 import random
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, fields
@@ -16,7 +15,6 @@ from typing import Self
 
 import torch
 
-from _labkit.errors import input_error
 from _labkit.files import Row, read_text
 from tibetan_spans.models.augment import Augmenter
 from tibetan_spans.models.calibration import finish_model
@@ -24,16 +22,10 @@ from tibetan_spans.models.network import Network, export, pretrain, train
 from tibetan_spans.models.tagger import NETWORK_FILE
 from tibetan_spans.records import Record
 
-# %% ../../nbs/tibetan_spans/models/training.ipynb #224a446d
+# %% ../../nbs/tibetan_spans/models/training.ipynb #417c63f8
 def read_passages(path: Path) -> tuple[list[str], list[str]]:
     """The passages of a file, one a line: those to train on, and those held out, shuffled."""
-    try:
-        text = (
-            lzma.decompress(path.read_bytes()).decode() if path.suffix == ".xz" else read_text(path)
-        )
-    except (lzma.LZMAError, UnicodeError):
-        raise input_error(path, "is not UTF-8 text that xz has packed") from None
-    passages = [line for line in text.splitlines() if line.strip()]
+    passages = [line for line in read_text(path).splitlines() if line.strip()]
     held = passages[::10]
     del passages[::10]
     return passages, random.Random(0).sample(held, len(held))
