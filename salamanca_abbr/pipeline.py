@@ -5,9 +5,10 @@
 # %% auto #0
 __all__ = ['Defaults', 'Pipeline']
 
-# %% ../nbs/salamanca_abbr/pipeline.ipynb #ec9f96e6
+# %% ../nbs/salamanca_abbr/pipeline.ipynb #df036f0c
+import re
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache, partial
 from pathlib import Path
@@ -27,12 +28,14 @@ from salamanca_abbr.overrides import Overrides
 from salamanca_abbr.parts import read_in_parts, shaped
 from salamanca_abbr.records import (
     CLOSE,
+    GAP,
     OPEN,
     Document,
     Edit,
     Line,
     Reading,
     Readings,
+    body_end,
     in_order,
     overlaps,
 )
@@ -41,11 +44,25 @@ from salamanca_abbr.result import Result
 if TYPE_CHECKING:
     from salamanca_abbr.review.decisions import Decisions
 
-# %% ../nbs/salamanca_abbr/pipeline.ipynb #677e29fb
+# %% ../nbs/salamanca_abbr/pipeline.ipynb #13511270
+def _at_gaps(batch: Batch, joins: Flags) -> Iterator[tuple[int, Edit]]:
+    """Each gap with the character on either side of it, which may be across a join."""
+    for i, line in enumerate(batch.lines):
+        for gap in re.finditer(re.escape(GAP), line.text) if GAP in line.text else ():
+            yield i, Edit(gap.start() - 1, gap.end() + 1, GAP, GAP)
+            if gap.start() == 0 and i and joins[i - 1]:
+                end = body_end(batch.lines[i - 1].text)
+                yield i - 1, Edit(end - 1, end, GAP, GAP)
+            if gap.end() == body_end(line.text) and joins[i]:
+                yield i + 1, Edit(0, 1, GAP, GAP)
+
+
 def _new_edits(
     batch: Batch, joins: Flags, overrides: Overrides | None, expander: Expander
 ) -> dict[int, list[Edit]]:
     taken = {i: list(line.settled) for i, line in enumerate(batch.lines) if line.settled}
+    for line, gap in _at_gaps(batch, joins):
+        taken.setdefault(line, []).append(gap)
     edits: dict[int, list[Edit]] = defaultdict(list)
 
     def is_free(word: list[tuple[int, Edit]]) -> bool:

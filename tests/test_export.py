@@ -61,7 +61,7 @@ def sic(printed, corrected):
         (f'ra{JOIN}tion<g ref="#chare0303">em</g>.', "⦃ra|tionẽ⦄.", "ra|tionem."),
         ('<g ref="#char204a">et</g> <g ref="#char017f">f</g>i', "⦃⁊⦄ ſi", "et ſi"),
         (choice('a<g ref="#charu0303">u</g>t', "autem"), "⦃aũt⦄", "autem"),
-        ("a € <del>b</del><gap/> <fw>c</fw>\n<foreign>d</foreign>", "a € b d", "a € b d"),
+        ("a € <del>b</del><gap/> <fw>c</fw>\n<foreign>d</foreign>", "a € b[…] d", "a € b[…] d"),
     ],
 )
 def test_pure_expansion(inline, source, target):

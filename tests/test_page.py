@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 from lxml import etree
 
 from _labkit.errors import InputError
+from salamanca_abbr import Pipeline
 from salamanca_abbr.formats import page as page_format
 from salamanca_abbr.formats.files import process, read_documents
 from salamanca_abbr.formats.xml import parse_bytes
@@ -215,3 +216,19 @@ def test_page_2010_is_read_but_not_written(tmp_path):
         run(tmp_path, old)
     assert not (tmp_path / "out").exists()
     assert run(tmp_path, old, reading_text=True) == b"lex non obligat\n"
+
+
+@pytest.mark.parametrize(
+    ("kind", "letter", "rest", "text"),
+    [
+        ("drop-capital", "Q", "Voniam lex iubet", "QVoniam lex iubet"),
+        ("drop-capital", "I", "N principio erat", "IN principio erat"),
+        ("drop-capital", "S", "ed contra est", "Sed contra est"),
+        ("drop-capital", "O", "Domine Deus", "O\n\nDomine Deus"),
+        ("heading", "V", "Bi lex iubet", "V\n\nBi lex iubet"),
+    ],
+)
+def test_a_drop_capital_begins_the_next_word(kind, letter, rest, text, tmp_path):
+    (tmp_path / "a.xml").write_text(page(region(kind, letter), region("paragraph", rest)))
+    Pipeline.load().process(tmp_path / "a.xml", tmp_path / "a.txt", reading_text=True)
+    assert (tmp_path / "a.txt").read_text() == text + "\n"

@@ -20,7 +20,9 @@ from salamanca_abbr.formats.reading_text import reading_text
 from salamanca_abbr.formats.tei import TeiFile, check_promise
 from salamanca_abbr.formats.tei_sections import PARAGRAPHS, SECTION, LargeTeiFile
 from salamanca_abbr.formats.xml import parse_bytes
-from salamanca_abbr.records import Edit, Reading, body_end, has_hyphen
+from salamanca_abbr.records import Edit, Line, Reading, body_end, has_hyphen
+from salamanca_abbr.review.cases import Review
+from salamanca_abbr.review.decisions import Decision, Decisions
 
 DATA = Path(__file__).parents[1] / "data"
 SCHEMA = DATA / "raw/salamanca/meta/saltei.rng"
@@ -187,10 +189,101 @@ def test_a_reading_text_has_whole_words():
         ('ciui<g ref="char:EOLhyphen"/>tas nõ<g ref="char:EOLunhyphen"/>dum', "ciuitas nondum"),
         ("a <subst>\n<del>cũ</del>\n<add>nõ</add></subst> est", "a non est"),
         ("<addrLine>Salmanticae</addrLine><addrLine>apud</addrLine>", "Salmanticae apud"),
+        ('ciui<g ref="char:EOLhyphen"/>\n <pb/>\n tas', "ciuitas"),
+        ("Rex<space/>regit <space/> ius", "Rex regit ius"),
+        ("<choice><abbr>S.R.</abbr><expan>Sacra<space/>Rota</expan></choice>", "Sacra Rota"),
+        # tokens
+        ("<w>tã</w><w>bene</w><num>2</num><name><w>Roma</w></name>", "tan bene 2 Roma"),
+        ("<w>a</w><pc>,</pc><w>b</w><pc>(</pc><w>c</w><pc>)</pc><w>.</w>", "a, b (c)."),
+        ("<w>a</w>\n <pc>,</pc>\n <pc join='right'>“</pc>\n <w>b</w>", "a, “b"),
+        ("<w>a</w><pc>-</pc><w>b</w> <pc>-</pc> <w>c</w>", "a-b - c"),
+        ("<w>a</w>\n<pc force='weak'>-</pc>\n<w>b</w>", "a-b"),
+        ("<w>arma</w>\n<w join='left'>que</w><w join='right'>me</w><w>cum</w>", "armaque mecum"),
+        ("<w><w>arma</w><w>que</w></w><w>\n <m>can</m>\n <m>o</m>\n</w>", "armaque cano"),
+        ("<w part='I'>le</w>\n<lb/><w part='M'>gi</w> <w part='F'>bus</w>", "legibus"),
+        ("<w>le\n<lb/>gi<pb/>bus</w><lb/><w>cõ</w><lb/><w>tra</w>", "legibus con tra"),
+        ("<w>le</w><pc>-</pc><lb/><w>ge</w><w>a</w><lb rendition='#hyphen'/><w>b</w>", "lege ab"),
+        ("<w>res publica</w>", "res publica"),
+        # indented parts of a word
+        ("tibi<expan>\n <am>\n  <g/>\n </am>\n <ex>que</ex>\n</expan>, ait", "tibique, ait"),
+        ("<expan>\n <abbr>Imp</abbr>\n <ex>erator</ex>\n</expan> ait", "Imperator ait"),
+        ("<expan>r<ex>es</ex> <ex>publica</ex></expan>", "res publica"),
+        ("<choice><abbr>d.</abbr><expan>\n<hi>d</hi>\n<ex>ic</ex>\n</expan></choice>", "dic"),
+        # gaps
+        ("l<gap><desc>•</desc></gap>ge <gap/> 15<damage><gap/></damage>4", "l[…]ge […] 15[…]4"),
+        ("l<gap/><supplied>e</supplied>ge", "lege"),
+        ("le-<pb/><gap reason='duplicate'/><pb/>ge", "lege"),
     ],
 )
 def test_other_editions_markup_neither_joins_nor_parts_words(body, text):
     assert text_of(f"<p>{body}</p>") == [text + "\n"]
+
+
+def test_a_gap_between_blocks_leaves_them_apart():
+    assert text_of("<div><gap/><p>a</p><p>b</p></div>") == ["[…]", "a", "b\n"]
+
+
+@pytest.mark.parametrize(
+    ("body", "texts"),
+    [
+        ("<div><p>le-</p><pb/></div><div><head>de iure</head></div>", ["le-", "de iure\n"]),
+        ("<p>le-</p><lb/><head>TITVLVS</head>", ["le-", "TITVLVS\n"]),
+        ("<div><p>le-</p></div><div><p>Alia</p></div>", ["le-", "Alia\n"]),
+        ("<div><p>le-</p></div><div><p><lb/>ge</p></div>", ["lege\n"]),
+        ("<head>LE-</head><head><lb/>GE</head>", ["LEGE\n"]),
+        ("<p>le-</p><head><lb break='no'/>ge</head>", ["lege\n"]),
+    ],
+)
+def test_a_dangling_hyphen_joins_nothing(body, texts):
+    assert text_of(body) == texts
+    assert (run(p5(body)) == p5(body)) == (len(texts) == 2 or "break" in body)
+
+
+def test_decisions_keep_their_places_where_markup_respaces_a_line():
+    """They were saved when the lines were read as they are typed, without their gaps."""
+    body = """<p>a<space/>b nõ<lb/>l<gap/>x tã<lb/><gap/><lb/><w>c</w><w>d</w> iã<lb/>tibi<expan>
+    <am><g/></am>\n<ex>que</ex>\n</expan> quã</p>"""
+    typed, now = [list(map(Line, ["ab nõ", "lx tã", "cd iã", "tibi @ quã"]))], opened(p5(body))
+    old, new = Review(), Review()
+    old.add("a", read(typed))
+    new.add("a", read(now.streams))
+    assert [case.place for case in old.cases] == [case.place for case in new.cases]
+    decisions = Decisions([Decision(case.place, case.printed, "X") for case in old.cases])
+    [readings] = decisions.wrap(lambda books: list(map(read, books)))([now.streams])
+    assert reading_text(readings) == "a b X l[…]x X […] c d X tibique X\n"
+
+
+def with_header(header, body="<p>a</p><p>nõ</p>"):
+    return p5(body).replace(b"<text>", f"<teiHeader>{header}</teiHeader><text>".encode())
+
+
+TITLE = "<fileDesc><titleStmt><title>a</title>\n</titleStmt><sourceDesc/></fileDesc>"
+INCLUDE = '<include xmlns="http://www.w3.org/2001/XInclude" href="shared.xml"/>'
+
+
+@pytest.mark.parametrize("size", [None, 1])
+@pytest.mark.parametrize(
+    ("header", "declared"),
+    [
+        (TITLE, ["auto", "salamanca-abbr"]),
+        ("", ["auto", "salamanca-abbr"]),
+        (TITLE + "<appInfo><application xml:id='auto'/></appInfo>", ["salamanca-abbr"]),
+        (TITLE + INCLUDE, ["salamanca-abbr"]),
+        (INCLUDE, []),
+    ],
+)
+def test_the_header_declares_our_pointers(header, declared, size):
+    result = run(data := with_header(header), size=size)
+    found = etree.fromstring(result).findall("{*}teiHeader/{*}fileDesc/{*}titleStmt/{*}respStmt")
+    assert [element.xpath("string(@xml:id)") for element in found] == declared
+    assert run(result, size=size) == result
+    undeclared = re.sub(b"<respStmt.*</respStmt>", b"", result)
+    assert run(undeclared, size=size) == result  # as an earlier release left it
+    assert without_additions(undeclared.decode()).encode() == data or not header
+
+
+def test_a_file_without_marks_gets_no_declaration():
+    assert run(data := with_header(TITLE, "<p>non</p>")) == data
 
 
 def test_a_mended_expansion_stands():
@@ -217,10 +310,12 @@ def test_nothing_to_read(data, cause, size):
         (b"<?d?>", b""),
         (b'n="1"', b'n="2"'),
         (b"<lb", b'<lb a=""'),
+        (b"<title>a</title>", b""),
+        (b"</respStmt>", b"</respStmt> "),
     ],
 )
 def test_the_check_notices_harm(harm):
-    data = b"<?d?>" + p5('<p>nõ b-<!--c--><lb n="1"/>c</p>')
+    data = b"<?d?>" + with_header(TITLE, '<p>nõ b-<!--c--><lb n="1"/>c</p>')
     check_promise(parse_bytes(data, "a.xml"), run(data))
     with pytest.raises(InputError, match="not written"):
         check_promise(parse_bytes(data, "a.xml"), run(data).replace(*harm))
@@ -234,6 +329,8 @@ LEAVES += ["<am>ꝑ</am>", "<choice><abbr>nõ</abbr> <expan>non</expan></choice>
 ROUND = [
     f"<{name}>{{}}</{name}>" for name in ("hi", "hi", "note", "fw", "p", "item", "ref", "abbr")
 ]
+LEAVES += ["<space/>", '<g ref="char:EOLhyphen"/>', "<pc>,</pc>"]
+ROUND += ["<w>{}</w>", '<w part="M">{}</w>', "<expan>{}</expan>", '<q xml:lang="pt">{}</q>']
 ROUND += ["<choice><sic>{}</sic><corr>a</corr></choice>", "<subst><add>{}</add></subst>"]
 
 
@@ -263,7 +360,7 @@ def test_the_promise_on_generated_documents(parts, tite):
     assert run(result) == result
     before, after = (
         [
-            [(line.text, line.joins_next, line.settled) for line in stream]
+            [(line.text, line.joins_next, line.settled, line.known_as) for line in stream]
             for stream in opened(data).streams
         ]
         for data in (text.encode(), result)
@@ -292,7 +389,8 @@ def test_sections_give_what_the_whole_file_gives(paragraphs, size, encoding):
     body = "".join(f"<p>{''.join(inner)}</p>{after}" for inner, after in paragraphs)
     body = re.sub("ID", lambda found: f'xml:id="i{found.start()}"', body)
     prolog = f'<?xml version="1.0" encoding="{encoding}"?><!DOCTYPE a [<!ENTITY q "ã ꝑ">]>'
-    text = f'{prolog}<TEI xml:lang="la"><text><div>{body}</div><p>nõ</p></text></TEI><!--end-->'
+    text = f'{prolog}<TEI xml:lang="la"><teiHeader/><text><div>{body}</div><p>nõ</p></text></TEI>'
+    text += "<!--end-->"
     data = text.encode(encoding, "xmlcharrefreplace")
     for given_file in (data, run(data)):
         assert opened(given_file, size).streams == opened(given_file).streams
@@ -320,6 +418,23 @@ def test_the_samples_with_the_shipped_models(path, pipeline):
     result = run(path.read_bytes(), pipeline.read)
     assert result.count(b'<expan resp="#auto #salamanca-abbr"') >= 6
     assert run(result, pipeline.read) == result
+
+
+@pytest.mark.parametrize(
+    ("body", "text"),
+    [
+        ("<p>nõ l<gap/>ẽ ſed cõ<gap/>ra</p>", "non l[…]ẽ ſed cõ[…]ra"),
+        ("<p>nõ l<gap/>-<lb/>ẽ ſed cõ-<lb/><gap/>ra</p>", "non l[…]ẽ ſed cõ[…]ra"),
+        ("<p>nõ <q xml:lang='pt'>os irmãos são</q> ſũt</p>", "non os irmãos são ſunt"),
+        ("<p><q xml:lang='pt'>São João</q> nõ erat tã bonus</p>", "São João non erat tam bonus"),
+        ("<p><lb/><q xml:lang='es'>ẽ</q></p>", "en"),
+        ("<p><lb/><q>ẽ</q></p>", "est"),
+        ("<ab type='DropCapitalZone'>Q</ab><ab>Voniam lex</ab>", "QVoniam lex"),
+    ],
+)
+def test_gaps_languages_and_drop_capitals_with_the_shipped_models(body, text, pipeline):
+    streams = TeiFile(parse_bytes(p5(body), "a.xml"), "la").streams
+    assert reading_text(pipeline.read(streams)) == text + "\n"
 
 
 @pytest.mark.full

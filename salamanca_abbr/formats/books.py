@@ -6,7 +6,7 @@
 __all__ = ['Output', 'Role', 'printable', 'Book', 'page_number', 'Block', 'Placed', 'Page', 'page_streams', 'MarkedLine',
            'with_kept', 'as_marked', 'paged_book']
 
-# %% ../../nbs/salamanca_abbr/formats/books.ipynb #a035ed60
+# %% ../../nbs/salamanca_abbr/formats/books.ipynb #662cfc0e
 import os
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -58,8 +58,8 @@ def page_number(path: Path) -> tuple[str, int]:
     series = f"{before}{'##' if side else '#'}{after}{path.suffix.lower()}"
     return str(path.parent / series), 2 * int(number) + (side == "v") if side else int(number)
 
-# %% ../../nbs/salamanca_abbr/formats/books.ipynb #d2fd0175
-Role = Literal["text", "heading", "margin", "footnote", "apart"]
+# %% ../../nbs/salamanca_abbr/formats/books.ipynb #e537e195
+Role = Literal["text", "heading", "initial", "margin", "footnote", "apart"]
 
 
 @dataclass(frozen=True)
@@ -98,7 +98,7 @@ class Page:
         """Its place in its book."""
         return page_number(self.path)[1]
 
-# %% ../../nbs/salamanca_abbr/formats/books.ipynb #d3ab9399
+# %% ../../nbs/salamanca_abbr/formats/books.ipynb #16016bed
 @dataclass(frozen=True)
 class _End:
     """Where a stream has got to."""
@@ -116,9 +116,12 @@ def _continued(ends: dict[Role, _End], block: Block, page: int) -> list[Line]:
     turned = end is not None and end.page < page
     heading = ends.pop("heading", None) if block.role in ("text", "heading") else None
     small = block.lines[0].text.lstrip()[:1].islower()
+    initial = ends.pop("initial", None) if block.role in ("text", "heading") else None
+    if initial and initial.page == page:
+        return initial.stream
     if heading and heading.page == page and (heading.broken or (small and not turned)):
         return heading.stream
-    if not end or block.role in ("heading", "apart"):
+    if not end or block.role in ("heading", "initial", "apart"):
         return []
     return end.stream if block.role == "text" or turned or end.broken else []
 
@@ -173,7 +176,7 @@ def _set_apart(pages: Sequence[Page]) -> Iterator[Page]:
         ]
         yield replace(page, blocks=blocks)
 
-# %% ../../nbs/salamanca_abbr/formats/books.ipynb #da991e4f
+# %% ../../nbs/salamanca_abbr/formats/books.ipynb #ab2c3c46
 @dataclass(slots=True)
 class MarkedLine(Line):
     """A line with marks that are kept but are no evidence."""
@@ -188,7 +191,8 @@ def with_kept(line: Line, reading: Reading) -> Reading:
         return reading
     settled = in_order(line.settled + line.kept)
     new = tuple(edit for edit in reading.edits if not overlaps(edit, line.kept))
-    marked = Line(line.text, line.lang, line.kept_join or line.joins_next, settled)
+    joins = line.kept_join or line.joins_next
+    marked = Line(line.text, line.lang, joins, settled, line.foreign, line.known_as)
     return Reading(marked, new, line.kept_join or reading.joins_next, reading.join_probability)
 
 
@@ -197,7 +201,7 @@ def as_marked(document: Document, readings: LazyReadings) -> LazyReadings:
     for lines, stream in zip(document, readings, strict=True):
         yield [with_kept(*pair) for pair in zip(lines, stream, strict=True)]
 
-# %% ../../nbs/salamanca_abbr/formats/books.ipynb #df09e059
+# %% ../../nbs/salamanca_abbr/formats/books.ipynb #0b35a32e
 def _place(readings: Sequence[Reading]) -> Iterator[Placed]:
     word = word_out = ""
     for index, (reading, words) in enumerate(zip(readings, line_words(readings), strict=True), 1):
@@ -222,6 +226,9 @@ def paged_book(pages: Sequence[Page]) -> Book:
         def result(page: Page) -> list[bytes]:
             blocks = [[placed[id(line)] for line in block.lines] for block in page.blocks]
             if as_text:
+                for at, (block, lines) in enumerate(zip(page.blocks[:-1], blocks, strict=False)):
+                    if block.role == "initial" and lines[-1].reading.joins_next:
+                        blocks[at : at + 2] = [], lines + blocks[at + 1]
                 return [paragraphs([line.words for line in block] for block in blocks).encode()]
             return [page.write([line for block in blocks for line in block])]
 

@@ -17,13 +17,14 @@ from salamanca_abbr.formats.books import Block, Page, Placed, Role
 from salamanca_abbr.formats.xml import Element, Patch, XmlFile, parse_tree, parse_xml, serialised
 from salamanca_abbr.records import Line
 
-# %% ../../nbs/salamanca_abbr/formats/layout.ipynb #704d2317
+# %% ../../nbs/salamanca_abbr/formats/layout.ipynb #79893ce4
 _ROLES: dict[Role, str] = {
     "apart": "header|footer|running|number|catch|signature|quire|topmargin|bottommargin|caption"
     "|graphic|figure|decoration|stamp|table|floating|credit|interlinear|^toc|^other$",
     "margin": "margin|gloss",
     "footnote": "note",
-    "heading": "head|title|dropcap",
+    "initial": "dropcap",
+    "heading": "head|title",
 }
 
 

@@ -5,17 +5,19 @@
 # %% auto #0
 __all__ = ['remove_choices', 'check_promise', 'TeiFile']
 
-# %% ../../nbs/salamanca_abbr/formats/tei.ipynb #6fd8d4bb
+# %% ../../nbs/salamanca_abbr/formats/tei.ipynb #bc090459
 from collections.abc import Iterable, Iterator, Sequence
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import zip_longest
 
 from lxml import etree
 
 from salamanca_abbr.formats.books import MarkedLine
-from salamanca_abbr.formats.tei_choice import Choices, Conventions, credit
+from salamanca_abbr.formats.tei_choice import AGENTS, Choices, Conventions, credit
 from salamanca_abbr.formats.tei_lines import (
+    foreign_ranges,
     hyphen_encoded,
+    is_drop_capital,
     language,
     marked_join,
     read_lines,
@@ -24,19 +26,22 @@ from salamanca_abbr.formats.tei_lines import (
 )
 from salamanca_abbr.formats.tei_walk import RESP, TeiLine, is_ours, marks_join
 from salamanca_abbr.formats.xml import (
+    XML_ID,
     Element,
     Patch,
     XmlFile,
     local_name,
+    markup,
     parent_of,
     parse_tree,
     serialised,
 )
 from salamanca_abbr.records import LazyReadings, Line, in_order, overlaps, whole_words
 
-# %% ../../nbs/salamanca_abbr/formats/tei.ipynb #8213bc8f
+# %% ../../nbs/salamanca_abbr/formats/tei.ipynb #aeadd605
 def _new_paragraph(line: TeiLine, following: TeiLine) -> bool:
-    return (following.opens_block or not following.breaks) and not runs_on(line, following)
+    opens = following.opens_block or not following.breaks
+    return opens and not runs_on(line, following) and not is_drop_capital(line)
 
 
 def _joins_next(following: TeiLine) -> bool | None:
@@ -48,9 +53,11 @@ def _joins_next(following: TeiLine) -> bool | None:
 def _line(line: TeiLine, following: TeiLine | None, lang: str) -> MarkedLine:
     return MarkedLine(
         line.text,
-        language(line) or lang,
+        own := language(line) or lang,
         _joins_next(following) if following else None,
         in_order(line.edits["expan"]) if "expan" in line.edits else (),
+        foreign_ranges(line, own, lang),
+        line.as_typed,
         in_order(line.edits["ours"]) if "ours" in line.edits else (),
         following is not None and any(is_ours(e) and marks_join(e) for e in following.breaks),
     )
@@ -71,7 +78,27 @@ def _join_patches(xml: XmlFile, breaks: Sequence[Element], confidence: float) ->
         wanted = (mark | credit(confidence)).items()
         yield xml.add_attributes(element, {key: value for key, value in wanted if key not in given})
 
-# %% ../../nbs/salamanca_abbr/formats/tei.ipynb #fa364192
+# %% ../../nbs/salamanca_abbr/formats/tei.ipynb #c5eacb12
+_TO_TITLE = ("fileDesc", "titleStmt")
+
+
+def _declaration(xml: XmlFile, names: Sequence[str]) -> Iterator[Patch]:
+    parent, missing = xml.root.find("{*}teiHeader"), list(_TO_TITLE)
+    if parent is None or not names:
+        return
+    while missing and (child := parent.find("{*}" + missing[0])) is not None:
+        parent, missing = child, missing[1:]
+    if missing and parent.find("{*}include") is not None:  # that part is in another file
+        return
+    new, text = partial(markup, prefix=parent.prefix), ""
+    for name in names:
+        content = new("resp", {}, AGENTS[name]) + new("name", {}, "salamanca-abbr")
+        text += new("respStmt", {"xml:id": name}, content)
+    for name in reversed(missing):
+        text = new(name, {}, text)
+    yield xml.append(parent, text)
+
+# %% ../../nbs/salamanca_abbr/formats/tei.ipynb #13126ce6
 _GONE = "salamanca-abbr-gone"
 _MARKS = frozenset({"break", "type", "resp", "cert"})
 
@@ -86,8 +113,17 @@ def remove_choices(root: Element, expans: Iterable[Element]) -> None:
     etree.strip_tags(root, _GONE)
 
 
-def _remove_our_choices(root: Element) -> None:
+def _remove_our_elements(root: Element) -> None:
     remove_choices(root, filter(is_ours, root.iter("{*}expan")))
+    for element in root.findall("{*}teiHeader/{*}fileDesc/{*}titleStmt/{*}respStmt"):
+        if element.get(XML_ID) in AGENTS:
+            element.tag = _GONE
+    for name in reversed(_TO_TITLE):
+        etree.strip_elements(root, _GONE, with_tail=False)
+        for element in root.findall("{*}teiHeader//{*}" + name):
+            if not len(element) and not element.text:
+                element.tag = _GONE
+    etree.strip_elements(root, _GONE, with_tail=False)
 
 
 def _marks(root: Element) -> Iterator[tuple[Element, tuple[tuple[str, str], ...]]]:
@@ -98,11 +134,11 @@ def _marks(root: Element) -> Iterator[tuple[Element, tuple[tuple[str, str], ...]
 
 def check_promise(xml: XmlFile, result: bytes) -> None:
     """Raise unless `result` is `xml` with only our additions. This drops the tree of `xml`."""
-    _remove_our_choices(xml.root)  # an earlier run's come out of both
+    _remove_our_elements(xml.root)  # an earlier run's come out of both
     expected, given = serialised(xml.root), [marks for _, marks in _marks(xml.root)]
     xml.drop_tree()
     root = parse_tree(result, xml.path)
-    _remove_our_choices(root)
+    _remove_our_elements(root)
     for (marked, now), before in zip(_marks(root), given, strict=False):
         if now != before and is_ours(marked):
             marked.set("resp", marked.get("resp", "").removesuffix(f" {RESP}"))
@@ -111,7 +147,7 @@ def check_promise(xml: XmlFile, result: bytes) -> None:
     if serialised(root) != expected:
         raise xml.error("not written: the result would not give this file back unchanged")
 
-# %% ../../nbs/salamanca_abbr/formats/tei.ipynb #0b36772c
+# %% ../../nbs/salamanca_abbr/formats/tei.ipynb #ea829370
 class TeiFile:
     """A TEI or Tite file, or a section of one that has these `conventions`."""
 
@@ -142,10 +178,16 @@ class TeiFile:
                 if not any(line.edits and overlaps(edit, line.expansions) for line, edit in word):
                     yield from choices.patches(word)
 
-    def write(self, readings: LazyReadings) -> bytes:
-        """The file with `readings`, which are those of `streams`. Call it once, and last."""
-        result = self.xml.patched(self._patches(readings))
-        del self._paragraphs  # they hold on to the tree, whose memory the check needs
+    def write(self, readings: LazyReadings, marked_elsewhere: bool = False) -> bytes:
+        """The file with `readings`, which are those of `streams`. Call it once, and last.
+
+        `marked_elsewhere` says that another section has marks for this one's header to declare.
+        """
+        patches = list(self._patches(readings))
+        if patches or marked_elsewhere or RESP in self.xml.source:
+            patches += _declaration(self.xml, self._conventions.undeclared)
+        result = self.xml.patched(patches)
+        del patches, self._paragraphs  # they hold on to the tree, whose memory the check needs
         if result != self.xml.data:
             check_promise(self.xml, result)
         return result

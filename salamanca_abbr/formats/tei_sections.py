@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['LARGE', 'SECTION', 'PARAGRAPHS', 'LargeTeiFile']
 
-# %% ../../nbs/salamanca_abbr/formats/tei_sections.ipynb #feccd438
+# %% ../../nbs/salamanca_abbr/formats/tei_sections.ipynb #9fabde90
 import re
 from collections.abc import Iterator
 from functools import cache, partial
@@ -14,6 +14,7 @@ from typing import NamedTuple, Self
 
 from salamanca_abbr.formats.tei import TeiFile
 from salamanca_abbr.formats.tei_choice import Conventions
+from salamanca_abbr.formats.tei_walk import RESP
 from salamanca_abbr.formats.xml import Patch, XmlFile, node_offsets, parse_bytes
 from salamanca_abbr.records import LazyReadings, Reading
 
@@ -58,7 +59,7 @@ def _cuts(source: str, size: int) -> Iterator[_Cut]:
             closing = "".join(outer.closing for outer in reversed(divisions))
             yield _Cut(last := end, _STAND_IN + closing, opening + _STAND_IN)
 
-# %% ../../nbs/salamanca_abbr/formats/tei_sections.ipynb #73ba73eb
+# %% ../../nbs/salamanca_abbr/formats/tei_sections.ipynb #3b47174e
 class _Section:
     """The stretch of `whole` between two cuts."""
 
@@ -80,16 +81,19 @@ class _Section:
         texts = [[line.text for line in stream] for stream in self.after + following.before]
         return texts == [[_WORD]] * 4 and bool(following.streams)
 
-    def patches(self, readings: Iterator[list[Reading]]) -> Iterator[Patch]:
+    def patches(
+        self, readings: Iterator[list[Reading]], marked_elsewhere: bool = False
+    ) -> Iterator[Patch]:
         """What the next of `readings` make of this stretch, if they change it."""
         file, own = self._file(), islice(readings, len(self.streams))
-        result = file.write(chain(([] for _ in self.before), own, ([] for _ in self.after)))
+        padded = chain(([] for _ in self.before), own, ([] for _ in self.after))
+        result = file.write(padded, marked_elsewhere)
         if result != file.xml.data:
             text = result.decode(self.whole.encoding)
             body = text[len(self.start.head) : len(text) - len(self.end.tail)]
             yield Patch(self.start.offset, self.end.offset, body)
 
-# %% ../../nbs/salamanca_abbr/formats/tei_sections.ipynb #8f13afd5
+# %% ../../nbs/salamanca_abbr/formats/tei_sections.ipynb #a5d91a3f
 class LargeTeiFile:
     """Like `TeiFile`, in sections of about `size` characters."""
 
@@ -105,5 +109,8 @@ class LargeTeiFile:
 
     def write(self, readings: LazyReadings) -> bytes:
         """The file with `readings`, which are those of `streams`."""
-        rest = iter(readings)
-        return self.xml.patched(patch for each in self._sections for patch in each.patches(rest))
+        rest, (first, *others) = iter(readings), self._sections
+        held = list(islice(rest, len(first.streams)))  # its header must wait for the others
+        patches = [patch for each in others for patch in each.patches(rest)]
+        patches += first.patches(iter(held), bool(patches) or RESP in self.xml.source)
+        return self.xml.patched(patches)

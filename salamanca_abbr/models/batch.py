@@ -75,7 +75,7 @@ class Expander(Protocol):
     def edits(self, batch: Batch, joins: Flags) -> Iterator[list[tuple[int, Edit]]]:
         """Each expanded word as its pieces: the index of a line, and the edit there."""
 
-# %% ../../nbs/salamanca_abbr/models/batch.ipynb #8663843b
+# %% ../../nbs/salamanca_abbr/models/batch.ipynb #74aa7ff3
 def distinct(items: Sequence[str]) -> tuple[list[str], Ints]:
     """The distinct items, and where each item stands among them."""
     index = {item: i for i, item in enumerate(dict.fromkeys(items))}
@@ -123,6 +123,11 @@ class Tokens:
     def reads(self, test: Callable[[str], object]) -> Flags:
         """Which tokens have a form that passes `test`."""
         return self._each([bool(test(form)) for form in self.forms])
+
+    def lang(self, token: int) -> str:
+        """The language that the file gives a token, or an empty string."""
+        line = int(self.line[token])
+        return self.batch.lines[line].lang_at(int(self.start[token] - self.line_start[line]))
 
     def pieces(self, token: int) -> list[tuple[int, int, int]]:
         """The line, start and end of each piece of a token."""

@@ -17,7 +17,7 @@ from salamanca_abbr.models.knowledge import Knowledge, Rated
 from salamanca_abbr.models.spelling import TOKEN, has_sign, keys
 from salamanca_abbr.models.trees import Features, sigmoid
 
-# %% ../../nbs/salamanca_abbr/models/context.ipynb #cc11deac
+# %% ../../nbs/salamanca_abbr/models/context.ipynb #76c83513
 def _window_sums(values: Reals, group: Ints, reach: int) -> Reals:
     """The sum of the values within `reach` of each, not crossing into another group."""
     place, sums = np.arange(len(values)), np.concatenate([[0], values.cumsum()])
@@ -39,13 +39,12 @@ def _may_vote(tokens: Tokens) -> Flags:
 def _spanishness(tokens: Tokens, leaning: Reals) -> Reals:
     """The log-odds of Spanish at each token, from each token's own `leaning`."""
     votes = np.round(8 * leaning.clip(-4, 4)) / 8  # sums are exact, whatever else is in the batch
-    said = np.array(
-        [(line.lang == "es") - (line.lang == "la") for line in tokens.batch.lines], float
-    )
+    lines, signs = tokens.batch.lines, {"es": 1, "la": -1}
+    said = np.array([signs.get(line.lang, 0) for line in lines], float)[tokens.line]
+    mixed = np.flatnonzero(np.array([bool(line.foreign) for line in lines], bool)[tokens.line])
+    said[mixed] = [signs.get(tokens.lang(token), 0) for token in mixed.tolist()]
     near = _window_sums(votes, tokens.stream, 2) + _window_sums(votes, tokens.stream, 6)
-    return np.asarray(
-        0.25 * near + 0.03 * _window_sums(votes, tokens.document, 30) + 2 * said[tokens.line]
-    )
+    return np.asarray(0.25 * near + 0.03 * _window_sums(votes, tokens.document, 30) + 2 * said)
 
 # %% ../../nbs/salamanca_abbr/models/context.ipynb #a74dd352
 def likeliest(knowledge: Knowledge, forms: Sequence[str]) -> tuple[list[str], Ints]:

@@ -157,7 +157,7 @@ def confidences(scores: Reals, site: Ints) -> Reals:
     odds = np.exp(scores.clip(-30, 30))
     return np.asarray(odds / (1 + np.bincount(site, odds)[site]))
 
-# %% ../../nbs/salamanca_abbr/models/expander.ipynb #fb8cfd5c
+# %% ../../nbs/salamanca_abbr/models/expander.ipynb #b2bc61b8
 _ALTERNATIVES, _WORTH_SHOWING = 3, 0.001
 
 
@@ -176,7 +176,7 @@ def word_edits(
 
 
 def _is_portuguese(tokens: Tokens, token: int) -> bool:
-    return tokens.batch.lines[tokens.line[token]].lang.startswith(("pt", "por")) and bool(
+    return tokens.lang(token).startswith(("pt", "por")) and bool(
         re.search(f"[ao]{STROKE}[eo]|ao?{STROKE}s?$", tokens.forms[tokens.type[token]])
     )
 

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['DOUBT', 'Word', 'Case', 'Review']
 
-# %% ../../nbs/salamanca_abbr/review/cases.ipynb #dc50abde
+# %% ../../nbs/salamanca_abbr/review/cases.ipynb #6435e276
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
@@ -25,9 +25,9 @@ from salamanca_abbr.records import (
     has_hyphen,
     whole_words,
 )
-from salamanca_abbr.review.places import line_places, word_place
+from salamanca_abbr.review.places import counted_text, known_text, line_places, word_place
 
-# %% ../../nbs/salamanca_abbr/review/cases.ipynb #787b5a18
+# %% ../../nbs/salamanca_abbr/review/cases.ipynb #fe0d84bc
 DOUBT = 0.02  # a line end with less probability than this is not worth a look
 Word = list[tuple[int, Edit]]
 
@@ -75,7 +75,7 @@ def _unexpanded(lines: Sequence[Reading]) -> Iterator[Word]:
     bodies = [r.line.text[: body_end(r.line.text)] if r.joins_next else r.line.text for r in lines]
     for run in _runs(lines):
         if not any(
-            _has_sign(word, lines[at].line.lang)
+            _has_sign(word, lines[at].line.lang) or lines[at].line.foreign
             for at in run
             for word in lines[at].expanded_text.split()
         ):
@@ -88,7 +88,8 @@ def _unexpanded(lines: Sequence[Reading]) -> Iterator[Word]:
                 for at, found in word
                 for edit in lines[at].edits + lines[at].line.settled
             )
-            if _has_sign(printed, lines[word[0][0]].line.lang) and not any(edited):
+            lang = lines[word[0][0]].line.lang_at(word[0][1].start())
+            if _has_sign(printed, lang) and not any(edited):
                 yield _trimmed(word, printed)
 
 # %% ../../nbs/salamanca_abbr/review/cases.ipynb #484cde90
@@ -136,7 +137,7 @@ def _line_ends(readings: Readings) -> Iterator[str]:
         yield from ("joined" if reading.joins_next else "open" for reading in stream[:-1])
         yield "last"
 
-# %% ../../nbs/salamanca_abbr/review/cases.ipynb #53365b90
+# %% ../../nbs/salamanca_abbr/review/cases.ipynb #0fcf709b
 @dataclass
 class Review:
     """The lines and cases of some books."""
@@ -155,7 +156,7 @@ class Review:
     def add(self, name: str, readings: Readings) -> None:
         """Add the cases of one book."""
         lines = list(chain.from_iterable(readings))
-        places = line_places(reading.line.text for reading in lines)
+        places = line_places(known_text(reading.line) for reading in lines)
         marks: list[list[tuple[Edit, int | str]]] = [
             [(e, e.expansion) for e in r.line.settled] for r in lines
         ]
@@ -164,7 +165,7 @@ class Review:
         for word, odds in words:
             if printed := bare("".join(edit.printed for _, edit in word)):
                 first, last = word[0][0], word[-1][0]
-                ranges = [(lines[at].line.text, edit.start, edit.end) for at, edit in word]
+                ranges = [(counted_text(lines[at].line), e.start, e.end) for at, e in word]
                 number = self._add_case(
                     Case(word_place(places[first], ranges), printed, odds, first, last)
                 )

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['FORMAT', 'FORMAT_VERSION', 'Decision', 'read_decisions', 'Decisions', 'decided_works']
 
-# %% ../../nbs/salamanca_abbr/review/decisions.ipynb #69ce3286
+# %% ../../nbs/salamanca_abbr/review/decisions.ipynb #d9f8313b
 import logging
 import re
 from collections import defaultdict
@@ -36,7 +36,7 @@ from salamanca_abbr.records import (
     overlaps,
     whole_words,
 )
-from salamanca_abbr.review.places import line_places, piece_range
+from salamanca_abbr.review.places import counted_text, known_text, line_places, piece_range
 
 # %% ../../nbs/salamanca_abbr/review/decisions.ipynb #e9c05474
 FORMAT, FORMAT_VERSION = "salamanca-abbr decisions", 1
@@ -96,13 +96,13 @@ def read_decisions(path: StrPath) -> list[Decision]:
             raise input_error(path, f"decision {number} contradicts an earlier one on its place")
     return list(decisions.values())
 
-# %% ../../nbs/salamanca_abbr/review/decisions.ipynb #eab5aac7
+# %% ../../nbs/salamanca_abbr/review/decisions.ipynb #aedcdf16
 class _Rulings:
     """The decisions that hold in one book, by the index of a line."""
 
     def __init__(self, document: Document) -> None:
         self.lines = list(chain.from_iterable(document))
-        self.places = line_places(line.text for line in self.lines)
+        self.places = line_places(map(known_text, self.lines))
         stream_of = [number for number, stream in enumerate(document) for _ in stream]
         self.next = {a: b for a, b in pairwise(self.places) if stream_of[a] == stream_of[b]}
         self.joins: dict[int, bool] = {}
@@ -124,7 +124,7 @@ class _Rulings:
     def _pieces(self, index: int, decision: Decision) -> Iterator[tuple[int, Edit]]:
         for counted_range in decision.place.partition(":")[2].split("+"):
             text = self.lines[index].text
-            start, end = piece_range(text, counted_range)
+            start, end = piece_range(counted_text(self.lines[index]), counted_range)
             yield index, Edit(start, end, text[start:end], "", continues=True)
             if (index := self.next.get(index, -1)) < 0:
                 return
@@ -232,7 +232,7 @@ class Decisions:
             )
         return left
 
-# %% ../../nbs/salamanca_abbr/review/decisions.ipynb #ff4b30f5
+# %% ../../nbs/salamanca_abbr/review/decisions.ipynb #842360fb
 def _gold_line(rulings: _Rulings, index: int) -> GoldLine:
     line = rulings.lines[index]
     said = rulings.joins.get(index, line.joins_next)
@@ -253,7 +253,8 @@ def decided_works(input: StrPath, decisions: StrPath, lang: str = "") -> list[Wo
     ruled, works = Decisions.load(decisions), []
     for name, document in read_documents(input, lang):
         printed = [
-            [Line(bare(x.text), x.lang, x.joins_next) for x in stream] for stream in document
+            [Line(bare(x.text), x.lang, x.joins_next, known_as=x.known_as) for x in stream]
+            for stream in document
         ]
         rulings = ruled._rulings(printed)
         if rulings.joins or any(rulings.edits.values()) or any(rulings.as_printed.values()):
