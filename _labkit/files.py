@@ -26,7 +26,7 @@ import webencodings
 
 from _labkit.errors import input_error, naming_full_disk
 
-# %% ../nbs/labkit/files.ipynb #1a16874e
+# %% ../nbs/labkit/files.ipynb #a51894ef
 StrPath = str | os.PathLike[str]
 Row = dict[str, Any]
 _BLOCK = 1 << 20  # bytes that are read or written at a time
@@ -41,7 +41,9 @@ def decoded_blocks(path: StrPath, errors: str = "strict") -> Iterator[str]:
         with opener(path, "rb") as file:
             blocks = iter(lambda: file.read(_BLOCK) + file.readline(), b"")
             for text in webencodings.iter_decode(blocks, "utf-8", errors)[0]:
-                if errors == "strict" and row == 1 and "\0" in text[:100]:  # UTF-32, or no text
+                if (
+                    errors == "strict" and row == 1 and "\0" in text[:2]
+                ):  # UTF-32, or UTF-16 with no BOM
                     raise input_error(path, _NOT_TEXT, row)
                 yield text
                 row += text.count("\n")
@@ -56,12 +58,12 @@ def read_text(path: StrPath) -> str:
     """The text of a file."""
     return "".join(decoded_blocks(path))
 
-# %% ../nbs/labkit/files.ipynb #42c7d1fd
+# %% ../nbs/labkit/files.ipynb #a957a72f
 def jsonl_lines(path: StrPath) -> Iterator[tuple[int, bytes]]:
     """The number of each line that is not blank, and the line in UTF-8."""
     number, rest = 0, b""
-    for text in chain(decoded_blocks(path), "\n"):
-        *lines, rest = (rest + text.encode()).split(b"\n")
+    for text in chain(decoded_blocks(path), ["\n\n"]):
+        *lines, rest = (rest + text.encode()).splitlines(keepends=True)
         for line in lines:
             number += 1
             if data := line.removeprefix(b"\xef\xbb\xbf").strip():  # joined files hold several BOMs
@@ -74,7 +76,7 @@ def parse_row(data: bytes, path: StrPath, number: int) -> Row:
         row = orjson.loads(data)
     except orjson.JSONDecodeError as error:
         cause = f"broken JSON at column {error.colno}: {error.msg}"
-        if data in (b"[", b"{") or b"}\r{" in data:
+        if data in (b"[", b"{"):
             cause += "; expected one whole object on each line"
         raise input_error(path, cause, number + error.lineno - 1) from None
     if not isinstance(row, dict):

@@ -257,16 +257,19 @@ def test_a_tibetan_folder_reads_jsonl_and_names_other_kinds(tmp_path, caplog):
 
 
 @given(
-    st.lists(st.text("aõཀ𐌰\u0a0a \r", max_size=6), max_size=8),
+    st.lists(st.text("aõཀ𐌰\u0a0a ", max_size=6), max_size=8),
     st.sampled_from(["utf-8", "utf-16-le", "utf-16-be"]),
     st.integers(1, 9),
+    st.sampled_from(["\n", "\r\n", "\r"]),
 )
-def test_lines_are_the_same_in_each_encoding_and_block_size(tmp_path_factory, lines, codec, size):
+def test_lines_are_the_same_in_each_encoding_and_block_size(
+    tmp_path_factory, lines, codec, size, end
+):
     path = tmp_path_factory.getbasetemp() / "lines.txt"
-    path.write_bytes(("\ufeff" + "\n".join(lines)).encode(codec))
+    path.write_bytes(("\ufeff" + end.join(lines)).encode(codec))
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(files, "_BLOCK", size)
-        assert files.read_text(path) == "\n".join(lines)
+        assert files.read_text(path) == end.join(lines)
         found = list(files.jsonl_lines(path))
     assert found == [(n, line.strip().encode()) for n, line in enumerate(lines, 1) if line.strip()]
 
