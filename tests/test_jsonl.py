@@ -61,9 +61,26 @@ def test_gold_fields_are_no_evidence(tmp_path):
     assert (first["expanded_text"], first[JOIN]) == ("ꝓ lex", "")
 
 
-def test_earlier_results_are_replaced(tmp_path):
-    out = run(tmp_path, dump([{"expanded_text": "stale", **row("a", "nō")}]))
-    assert b"stale" not in out and json.loads(out)["expanded_text"] == "non"
+def test_earlier_results_are_replaced_wherever_they_stand(tmp_path):
+    [fresh] = results(tmp_path, [row("a", "nō", n=1)])
+    stale = dict(sorted((fresh | {"expanded_text": "nō", "edits": []}).items()))
+    assert results(tmp_path, [stale]) == [fresh]
+
+
+@pytest.mark.parametrize("field", ["expanded_text", JOIN, "join_probability", "edits"])
+@pytest.mark.parametrize("value", [b'"checked, {by} \\"MG\\""', b'[{"edits": 1E2}]', b"null"])
+def test_an_own_field_with_the_name_of_a_result_is_kept(tmp_path, field, value):
+    given = b'{"id": 1, "x": 1.10 , "%s" : %s, "doc_id": 2, "source_sic": "n\\u014d"'
+    out = run(tmp_path, given % (field.encode(), value) + b"}")
+    assert out.startswith(given % (b"input_" + field.encode(), value) + b',"expanded_text":"non"')
+    assert run(tmp_path, out) == out
+
+
+def test_corrections_and_notes_in_a_result_are_kept(tmp_path):
+    [out] = results(tmp_path, [row("a", "nō", input_edits="mine")])
+    noted = [out["edits"][0] | {"by": "MG"}]
+    [again] = results(tmp_path, [out | {"expanded_text": "nomen", "edits": noted}])
+    assert again == out | {"input_expanded_text": "nomen", "input_input_edits": noted}
 
 
 def test_bom_crlf_and_blank_lines_change_nothing(tmp_path):

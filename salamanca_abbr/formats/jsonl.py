@@ -5,13 +5,15 @@
 # %% auto #0
 __all__ = ['row_flag', 'row_streams', 'row_line', 'check_row', 'JsonlFile']
 
-# %% ../../nbs/salamanca_abbr/formats/jsonl.ipynb #910a8c74
-import json
+# %% ../../nbs/salamanca_abbr/formats/jsonl.ipynb #cbc01f29
+import logging
+import re
 import tempfile
 import weakref
 from array import array
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import fields
 from pathlib import Path
 
 import numpy as np
@@ -21,7 +23,7 @@ from _labkit.errors import input_error
 from _labkit.files import Row, StrPath, jsonl_lines, parse_row
 from salamanca_abbr.formats.books import Book, Output
 from salamanca_abbr.formats.reading_text import reading_text
-from salamanca_abbr.records import LazyReadings, Line, Reading
+from salamanca_abbr.records import Edit, LazyReadings, Line, Reading, apply_edits
 
 # %% ../../nbs/salamanca_abbr/formats/jsonl.ipynb #940e844c
 def row_flag(row: Row, field: str) -> bool:
@@ -61,18 +63,63 @@ def check_row(row: Row, path: StrPath, number: int) -> None:
     if row["id"] == "":
         raise input_error(path, '"id" is empty', number)
 
-# %% ../../nbs/salamanca_abbr/formats/jsonl.ipynb #8411437d
+# %% ../../nbs/salamanca_abbr/formats/jsonl.ipynb #0cea06fa
 _RESULTS = ("expanded_text", "predicted_nonbreaking_next_line", "join_probability", "edits")
+_EDIT_FIELDS = {field.name for field in fields(Edit)}
+_JSON_TOKEN = re.compile(rb'"(?:[^"\\]++|\\.)*+"|[][{},]')
 
 
-def _without_results(data: bytes, row: Row) -> bytes:
+def _earlier_results(row: Row) -> set[str]:
+    """The fields of `row` that are as a run wrote them."""
+    try:
+        text, next_id, probability, given = (row[name] for name in _RESULTS)
+        edits = [Edit(e["start"], e["end"], e["printed"], e["expansion"]) for e in given]
+        is_intact = {
+            "expanded_text": text == apply_edits(row["source_sic"], edits),
+            "predicted_nonbreaking_next_line": isinstance(next_id, str | int),
+            "join_probability": isinstance(probability, int | float),
+            "edits": isinstance(given, list) and all(e.keys() == _EDIT_FIELDS for e in given),
+        }
+    except (KeyError, TypeError):
+        return set()
+    return {name for name in _RESULTS if is_intact[name]}
+
+
+def _members(data: bytes) -> Iterator[tuple[str, bytes]]:
+    """The name and the bytes of each member of a JSON object."""
+    depth, start, name = 0, 1, b""
+    for token in _JSON_TOKEN.finditer(data):
+        if depth == 1 and token[0] in b",}":
+            yield orjson.loads(name), data[start : token.start()]
+            start, name = token.end(), b""
+        elif depth == 1:
+            name = name or token[0]
+        depth += (token[0] in b"{[") - (token[0] in b"}]")
+
+
+def _without_results(data: bytes, row: Row, renamed: dict[str, str]) -> bytes:
+    """`data` with no field under the name of a result. `renamed` gains those that make way."""
     if row.keys().isdisjoint(_RESULTS):
         return data
-    head, found, _ = data.rpartition(b',"expanded_text":')
-    if found and tuple(row)[-len(_RESULTS) :] == _RESULTS:
-        return head + b"}"
-    rest = {key: value for key, value in json.loads(data).items() if key not in _RESULTS}
-    return json.dumps(rest, ensure_ascii=False).encode()
+    earlier = _earlier_results(row)
+    if len(earlier) == len(_RESULTS) and tuple(row)[-len(_RESULTS) :] == _RESULTS:
+        tail = b"," + orjson.dumps({name: row[name] for name in _RESULTS})[1:]
+        if data.endswith(tail):  # as this module wrote it, so there is nothing to parse
+            return data.removesuffix(tail) + b"}"
+    kept, names = [], set(row)
+    for name, member in reversed(list(_members(data))):
+        if name in earlier:
+            earlier.remove(name)
+            continue
+        if name in _RESULTS:
+            new = name
+            while new in names:
+                new = f"input_{new}"
+            names.add(new)
+            renamed.setdefault(name, new)
+            member = _JSON_TOKEN.sub(orjson.dumps(new), member, count=1)
+        kept.append(member)
+    return b"{%s}" % b",".join(reversed(kept))
 
 
 def _with_results(data: bytes, reading: Reading, next_id: object) -> bytes:
@@ -102,7 +149,7 @@ class _Shelf:
         self._file.seek(self._starts[index])
         return self._file.read(self._starts[index + 1] - self._starts[index])
 
-# %% ../../nbs/salamanca_abbr/formats/jsonl.ipynb #60e563cc
+# %% ../../nbs/salamanca_abbr/formats/jsonl.ipynb #449f1794
 def _check_ids(path: Path, rows: _Shelf, hashes: Sequence[int], numbers: Sequence[int]) -> None:
     ranked = np.sort(hashes)
     first_seen: dict[object, int] = {}
@@ -116,13 +163,17 @@ def _check_ids(path: Path, rows: _Shelf, hashes: Sequence[int], numbers: Sequenc
 def _shelve(path: Path) -> tuple[_Shelf, dict[object, "array[int]"]]:
     rows, hashes, numbers = _Shelf(), array("q"), array("q")
     documents: dict[object, array[int]] = defaultdict(lambda: array("q"))
+    renamed: dict[str, str] = {}
     for number, data in jsonl_lines(path):
         row = parse_row(data, path, number)
         check_row(row, path, number)
-        documents[row["doc_id"]].append(rows.add(_without_results(data, row)))
+        documents[row["doc_id"]].append(rows.add(_without_results(data, row, renamed)))
         hashes.append(hash(row["id"]))
         numbers.append(number)
     _check_ids(path, rows, hashes, numbers)
+    for old, new in renamed.items():
+        note = 'note: %s: "%s" is the name of a result, so a row\'s own is kept as "%s"'
+        logging.getLogger(__name__).warning(note, path, old, new)
     return rows, documents
 
 # %% ../../nbs/salamanca_abbr/formats/jsonl.ipynb #ca6cb01e
