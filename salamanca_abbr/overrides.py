@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Overrides']
 
-# %% ../nbs/salamanca_abbr/overrides.ipynb #d7bead19
+# %% ../nbs/salamanca_abbr/overrides.ipynb #04b79c85
 import unicodedata
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -19,9 +19,9 @@ from salamanca_abbr.models.batch import Batch, Flags, Tokens
 from salamanca_abbr.models.expander import word_edits
 from salamanca_abbr.models.rewriting import align
 from salamanca_abbr.models.spelling import GLUE, TOKEN, forms
-from salamanca_abbr.records import CLOSE, OPEN, Edit
+from salamanca_abbr.records import CLOSE, INVISIBLE, OPEN, Edit
 
-# %% ../nbs/salamanca_abbr/overrides.ipynb #a65a85c6
+# %% ../nbs/salamanca_abbr/overrides.ipynb #05a24f55
 _LOOK_ALIKES = str.maketrans("ſꝛ\u0304\u0305", "sr\u0303\u0303", GLUE + OPEN + CLOSE)
 
 
@@ -38,7 +38,7 @@ class Overrides:
     @classmethod
     def load(cls, path: StrPath) -> Self:
         words: dict[str, str | None] = {}
-        for number, row in enumerate(read_text(path).splitlines(), 1):
+        for number, row in enumerate(INVISIBLE.sub("", read_text(path)).splitlines(), 1):
             if not (fields := unicodedata.normalize("NFC", row).partition("#")[0].split()):
                 continue
             printed, expansion = fields[0], " ".join(fields[1:])

@@ -5,12 +5,14 @@
 # %% auto #0
 __all__ = ['Defaults', 'Pipeline']
 
-# %% ../nbs/salamanca_abbr/pipeline.ipynb #df036f0c
+# %% ../nbs/salamanca_abbr/pipeline.ipynb #af2fbf67
 import re
+from bisect import bisect_left, insort
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache, partial
+from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
@@ -29,7 +31,9 @@ from salamanca_abbr.parts import read_in_parts, shaped
 from salamanca_abbr.records import (
     CLOSE,
     GAP,
+    INVISIBLE,
     OPEN,
+    START,
     Document,
     Edit,
     Line,
@@ -37,14 +41,15 @@ from salamanca_abbr.records import (
     Readings,
     body_end,
     in_order,
-    overlaps,
+    overlapping,
+    visible_offsets,
 )
 from salamanca_abbr.result import Result
 
 if TYPE_CHECKING:
     from salamanca_abbr.review.decisions import Decisions
 
-# %% ../nbs/salamanca_abbr/pipeline.ipynb #13511270
+# %% ../nbs/salamanca_abbr/pipeline.ipynb #1863eb4e
 def _at_gaps(batch: Batch, joins: Flags) -> Iterator[tuple[int, Edit]]:
     """Each gap with the character on either side of it, which may be across a join."""
     for i, line in enumerate(batch.lines):
@@ -60,18 +65,23 @@ def _at_gaps(batch: Batch, joins: Flags) -> Iterator[tuple[int, Edit]]:
 def _new_edits(
     batch: Batch, joins: Flags, overrides: Overrides | None, expander: Expander
 ) -> dict[int, list[Edit]]:
-    taken = {i: list(line.settled) for i, line in enumerate(batch.lines) if line.settled}
+    taken = {i: list(in_order(line.settled)) for i, line in enumerate(batch.lines) if line.settled}
+    gaps: dict[int, set[int]] = defaultdict(set)
     for line, gap in _at_gaps(batch, joins):
-        taken.setdefault(line, []).append(gap)
+        gaps[line].update(range(gap.start, gap.end))
     edits: dict[int, list[Edit]] = defaultdict(list)
 
     def is_free(word: list[tuple[int, Edit]]) -> bool:
-        return not any(overlaps(edit, taken[line]) for line, edit in word if line in taken)
+        return not any(
+            (line in taken and overlapping(edit, taken[line]))
+            or (line in gaps and gaps[line].intersection(range(edit.start, edit.end)))
+            for line, edit in word
+        )
 
     for word, changes in overrides.rulings(batch, joins) if overrides else ():
         if is_free(word):
             for line, edit in word:
-                taken.setdefault(line, []).append(edit)
+                insort(taken.setdefault(line, []), edit, key=START)
                 edits[line] += [edit] * changes
     for word in filter(is_free, expander.edits(batch, joins)):
         for line, edit in word:
@@ -90,6 +100,36 @@ def _readings(
         if OPEN in reading.line.text or CLOSE in reading.line.text:
             reading.edits = without_markers(reading.line.text, reading.edits)
     return readings
+
+# %% ../nbs/salamanca_abbr/pipeline.ipynb #7c1a5acd
+def _as_seen(line: Line) -> Line:
+    if not INVISIBLE.search(line.text):
+        return line
+    offsets = visible_offsets(line.text)
+    text = "".join([line.text[at] for at in offsets])
+    seen = partial(bisect_left, offsets)
+
+    def moved(edit: Edit) -> Edit:
+        start, end = seen(edit.start), seen(edit.end)
+        expansion = INVISIBLE.sub("", edit.expansion)
+        return replace(edit, start=start, end=end, printed=text[start:end], expansion=expansion)
+
+    foreign = tuple((seen(start), seen(end), lang) for start, end, lang in line.foreign)
+    return replace(line, text=text, settled=tuple(map(moved, line.settled)), foreign=foreign)
+
+
+def _as_given(reading: Reading, line: Line) -> Reading:
+    if reading.line is line:
+        return reading
+    offsets = visible_offsets(line.text)
+
+    def moved(edit: Edit) -> Edit:
+        start, end = offsets[edit.start], offsets[edit.end - 1] + 1
+        printed = line.text[start:end]
+        expansion = printed if edit.expansion == edit.printed else edit.expansion
+        return replace(edit, start=start, end=end, printed=printed, expansion=expansion)
+
+    return replace(reading, line=line, edits=tuple(map(moved, reading.edits)))
 
 # %% ../nbs/salamanca_abbr/pipeline.ipynb #0c3ae868
 Defaults = Callable[[Path], tuple[DefaultBoundary, DefaultExpander]]
@@ -112,7 +152,7 @@ def _expander(folder: StrPath, defaults: Defaults, **options: Any) -> Expander:
 
     return load_expander(folder, defaults(shipped_folder())[1], **options)
 
-# %% ../nbs/salamanca_abbr/pipeline.ipynb #bd4e6474
+# %% ../nbs/salamanca_abbr/pipeline.ipynb #ee51f671
 @dataclass
 class Pipeline:
     """A boundary model and an expander, chained."""
@@ -163,11 +203,13 @@ class Pipeline:
         return pipeline
 
     def _read_batch(self, documents: Sequence[Document]) -> list[Readings]:
-        batch = Batch(documents)
+        batch = Batch([[list(map(_as_seen, stream)) for stream in one] for one in documents])
         probability = np.where(batch.undecided, self.boundary.probabilities(batch), batch.joined)
-        joins = batch.joined | (batch.undecided & (probability >= self.boundary.threshold))
+        likely = probability >= self.boundary.threshold
+        joins = batch.joined | (batch.undecided & ~batch.ends_file & likely)
         edits = _new_edits(batch, joins, self.overrides, self.expander)
-        rest = iter(_readings(batch, joins, probability, edits))
+        given = chain.from_iterable(chain.from_iterable(documents))
+        rest = map(_as_given, _readings(batch, joins, probability, edits), given)
         return [list(shaped(rest, document)) for document in documents]
 
     def _propose(self, documents: Sequence[Document]) -> list[Readings]:

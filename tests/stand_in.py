@@ -7,7 +7,7 @@ weigh what a file has marked: in a document with any mark, they also read ꝓ as
 import re
 import unicodedata
 
-from salamanca_abbr.records import Edit, Reading, body_end, has_hyphen
+from salamanca_abbr.records import Edit, LastLine, Reading, body_end, has_hyphen
 
 
 def read_line(line, last, signs):
@@ -17,7 +17,8 @@ def read_line(line, last, signs):
         free = all(old.end <= word.start() or word.end() <= old.start for old in line.settled)
         if free and spelled != (expansion := spelled.translate(signs)):
             edits.append(Edit(*word.span(), word[0], expansion, 0.9))
-    guess = has_hyphen(line.text) or line.text[: body_end(line.text)].endswith("sen")
+    likely = line.text[: body_end(line.text)].endswith("sen") and not isinstance(line, LastLine)
+    guess = has_hyphen(line.text) or likely
     joins = not last and (guess if line.joins_next is None else line.joins_next)
     return Reading(line, tuple(edits), joins, 0.95 if joins else 0.01)
 

@@ -44,8 +44,9 @@ def run(root, files, **options):
     ],
 )
 def test_a_word_runs_only_into_the_next_page(tmp_path, first, second, joined):
-    out = run(tmp_path, {f"{first}.txt": "Lex cōsen", f"{second}.txt": "sus"})
-    assert out == {f"{first}.txt": "Lex consen" + "¬" * joined, f"{second}.txt": "sus"}
+    files = {f"{first}.txt": "Lex cōsen-", f"{second}.txt": "sus"}
+    out = run(tmp_path, files, reading_text=True)
+    assert out[f"{first}.txt"] == ("Lex consensus\n" if joined else "Lex consen-\n")
 
 
 def test_furniture_without_a_label_takes_no_word(tmp_path):

@@ -23,7 +23,7 @@ def test_line_ends_and_blank_lines_stay(tmp_path, bom, end):
 
 def test_a_reading_text_has_whole_words_and_paragraphs(tmp_path):
     text = "Lex eſt cōsen\nsus ciui-\n\ntatis.\n\nNō anno 1550-\n1560.\n"
-    expected = "Lex eſt consensus ciuitatis.\n\nNon anno 1550- 1560.\n"
+    expected = "Lex eſt consensus ciuitatis.\n\nNon anno 1550-1560.\n"
     assert run(tmp_path, text, reading_text=True) == expected
 
 

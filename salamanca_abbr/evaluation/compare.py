@@ -5,8 +5,11 @@
 # %% auto #0
 __all__ = ['PASSAGE', 'seen_forms', 'score_readings', 'score_reader', 'score_rows']
 
-# %% ../../nbs/salamanca_abbr/evaluation/compare.ipynb #1f59c225
+# %% ../../nbs/salamanca_abbr/evaluation/compare.ipynb #3dd14cb6
+import re
+from bisect import bisect_right
 from collections.abc import Collection, Iterable, Sequence
+from functools import lru_cache
 from itertools import chain
 from typing import NamedTuple
 
@@ -21,9 +24,9 @@ from salamanca_abbr.corpus import GoldLine, Work
 from salamanca_abbr.corpus_words import bare, core, counterparts, fold, rejoin, same_marks
 from salamanca_abbr.evaluation.scores import LINE, Outcome, Scores, form_of
 from salamanca_abbr.formats.jsonl import check_row
-from salamanca_abbr.records import Reader, Readings, whole_words
+from salamanca_abbr.records import Reader, Readings, visible, whole_words
 
-# %% ../../nbs/salamanca_abbr/evaluation/compare.ipynb #5c9dae1d
+# %% ../../nbs/salamanca_abbr/evaluation/compare.ipynb #9683dc4c
 PASSAGE = 40  # lines, about a page
 
 
@@ -34,8 +37,13 @@ class _Answer(NamedTuple):
     confidences: Sequence[tuple[int, float]]  # by the word's place in the line
 
 
+@lru_cache(1)
+def _word_starts(text: str) -> list[int]:
+    return [word.start() for word in re.finditer(r"\S+", text) if visible(word[0])]
+
+
 def _place(text: str, start: int) -> int:
-    return len(text[: start + 1].split()) - 1
+    return bisect_right(_word_starts(text), start) - 1
 
 
 def _following(work: Work) -> list[GoldLine | None]:

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['alto_file']
 
-# %% ../../nbs/salamanca_abbr/formats/alto.ipynb #fb47e558
+# %% ../../nbs/salamanca_abbr/formats/alto.ipynb #d7ccecea
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
@@ -13,7 +13,7 @@ from functools import partial
 from salamanca_abbr.formats.books import MarkedLine, Page, Placed
 from salamanca_abbr.formats.layout import Found, layout_page, role_of, text_lines
 from salamanca_abbr.formats.xml import Element, Patch, XmlFile, escape, local_name, markup
-from salamanca_abbr.records import HYPHENS, Edit, apply_edits
+from salamanca_abbr.records import HYPHENS, Edit, apply_edits, overlapping, visible
 
 # %% ../../nbs/salamanca_abbr/formats/alto.ipynb #a4e69739
 def _linked(xml: XmlFile) -> Iterator[str]:
@@ -42,12 +42,12 @@ def _labels(line: Element, tags: dict[str, str]) -> Iterator[str]:
         yield from (tags.get(name, "") for name in element.get("TAGREFS", "").split())
         yield element.get("TYPE", local_name(element))
 
-# %% ../../nbs/salamanca_abbr/formats/alto.ipynb #6a762786
+# %% ../../nbs/salamanca_abbr/formats/alto.ipynb #7b448ae4
 def _strings(line: Element) -> Iterator[tuple[Element, Edit]]:
     """Each `String` that has text, and where it stands in the line."""
     start = 0
     for string in line.iterchildren("{*}String"):
-        if (content := string.get("CONTENT", "")).strip():
+        if visible(content := string.get("CONTENT", "")).strip():
             yield string, Edit(start, start + len(content), content, content)
             start += len(content) + 1
 
@@ -69,11 +69,13 @@ def _line(element: Element, lang: str) -> MarkedLine:
         last, _ = strings[-1]
         line.kept_join = _alternative(last, "joined") is not None
         line.joins_next = (last.get("SUBS_TYPE") == "HypPart1" and not line.kept_join) or None
-        if element.find("{*}HYP") is not None and line.text.rstrip()[-1] not in HYPHENS:
+        if last.get("SUBS_TYPE") == "HypPart1":
+            line.whole_word = last.get("SUBS_CONTENT", "")
+        if element.find("{*}HYP") is not None and visible(line.text).rstrip()[-1] not in HYPHENS:
             line.text = line.text.rstrip() + "-"
     return line
 
-# %% ../../nbs/salamanca_abbr/formats/alto.ipynb #0c600428
+# %% ../../nbs/salamanca_abbr/formats/alto.ipynb #64ad9888
 def _has_space(string: Element) -> bool:
     return len(string.get("CONTENT", "").split()) > 1
 
@@ -108,7 +110,7 @@ def _add(words: bool, xml: XmlFile, element: Element, line: Placed) -> Iterator[
     for string, place in strings:
         edits = [
             replace(edit, start=edit.start - place.start, end=edit.end - place.start)
-            for edit in line.reading.edits
+            for edit in overlapping(place, line.reading.edits)
             if place.start <= edit.start and edit.end <= place.end
         ]
         alternatives = {}

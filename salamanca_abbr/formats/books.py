@@ -6,7 +6,7 @@
 __all__ = ['Output', 'Role', 'printable', 'Book', 'page_number', 'Block', 'Placed', 'Page', 'page_streams', 'MarkedLine',
            'with_kept', 'as_marked', 'paged_book']
 
-# %% ../../nbs/salamanca_abbr/formats/books.ipynb #662cfc0e
+# %% ../../nbs/salamanca_abbr/formats/books.ipynb #73a3e955
 import os
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -17,17 +17,19 @@ from pathlib import Path
 from string import punctuation
 from typing import Literal
 
-from salamanca_abbr.formats.reading_text import line_words, paragraphs
+from salamanca_abbr.formats.reading_text import Spellings, line_words, paragraphs
 from salamanca_abbr.records import (
     Document,
     Edit,
+    LastLine,
     LazyReadings,
     Line,
     Reading,
     body_end,
     has_hyphen,
     in_order,
-    overlaps,
+    overlapping,
+    visible,
 )
 
 # %% ../../nbs/salamanca_abbr/formats/books.ipynb #0065ea3c
@@ -58,7 +60,7 @@ def page_number(path: Path) -> tuple[str, int]:
     series = f"{before}{'##' if side else '#'}{after}{path.suffix.lower()}"
     return str(path.parent / series), 2 * int(number) + (side == "v") if side else int(number)
 
-# %% ../../nbs/salamanca_abbr/formats/books.ipynb #e537e195
+# %% ../../nbs/salamanca_abbr/formats/books.ipynb #5f294667
 Role = Literal["text", "heading", "initial", "margin", "footnote", "apart"]
 
 
@@ -92,13 +94,14 @@ class Page:
     path: Path
     blocks: list[Block]
     write: Callable[[Sequence[Placed]], bytes]
+    is_scan: bool = True  # False for plain text, where a file may as well be a whole letter
 
     @cached_property
     def number(self) -> int:
         """Its place in its book."""
         return page_number(self.path)[1]
 
-# %% ../../nbs/salamanca_abbr/formats/books.ipynb #16016bed
+# %% ../../nbs/salamanca_abbr/formats/books.ipynb #c6c8faf3
 @dataclass(frozen=True)
 class _End:
     """Where a stream has got to."""
@@ -115,7 +118,7 @@ def _continued(ends: dict[Role, _End], block: Block, page: int) -> list[Line]:
     end = ends.get(block.role)
     turned = end is not None and end.page < page
     heading = ends.pop("heading", None) if block.role in ("text", "heading") else None
-    small = block.lines[0].text.lstrip()[:1].islower()
+    small = visible(block.lines[0].text).lstrip()[:1].islower()
     initial = ends.pop("initial", None) if block.role in ("text", "heading") else None
     if initial and initial.page == page:
         return initial.stream
@@ -140,7 +143,7 @@ def page_streams(pages: Sequence[Page]) -> list[list[Line]]:
             ends[block.role] = _End(stream, page.number)
     return streams
 
-# %% ../../nbs/salamanca_abbr/formats/books.ipynb #12709da6
+# %% ../../nbs/salamanca_abbr/formats/books.ipynb #0451011b
 _SIGNATURE = r"\s*(?:[A-Za-z*¶]{1,3}(?: ?\d| [ivj]+)|\d+|[A-Z])\.?"
 _MOST_FURNITURE = 2  # lines, at either edge
 
@@ -149,51 +152,66 @@ def _text_lines(page: Page) -> list[Line]:
     return [line for block in page.blocks if block.role == "text" for line in block.lines]
 
 
-def _furniture(before: Page, after: Page) -> list[Line]:
+def _furniture(before: Page, after: Page) -> tuple[list[Line], bool]:
+    """The furniture at a page turn, and whether it includes a catchword."""
     lines = _text_lines(after)
     top = list(takewhile(lambda line: not any(map(str.islower, line.text)), lines))
     last = _text_lines(before)[: -_MOST_FURNITURE - 1 : -1]
     in_capitals = any(has_hyphen(line.text) and line.text.isupper() for line in last)
     if in_capitals or len(top) > _MOST_FURNITURE or len(top) == len(lines):
-        return []
-    opening = lines[len(top)].text.lstrip()
+        return [], False
+    opening = visible(lines[len(top)].text).lstrip()
 
-    def at_foot(line: Line) -> bool:
-        rest = re.sub(rf"^{_SIGNATURE}(?!\S)", "", line.text[: body_end(line.text)]).strip()
-        return " " not in rest and opening.startswith(rest)
+    def rest(line: Line) -> str:
+        text = visible(line.text)
+        return re.sub(rf"^{_SIGNATURE}(?!\S)", "", text[: body_end(text)]).strip()
 
-    return [*takewhile(at_foot, last), *top]
+    foot = list(takewhile(lambda x: " " not in rest(x) and opening.startswith(rest(x)), last))
+    return foot + top, opening.split()[0].rstrip(punctuation) in map(rest, foot)
 
 
 def _set_apart(pages: Sequence[Page]) -> Iterator[Page]:
     turns = (pair for pair in pairwise(pages) if pair[1].number - pair[0].number == 1)
-    apart = {id(line) for pair in turns for line in _furniture(*pair)}
+    apart: set[int] = set()
+    ends: dict[int, Line] = {}
+    for before, after in turns:
+        furniture, catchword = _furniture(before, after)
+        apart.update(map(id, furniture))
+        if not (catchword or before.is_scan):
+            for line in [x for x in _text_lines(before) if id(x) not in apart][-1:]:
+                ends[id(line)] = LastLine(line.text, line.lang)
     for page in pages:
         blocks = [
-            Block("apart" if is_apart else block.role, list(lines))
+            Block("apart" if is_apart else block.role, [ends.get(id(x), x) for x in lines])
             for block in page.blocks
             for is_apart, lines in groupby(block.lines, key=lambda line: id(line) in apart)
         ]
         yield replace(page, blocks=blocks)
 
-# %% ../../nbs/salamanca_abbr/formats/books.ipynb #ab2c3c46
+# %% ../../nbs/salamanca_abbr/formats/books.ipynb #96a1d6b1
 @dataclass(slots=True)
 class MarkedLine(Line):
     """A line with marks that are kept but are no evidence."""
 
-    kept: tuple[Edit, ...] = ()  # none overlaps another, or one of `settled`
+    kept: tuple[Edit, ...] = ()  # in order; none overlaps another, or one of `settled`
     kept_join: bool = False
+    hyphen_encoded: bool = False  # this and the next are for its `Reading`
+    whole_word: str = ""
 
 
 def with_kept(line: Line, reading: Reading) -> Reading:
     """`reading`, with the kept marks of `line` as settled ones, in place of any that they meet."""
-    if not isinstance(line, MarkedLine) or not (line.kept or line.kept_join):
+    if not isinstance(line, MarkedLine):
+        return reading
+    if line.hyphen_encoded or line.whole_word:
+        reading = replace(reading, hyphen_encoded=line.hyphen_encoded, whole_word=line.whole_word)
+    if not (line.kept or line.kept_join):
         return reading
     settled = in_order(line.settled + line.kept)
-    new = tuple(edit for edit in reading.edits if not overlaps(edit, line.kept))
+    new = tuple(edit for edit in reading.edits if not overlapping(edit, line.kept))
     joins = line.kept_join or line.joins_next
     marked = Line(line.text, line.lang, joins, settled, line.foreign, line.known_as)
-    return Reading(marked, new, line.kept_join or reading.joins_next, reading.join_probability)
+    return replace(reading, line=marked, edits=new, joins_next=line.kept_join or reading.joins_next)
 
 
 def as_marked(document: Document, readings: LazyReadings) -> LazyReadings:
@@ -201,10 +219,11 @@ def as_marked(document: Document, readings: LazyReadings) -> LazyReadings:
     for lines, stream in zip(document, readings, strict=True):
         yield [with_kept(*pair) for pair in zip(lines, stream, strict=True)]
 
-# %% ../../nbs/salamanca_abbr/formats/books.ipynb #0b35a32e
-def _place(readings: Sequence[Reading]) -> Iterator[Placed]:
+# %% ../../nbs/salamanca_abbr/formats/books.ipynb #e1321279
+def _place(readings: Sequence[Reading], spellings: Spellings) -> Iterator[Placed]:
     word = word_out = ""
-    for index, (reading, words) in enumerate(zip(readings, line_words(readings), strict=True), 1):
+    lines = zip(readings, line_words(readings, spellings), strict=True)
+    for index, (reading, words) in enumerate(lines, 1):
         word = words[-1] if words else word
         new_join = reading.joins_next and not reading.line.joins_next and index < len(readings)
         word_in, word_out = word_out, word if new_join else ""
@@ -217,10 +236,11 @@ def paged_book(pages: Sequence[Page]) -> Book:
     streams = page_streams(pages)
 
     def outputs(readings: LazyReadings, as_text: bool) -> Iterator[Output]:
+        spellings = Spellings(marked := list(as_marked(streams, readings)))
         placed = {
             id(line): place
-            for stream, read in zip(streams, as_marked(streams, readings), strict=True)
-            for line, place in zip(stream, _place(read), strict=True)
+            for stream, read in zip(streams, marked, strict=True)
+            for line, place in zip(stream, _place(read, spellings), strict=True)
         }
 
         def result(page: Page) -> list[bytes]:

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Remove', 'role_of', 'text_lines', 'Found', 'layout_page']
 
-# %% ../../nbs/salamanca_abbr/formats/layout.ipynb #e53c3f59
+# %% ../../nbs/salamanca_abbr/formats/layout.ipynb #cbabb5df
 import re
 from collections.abc import Callable, Iterable, Sequence
 from functools import cache
@@ -15,7 +15,7 @@ from typing import NamedTuple
 
 from salamanca_abbr.formats.books import Block, Page, Placed, Role
 from salamanca_abbr.formats.xml import Element, Patch, XmlFile, parse_tree, parse_xml, serialised
-from salamanca_abbr.records import Line
+from salamanca_abbr.records import Line, visible
 
 # %% ../../nbs/salamanca_abbr/formats/layout.ipynb #79893ce4
 _ROLES: dict[Role, str] = {
@@ -54,7 +54,7 @@ def _check_promise(xml: XmlFile, result: bytes, remove: Remove) -> None:
     if serialised(changed) != serialised(xml.root):
         raise xml.error("the result would not give back the input, so it was not written")
 
-# %% ../../nbs/salamanca_abbr/formats/layout.ipynb #dbf6608e
+# %% ../../nbs/salamanca_abbr/formats/layout.ipynb #f0f17ee3
 class Found(NamedTuple):
     """A `TextLine`, its role and what it says."""
 
@@ -70,7 +70,7 @@ def layout_page(
     remove: Remove,
 ) -> Page:
     """The page of `xml`. `add` writes a result into a line, and `remove` takes it out."""
-    found = [item for item in in_order if item.line.text.strip()]
+    found = [item for item in in_order if visible(item.line.text).strip()]
     runs = groupby(found, key=lambda item: (item.element.getparent(), item.role))
     blocks = [Block(role, [item.line for item in run]) for (_, role), run in runs]
     index_of = {element: index for index, element in enumerate(text_lines(xml))}

@@ -38,7 +38,7 @@ from salamanca_abbr.formats.xml import (
 )
 from salamanca_abbr.records import LazyReadings, Line, in_order, overlaps, whole_words
 
-# %% ../../nbs/salamanca_abbr/formats/tei.ipynb #aeadd605
+# %% ../../nbs/salamanca_abbr/formats/tei.ipynb #d4729bc5
 def _new_paragraph(line: TeiLine, following: TeiLine) -> bool:
     opens = following.opens_block or not following.breaks
     return opens and not runs_on(line, following) and not is_drop_capital(line)
@@ -60,6 +60,7 @@ def _line(line: TeiLine, following: TeiLine | None, lang: str) -> MarkedLine:
         line.as_typed,
         in_order(line.edits["ours"]) if "ours" in line.edits else (),
         following is not None and any(is_ours(e) and marks_join(e) for e in following.breaks),
+        hyphen_encoded=following is not None and hyphen_encoded(following),
     )
 
 # %% ../../nbs/salamanca_abbr/formats/tei.ipynb #de708f8c

@@ -5,18 +5,20 @@
 # %% auto #0
 __all__ = ['JOIN', 'text_page']
 
-# %% ../../nbs/salamanca_abbr/formats/text.ipynb #5b6966bd
+# %% ../../nbs/salamanca_abbr/formats/text.ipynb #df8afcd8
 import re
 from collections.abc import Sequence
-from itertools import groupby
+from itertools import groupby, islice
 from pathlib import Path
 
 from _labkit.files import read_text
 from salamanca_abbr.formats.books import Block, Page, Placed
-from salamanca_abbr.records import Line, has_hyphen
+from salamanca_abbr.records import OTHER_LINE_ENDS, Line, has_hyphen, visible
 
-# %% ../../nbs/salamanca_abbr/formats/text.ipynb #5e8d31fc
+# %% ../../nbs/salamanca_abbr/formats/text.ipynb #642869ba
 JOIN = "¬"
+_NEWLINE = re.compile(f"([{OTHER_LINE_ENDS}]*(?:\r\n|\r|\n))")
+_LINE = re.compile(rf"\s*\S[^{OTHER_LINE_ENDS}]*+(?:\s*\Z|.)")
 
 
 def _marked(line: Placed) -> str:
@@ -27,14 +29,24 @@ def _marked(line: Placed) -> str:
     return body + JOIN + text[len(body) :]
 
 
+def _lines(part: str) -> list[str]:
+    """The printed lines between two newlines: one as a rule, and none if `part` is blank."""
+    return _LINE.findall(part) if visible(part).strip() else []
+
+
 def text_page(path: Path, lang: str = "") -> Page:
-    """The UTF-8 file `path`, with a block for each paragraph."""
-    parts = re.split(r"(\r\n|\r|\n)", read_text(path))
-    runs = groupby(parts[::2], key=lambda text: bool(text.strip()))
-    blocks = [Block("text", [Line(text, lang) for text in run]) for filled, run in runs if filled]
+    """The text file `path`, with a block for each paragraph."""
+    parts = _NEWLINE.split(read_text(path))
+    texts = list(map(_lines, parts[::2]))
+    runs = (run for filled, run in groupby(texts, key=bool) if filled)
+    blocks = [Block("text", [Line(text, lang) for part in run for text in part]) for run in runs]
 
     def write(lines: Sequence[Placed]) -> bytes:
-        marked = map(_marked, lines)
-        return "".join(next(marked) if part.strip() else part for part in parts).encode()
+        marked, result = map(_marked, lines), parts.copy()
+        result[::2] = (
+            "".join(islice(marked, len(own))) if own else part
+            for part, own in zip(parts[::2], texts, strict=True)
+        )
+        return "".join(result).encode()
 
-    return Page(path, blocks, write)
+    return Page(path, blocks, write, is_scan=False)

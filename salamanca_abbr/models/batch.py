@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Ints', 'Flags', 'Reals', 'Batch', 'BoundaryModel', 'Expander', 'distinct', 'Tokens']
 
-# %% ../../nbs/salamanca_abbr/models/batch.ipynb #51052745
+# %% ../../nbs/salamanca_abbr/models/batch.ipynb #a7b3847d
 import re
 import unicodedata
 from collections.abc import Callable, Iterator, Sequence
@@ -16,9 +16,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from salamanca_abbr.models.spelling import GLUE, TOKEN, forms
-from salamanca_abbr.records import CLOSE, OPEN, Document, Edit, Line, body_end, has_hyphen
+from salamanca_abbr.records import CLOSE, OPEN, Document, Edit, LastLine, Line, body_end, has_hyphen
 
-# %% ../../nbs/salamanca_abbr/models/batch.ipynb #418da9e4
+# %% ../../nbs/salamanca_abbr/models/batch.ipynb #099490c6
 Ints = NDArray[np.intp]
 Flags = NDArray[np.bool_]
 Reals = NDArray[np.floating]
@@ -33,7 +33,10 @@ def _left_open(stream: Sequence[Line]) -> Iterator[int]:
         last, first = line.text.strip().rpartition(" ")[2], following.text.strip().partition(" ")[0]
         inside = OPEN in last or (waiting and last == line.text.strip())
         open_ended = inside and first and CLOSE not in last and not last.endswith(tuple(".,:"))
-        waiting = [*waiting, i] if open_ended else []
+        if open_ended:
+            waiting.append(i)
+        else:
+            waiting.clear()
         if CLOSE in first.partition(OPEN)[0]:
             yield from waiting
             waiting = []
@@ -56,8 +59,12 @@ class Batch:
             for i in _left_open(stream):
                 said[start + i] = said[start + i] is not False
         inner = np.diff(self.stream, append=-1) == 0
+        for i, line in enumerate(self.lines[1:], 1):
+            if said[i - 1] and said[i] is None and not line.text.strip() and inner[i - 1]:
+                said[i] = True
         self.joined: Flags = inner & np.array(said, bool)
         self.undecided: Flags = inner & np.array([fact is None for fact in said], bool)
+        self.ends_file: Flags = np.array([isinstance(x, LastLine) for x in self.lines], bool)
 
 # %% ../../nbs/salamanca_abbr/models/batch.ipynb #038ee57f
 class BoundaryModel(Protocol):

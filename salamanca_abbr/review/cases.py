@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['DOUBT', 'Word', 'Case', 'Review']
 
-# %% ../../nbs/salamanca_abbr/review/cases.ipynb #6435e276
+# %% ../../nbs/salamanca_abbr/review/cases.ipynb #5dd9ae60
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
@@ -23,11 +23,15 @@ from salamanca_abbr.records import (
     Readings,
     body_end,
     has_hyphen,
+    in_order,
+    overlapping,
+    visible,
+    visible_offsets,
     whole_words,
 )
 from salamanca_abbr.review.places import counted_text, known_text, line_places, word_place
 
-# %% ../../nbs/salamanca_abbr/review/cases.ipynb #fe0d84bc
+# %% ../../nbs/salamanca_abbr/review/cases.ipynb #26a58fb3
 DOUBT = 0.02  # a line end with less probability than this is not worth a look
 Word = list[tuple[int, Edit]]
 
@@ -50,8 +54,9 @@ class Case:
 
 def _trimmed(word: Sequence[tuple[int, re.Match[str]]], printed: str) -> Word:
     """The pieces of `word` that hold its letters, without the punctuation round them."""
-    low = printed.index(core(printed))
-    high, pieces = low + len(core(printed)), []
+    offsets, seen = visible_offsets(printed), visible(printed)
+    first = seen.index(core(seen))
+    low, high, pieces = offsets[first], offsets[first + len(core(seen)) - 1] + 1, []
     for at, found in word:
         if letters := found[0][max(low, 0) : max(high, 0)]:
             start = found.start() + max(low, 0)
@@ -68,7 +73,7 @@ def _runs(lines: Sequence[Reading]) -> Iterator[range]:
 
 @lru_cache(maxsize=1 << 17)
 def _has_sign(word: str, lang: str) -> bool:
-    return bool(set(signs(word, lang)) - {"\u0328"})  # ę is a letter form
+    return bool(set(signs(visible(word), lang)) - {"\u0328"})  # ę is a letter form
 
 
 def _unexpanded(lines: Sequence[Reading]) -> Iterator[Word]:
@@ -81,12 +86,13 @@ def _unexpanded(lines: Sequence[Reading]) -> Iterator[Word]:
         ):
             continue
         pieces = [[((at, found),) for found in re.finditer(r"\S+", bodies[at])] for at in run]
+        edits = {at: in_order(lines[at].edits + lines[at].line.settled) for at in run}
         for word in rejoin(pieces, [True] * len(run)):
             printed = "".join(found[0] for _, found in word)
             edited = (
-                edit.start < found.end() and found.start() < edit.end and bare(edit.printed)
+                bare(edit.printed)
                 for at, found in word
-                for edit in lines[at].edits + lines[at].line.settled
+                for edit in overlapping(Edit(found.start(), found.end(), "", ""), edits[at])
             )
             lang = lines[word[0][0]].line.lang_at(word[0][1].start())
             if _has_sign(printed, lang) and not any(edited):

@@ -5,9 +5,10 @@
 # %% auto #0
 __all__ = ['FORMAT', 'FORMAT_VERSION', 'Decision', 'read_decisions', 'Decisions', 'decided_works']
 
-# %% ../../nbs/salamanca_abbr/review/decisions.ipynb #d9f8313b
+# %% ../../nbs/salamanca_abbr/review/decisions.ipynb #b0d84410
 import logging
 import re
+from bisect import insort
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
@@ -25,6 +26,7 @@ from salamanca_abbr.markers import without_markers
 from salamanca_abbr.records import (
     CLOSE,
     OPEN,
+    START,
     Document,
     Edit,
     Line,
@@ -33,10 +35,17 @@ from salamanca_abbr.records import (
     ReadMany,
     has_hyphen,
     in_order,
-    overlaps,
+    overlapping,
+    visible,
     whole_words,
 )
-from salamanca_abbr.review.places import counted_text, known_text, line_places, piece_range
+from salamanca_abbr.review.places import (
+    counted_text,
+    current_places,
+    known_text,
+    line_places,
+    piece_range,
+)
 
 # %% ../../nbs/salamanca_abbr/review/decisions.ipynb #e9c05474
 FORMAT, FORMAT_VERSION = "salamanca-abbr decisions", 1
@@ -96,7 +105,7 @@ def read_decisions(path: StrPath) -> list[Decision]:
             raise input_error(path, f"decision {number} contradicts an earlier one on its place")
     return list(decisions.values())
 
-# %% ../../nbs/salamanca_abbr/review/decisions.ipynb #aedcdf16
+# %% ../../nbs/salamanca_abbr/review/decisions.ipynb #b2104426
 class _Rulings:
     """The decisions that hold in one book, by the index of a line."""
 
@@ -107,10 +116,8 @@ class _Rulings:
         self.next = {a: b for a, b in pairwise(self.places) if stream_of[a] == stream_of[b]}
         self.joins: dict[int, bool] = {}
         self.edits: dict[int, list[Edit]] = defaultdict(list)
-        self.as_printed: dict[int, list[Edit]] = defaultdict(list)
-
-    def words(self, index: int) -> list[Edit]:
-        return self.edits.get(index, []) + self.as_printed.get(index, [])
+        self.words: dict[int, list[Edit]] = defaultdict(list)  # in order; left as printed or not
+        self._settled = {at: in_order(x.settled) for at, x in enumerate(self.lines) if x.settled}
 
     def _may_join(self, index: int, joins: bool) -> bool:
         said = self.joins.get(index, self.lines[index].joins_next)
@@ -121,37 +128,38 @@ class _Rulings:
             self.joins[index] = joins
         return fits
 
-    def _pieces(self, index: int, decision: Decision) -> Iterator[tuple[int, Edit]]:
-        for counted_range in decision.place.partition(":")[2].split("+"):
+    def _pieces(self, index: int, place: str) -> Iterator[tuple[int, Edit]]:
+        for counted_range in place.partition(":")[2].split("+"):
             text = self.lines[index].text
             start, end = piece_range(counted_text(self.lines[index]), counted_range)
             yield index, Edit(start, end, text[start:end], "", continues=True)
             if (index := self.next.get(index, -1)) < 0:
                 return
 
-    def add_word(self, index: int, decision: Decision) -> bool:
-        pieces = list(self._pieces(index, decision))
+    def add_word(self, index: int, place: str, decision: Decision) -> bool:
+        pieces = list(self._pieces(index, place))
         printed = [bare(edit.printed) for _, edit in pieces]
         if not all(printed) or bare("".join(printed)) != bare(decision.printed):
             return False
         if marked := [
-            old for at, edit in pieces for old in self.lines[at].settled if overlaps(old, [edit])
+            old for at, edit in pieces for old in overlapping(edit, self._settled.get(at, ()))
         ]:
             return "".join(old.expansion for old in marked) == decision.reading
-        if any(overlaps(edit, self.words(at)) for at, edit in pieces):
+        if any(overlapping(edit, self.words.get(at, ())) for at, edit in pieces):
             return False
-        if not isinstance(decision.reading, str):
-            for at, edit in pieces:
-                self.as_printed[at].append(edit)
-            return True
-        if not all(self._may_join(at, True) for at, _ in pieces[:-1]):
-            return False
-        self.joins |= {at: True for at, _ in pieces[:-1]}
-        for (at, edit), share in zip(pieces, share_out(printed, decision.reading), strict=True):
-            self.edits[at].append(replace(edit, expansion=share, continues=at != pieces[-1][0]))
+        if isinstance(decision.reading, str):
+            if not all(self._may_join(at, True) for at, _ in pieces[:-1]):
+                return False
+            self.joins |= {at: True for at, _ in pieces[:-1]}
+            for (at, edit), share in zip(pieces, share_out(printed, decision.reading), strict=True):
+                expansion = edit.printed if share == visible(edit.printed) else share
+                runs_on = at != pieces[-1][0]
+                self.edits[at].append(replace(edit, expansion=expansion, continues=runs_on))
+        for at, edit in pieces:
+            insort(self.words[at], edit, key=START)
         return True
 
-# %% ../../nbs/salamanca_abbr/review/decisions.ipynb #ab4fba75
+# %% ../../nbs/salamanca_abbr/review/decisions.ipynb #331bfb35
 def _with_joins(document: Document, rulings: _Rulings) -> Document:
     lines = (
         replace(line, joins_next=rulings.joins[index]) if index in rulings.joins else line
@@ -164,7 +172,7 @@ def _amend(readings: Readings, rulings: _Rulings) -> None:
     flat = list(chain.from_iterable(readings))
     edits = defaultdict(list, {index: list(own) for index, own in rulings.edits.items()})
     for word in whole_words(flat):
-        decided = (overlaps(edit, rulings.words(at)) for at, edit in word)
+        decided = (overlapping(edit, rulings.words.get(at, ())) for at, edit in word)
         if bare(word[0][1].printed) and not any(decided):
             for at, edit in word:
                 edits[at].append(edit)
@@ -173,7 +181,7 @@ def _amend(readings: Readings, rulings: _Rulings) -> None:
         if OPEN in line.text or CLOSE in line.text:
             reading.edits = without_markers(line.text, reading.edits)
 
-# %% ../../nbs/salamanca_abbr/review/decisions.ipynb #27c35b3f
+# %% ../../nbs/salamanca_abbr/review/decisions.ipynb #9aaeb22f
 @dataclass
 class Decisions:
     """An editor's decisions. It remembers which of them have found their place."""
@@ -183,25 +191,41 @@ class Decisions:
     applied: set[str] = field(default_factory=set, init=False)
 
     def __post_init__(self) -> None:
-        self._by_line: dict[str, list[Decision]] = defaultdict(list)
-        for decision in self.decisions:
-            self._by_line[decision.place.partition(":")[0]].append(decision)
+        self._by_line: dict[str, list[int]] = defaultdict(list)
+        for number, decision in enumerate(self.decisions):
+            self._by_line[decision.place.partition(":")[0]].append(number)
 
     @classmethod
     def load(cls, path: StrPath) -> Self:
         """The decisions in a file that the review page saved."""
         return cls(read_decisions(path), path)
 
-    def _rulings(self, document: Document) -> _Rulings:
-        rulings = _Rulings(document)
+    def _found(self, document: Document, places: dict[int, str]) -> list[tuple[int, int, str]]:
+        """For each decision on `document`: the index of its line, its number and its place now."""
+        lines = list(chain.from_iterable(document))
+        found = {
+            number: (at, number, self.decisions[number].place)
+            for at, place in places.items()
+            for number in self._by_line.get(place, ())
+        }
+        if moved := dict(current_places(lines, (d.place for d in self.decisions))):
+            indices = {place: at for at, place in places.items()}
+            for number, decision in enumerate(self.decisions):
+                if place := moved.get(decision.place):
+                    found[number] = indices[place.partition(":")[0]], number, place
+        return sorted(found.values())
+
+    def _rulings(self, document: Document, form: Document | None = None) -> _Rulings:
+        """The decisions on `document`, with offsets into `form` if its lines are given as that."""
+        rulings = _Rulings(form or document)
         found = [
-            (at, d) for at, place in rulings.places.items() for d in self._by_line.get(place, ())
+            (at, self.decisions[n], now) for at, n, now in self._found(document, rulings.places)
         ]
-        for index, decision in found:
+        for index, decision, _ in found:
             if isinstance(decision.reading, bool) and rulings.add_join(index, decision.reading):
                 self.applied.add(decision.place)
-        for index, decision in reversed(found):  # of two that overlap, the later holds
-            if not isinstance(decision.reading, bool) and rulings.add_word(index, decision):
+        for index, decision, place in reversed(found):  # of two that overlap, the later holds
+            if not isinstance(decision.reading, bool) and rulings.add_word(index, place, decision):
                 self.applied.add(decision.place)
         return rulings
 
@@ -232,7 +256,7 @@ class Decisions:
             )
         return left
 
-# %% ../../nbs/salamanca_abbr/review/decisions.ipynb #842360fb
+# %% ../../nbs/salamanca_abbr/review/decisions.ipynb #f29f71a2
 def _gold_line(rulings: _Rulings, index: int) -> GoldLine:
     line = rulings.lines[index]
     said = rulings.joins.get(index, line.joins_next)
@@ -242,9 +266,9 @@ def _gold_line(rulings: _Rulings, index: int) -> GoldLine:
     gold = GoldLine(f"line-{index + 1}", bare(line.text, joined), line.lang, joined)
     gold.join_known = said is not None
     gold.edits = in_order(rulings.edits[index])
-    ruled = rulings.words(index)
+    ruled = rulings.words.get(index, ())
     words = (Edit(*word.span(), "", "") for word in re.finditer(r"\S+", gold.text))
-    gold.unknown = tuple((word.start, word.end) for word in words if not overlaps(word, ruled))
+    gold.unknown = tuple((word.start, word.end) for word in words if not overlapping(word, ruled))
     return gold
 
 
@@ -256,8 +280,8 @@ def decided_works(input: StrPath, decisions: StrPath, lang: str = "") -> list[Wo
             [Line(bare(x.text), x.lang, x.joins_next, known_as=x.known_as) for x in stream]
             for stream in document
         ]
-        rulings = ruled._rulings(printed)
-        if rulings.joins or any(rulings.edits.values()) or any(rulings.as_printed.values()):
+        rulings = ruled._rulings(document, printed)
+        if rulings.joins or rulings.words:
             lines = (_gold_line(rulings, index) for index in range(len(rulings.lines)))
             streams = ([g for g in islice(lines, len(stream)) if g.text] for stream in document)
             works.append(Work(name, list(filter(None, streams))))

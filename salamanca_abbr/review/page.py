@@ -5,9 +5,10 @@
 # %% auto #0
 __all__ = ['review_page', 'review_html', 'write_review']
 
-# %% ../../nbs/salamanca_abbr/review/page.ipynb #a618032f
+# %% ../../nbs/salamanca_abbr/review/page.ipynb #0fa0b7bc
 import html
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from importlib.resources import files
 from pathlib import Path
 
@@ -20,14 +21,18 @@ from salamanca_abbr.formats.files import read_documents
 from salamanca_abbr.records import Reader, Readings
 from salamanca_abbr.review.cases import Review
 from salamanca_abbr.review.decisions import FORMAT, FORMAT_VERSION, Decision, read_decisions
-from salamanca_abbr.review.places import digest
+from salamanca_abbr.review.places import current_places, digest
 
-# %% ../../nbs/salamanca_abbr/review/page.ipynb #12c4f8d6
+# %% ../../nbs/salamanca_abbr/review/page.ipynb #0deddd77
 def review_page(books: Iterable[tuple[str, Readings]], decided: Sequence[Decision] = ()) -> str:
     """The whole page for named `books`. It starts from the `decided` cases."""
     review = Review()
     for name, readings in books:
         review.add(name, readings)
+        if decided:
+            lines = [reading.line for stream in readings for reading in stream]
+            moved = dict(current_places(lines, (decision.place for decision in decided)))
+            decided = [replace(d, place=moved[d.place]) if d.place in moved else d for d in decided]
     data = {
         "id": digest("".join(review.places) + repr(list(decided))),
         "header": {"format": FORMAT, "format_version": FORMAT_VERSION},
