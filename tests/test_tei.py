@@ -282,6 +282,18 @@ def test_the_header_declares_our_pointers(header, declared, size):
     assert without_additions(undeclared.decode()).encode() == data or not header
 
 
+@pytest.mark.parametrize(
+    ("prolog", "more", "element"),
+    [
+        (b"", "", b"orgName"),
+        (b'<?xml-model href="tei_lite.rng"?>', "", b"name"),
+        (b"", "<revisionDesc><change><name>b</name></change></revisionDesc>", b"name"),
+    ],
+)
+def test_the_declaration_suits_the_schema(prolog, more, element):
+    assert b"</resp><%s>" % element in run(prolog + with_header(TITLE + more))
+
+
 def test_a_file_without_marks_gets_no_declaration():
     assert run(data := with_header(TITLE, "<p>non</p>")) == data
 

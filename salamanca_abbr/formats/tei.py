@@ -5,7 +5,8 @@
 # %% auto #0
 __all__ = ['remove_choices', 'check_promise', 'TeiFile']
 
-# %% ../../nbs/salamanca_abbr/formats/tei.ipynb #bc090459
+# %% ../../nbs/salamanca_abbr/formats/tei.ipynb #f9be37e3
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property, partial
 from itertools import zip_longest
@@ -79,8 +80,14 @@ def _join_patches(xml: XmlFile, breaks: Sequence[Element], confidence: float) ->
         wanted = (mark | credit(confidence)).items()
         yield xml.add_attributes(element, {key: value for key, value in wanted if key not in given})
 
-# %% ../../nbs/salamanca_abbr/formats/tei.ipynb #c5eacb12
+# %% ../../nbs/salamanca_abbr/formats/tei.ipynb #a39d638f
 _TO_TITLE = ("fileDesc", "titleStmt")
+
+
+def _name_element(xml: XmlFile) -> str:
+    """TEI Lite has only `name`, and other schemas, such as the edition's, only `orgName`."""
+    lite = re.search("(?i)tei_?x?lite", xml.source[: xml.place(xml.root)[1]])
+    return "name" if lite or xml.root.find("{*}teiHeader//{*}name") is not None else "orgName"
 
 
 def _declaration(xml: XmlFile, names: Sequence[str]) -> Iterator[Patch]:
@@ -91,9 +98,9 @@ def _declaration(xml: XmlFile, names: Sequence[str]) -> Iterator[Patch]:
         parent, missing = child, missing[1:]
     if missing and parent.find("{*}include") is not None:  # that part is in another file
         return
-    new, text = partial(markup, prefix=parent.prefix), ""
+    new, text, agent = partial(markup, prefix=parent.prefix), "", _name_element(xml)
     for name in names:
-        content = new("resp", {}, AGENTS[name]) + new("name", {}, "salamanca-abbr")
+        content = new("resp", {}, AGENTS[name]) + new(agent, {}, "salamanca-abbr")
         text += new("respStmt", {"xml:id": name}, content)
     for name in reversed(missing):
         text = new(name, {}, text)

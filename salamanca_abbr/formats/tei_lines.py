@@ -28,7 +28,7 @@ from salamanca_abbr.formats.tei_walk import (
 from salamanca_abbr.formats.xml import Element, XmlFile, local_name
 from salamanca_abbr.records import Edit, apply_edits, body_end, has_hyphen
 
-# %% ../../nbs/salamanca_abbr/formats/tei_lines.ipynb #c69be44f
+# %% ../../nbs/salamanca_abbr/formats/tei_lines.ipynb #fb4399ae
 _LANGUAGES = {"lat": "la", "spa": "es"}
 
 
@@ -45,8 +45,8 @@ def language(line: TeiLine) -> str:
 
 def foreign_ranges(line: TeiLine, own: str, default: str) -> tuple[tuple[int, int, str], ...]:
     """The start, end and language of each run that is not in the line's `own` language."""
-    ranges = [(run.start, run.end, _primary(run.lang) or default) for run in line.runs]
-    return tuple([found for found in ranges if found[2] != own])
+    runs = line.runs
+    return tuple([(r.start, r.end, x) for r in runs if (x := _primary(r.lang) or default) != own])
 
 
 def hyphen_encoded(line: TeiLine) -> bool:
