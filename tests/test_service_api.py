@@ -1,5 +1,6 @@
 """The API, called in this process."""
 
+import asyncio
 import json
 import shutil
 import threading
@@ -9,9 +10,13 @@ from contextlib import ExitStack, closing
 from dataclasses import asdict
 from datetime import timedelta
 from pathlib import Path
+from unittest import mock
 
+import httpx2
 import pytest
+import sqlalchemy as sa
 from fastapi.testclient import TestClient
+from opentelemetry import trace
 
 from _labkit.errors import InputError
 from tibetan_spans import Extractor
@@ -242,6 +247,9 @@ def test_a_token_guards_all_but_the_health_and_the_pages_files(start):
     assert client.put("/thresholds", json={"thresholds": {"TITLE": 0}}).status_code == 401
     for path in ("/", "/health", "/docs", "/openapi.json", "/assets/annotate.js"):
         assert client.get(path).status_code == 200
+    for own, status in (("lotus", 200), ("lily", 401)):
+        headers = {"Authorization": "Bearer for-the-gateway", "X-Spans-Token": own}
+        assert client.get("/texts", headers=headers).status_code == status
     gated = start(peer="192.0.2.7", behind_gateway=True)
     assert gated.get("/texts", headers={"Host": "spans.example.org"}).status_code == 200
 
@@ -259,27 +267,84 @@ def test_where_the_disk_does_not_last_nothing_is_accepted(start, tmp_path, monke
     assert not list(tmp_path.iterdir())
 
 
-def test_predictions_outlast_the_database_and_are_logged_when_it_is_back(start, tmp_path, caplog):
-    client = start(database_url=(address := f"{tmp_path}/later/annotations.sqlite"))
-    found = predict(client)
-    assert found["spans"] and client.get("/health").json()["database"] == "down"
+def test_a_server_that_starts_without_its_database_waits_for_its_thresholds(start, tmp_path):
+    (tmp_path / "away").mkdir()
+    with closing(open_store(f"{tmp_path}/away/annotations.sqlite")) as store:
+        store.set_thresholds(model_version(), {"TITLE": 1})
+    client = start(database_url=f"{tmp_path}/later/annotations.sqlite")
+    for answer in (client.post("/predict", json={"text": TEXT}), client.get("/health")):
+        assert answer.status_code == 503 and "thresholds are not known" in answer.text
     refused = client.post("/reviews", json=REVIEW)
     assert refusal(refused) == (503, "database: unable to open database file")
-    assert refused.headers["Retry-After"] and TEXT[:20] not in caplog.text
-    assert client.put("/thresholds", json={"thresholds": {"TITLE": 1}}).status_code == 503
-    assert predict(client)["spans"] == found["spans"]
 
-    (tmp_path / "later").mkdir()
+    (tmp_path / "away").rename(tmp_path / "later")
+    eventually(lambda: client.get("/health").json().get("database") == "up")
+    assert not predict(client)["spans"][0]["passed"]
+
+
+def test_a_full_database_is_down_until_it_has_room_and_predictions_go_on(client, caplog):
+    def limit(connection, *_):
+        connection.execute(f"PRAGMA max_page_count = {pages}")
+
+    pages, store = 30, client.app.state.service.keeper.store
+    sa.event.listen(store.engine, "checkout", limit)
+    refused = client.post("/reviews", json=REVIEW | {"text": LONG})
+    assert refusal(refused) == (503, "database: database or disk is full")
+    assert client.get("/health").json()["database"] == "down"
+    eventually(lambda: "disk is full" in caplog.text)
+    assert client.get("/health").json()["database"] == "down"
+    found = predict(client, LONG)
+    assert found["spans"] and refused.headers["Retry-After"] and TEXT[:20] not in caplog.text
+
+    pages = 100_000
     eventually(lambda: client.get("/health").json()["database"] == "up")
-    with closing(open_store(address)) as store:
-        assert store.find_prediction(text_hash(TEXT), found["prediction_id"])
+    assert store.find_prediction(text_hash(LONG), found["prediction_id"])
+
+
+def test_with_its_files_deleted_a_server_accepts_no_save(client, tmp_path):
+    assert client.post("/reviews", json=REVIEW).status_code == 201
+    for path in tmp_path.iterdir():
+        path.unlink()
+    eventually(lambda: client.get("/health").json()["database"] == "down")
+    status, cause = refusal(client.post("/reviews", json=REVIEW | {"annotator": "B"}))
+    assert status == 503 and "deleted" in cause and not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize(("senders", "size"), [(200, 1), (600, 1), (4, guard.LARGEST_BODY)])
+def test_slow_uploads_lock_no_save_out(client, senders, size):
+    async def save_among_them():
+        sent, done = asyncio.Semaphore(0), asyncio.Event()
+
+        async def slow():
+            yield b" " * size
+            sent.release()
+            await done.wait()
+
+        transport = httpx2.ASGITransport(client.app)
+        async with httpx2.AsyncClient(transport=transport, base_url="http://localhost") as own:
+            uploads = []
+            for _ in range(senders):
+                uploads.append(asyncio.create_task(own.post("/predict", content=slow())))
+                await sent.acquire()
+            saved = await own.post("/reviews", json=REVIEW)
+            done.set()
+            return saved.status_code, [(await upload).status_code for upload in uploads]
+
+    status, (oldest, *_) = asyncio.run(save_among_them())
+    assert status == 201 and oldest == (415 if senders == 200 else 503)
+
+
+def test_an_exporter_that_is_set_up_for_the_process_gets_nothing(start, monkeypatch):
+    provider = mock.MagicMock()
+    monkeypatch.setattr(trace, "get_tracer_provider", lambda: provider)
+    assert predict(start())["spans"] and not provider.mock_calls
 
 
 def test_the_log_keeps_its_retention(start, database):
     with closing(open_store(database)) as store:
         aged = [Logged(str(days), "v", (), time=now() - timedelta(days)) for days in (89, 91)]
         store.log_predictions(aged)
-        start()
+        start(retention_days=0)  # another server's entries keep their own retention
         eventually(lambda: not store.find_prediction(text_hash("91")))
         assert store.find_prediction(text_hash("89"))
     unlogged = start(retention_days=0)

@@ -1,23 +1,27 @@
 """The service's storage, on SQLite and on PostgreSQL."""
 
 import os
+import sqlite3
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 from dataclasses import replace
 from datetime import timedelta
+from importlib.resources import files
 
 import pytest
 import sqlalchemy as sa
+from alembic import command, config
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 from hypothesis import given
 from hypothesis import strategies as st
 
 from tibetan_spans.records import LABELS, Prediction, Span
-from tibetan_spans.service.database import DatabaseError
+from tibetan_spans.service.database import DatabaseError, ForeignDatabase
 from tibetan_spans.service.identity import text_hash
 from tibetan_spans.service.reviews import Logged, Review, difference, now
 from tibetan_spans.service.store import open_store
-from tibetan_spans.service.tables import METADATA, REVIEWS, VERSION_TABLE
+from tibetan_spans.service.tables import METADATA, PREDICTIONS, REVIEWS, TEXTS, VERSION_TABLE
 
 from .postgres_server import PASSWORD, programs, running_server
 
@@ -95,12 +99,86 @@ def test_the_log_is_found_by_hash_and_forgotten_in_time(store):
     (listed,) = store.add_texts([("a.txt", "listed")])
     assert store.text(text_hash("gone")) is None  # only the list is served
 
-    store.forget_predictions(now() - timedelta(days=90))
+    store.forget_predictions(timedelta(days=90))
     assert store.find_prediction(text_hash(TEXT)) is None
     assert store.list_texts() == [(listed, "a.txt", [])]
     with store.transaction() as connection:
         kept = connection.scalars(sa.text("SELECT hash FROM spans_texts"))
         assert set(kept) == {text_hash(text) for text in (TEXT, "listed", "new")}
+
+
+def test_a_log_from_before_expiry_dates_is_migrated_and_outlasts_a_short_retention(store):
+    def kept(days):
+        store.forget_predictions(timedelta(days))
+        return [age for age in ages if store.find_prediction(text_hash(str(age)))]
+
+    ages = [10, 100, 400]
+    with store.engine.begin() as connection:
+        settings = config.Config(attributes={"connection": connection})
+        settings.set_main_option("script_location", str(files("tibetan_spans.service.migrations")))
+        command.upgrade(settings, "1")
+        for age in ages:
+            key = text_hash(str(age))
+            connection.execute(sa.insert(TEXTS), {"hash": key, "content": str(age).encode()})
+            row = {"id": str(age), "text_hash": key, "model_version": "v1", "predictions": []}
+            connection.execute(sa.insert(PREDICTIONS), row | {"time": now() - timedelta(age)})
+    assert [kept(0), kept(365), kept(1)] == [ages, [10, 100], [10]]
+
+
+def test_only_the_owner_can_read_the_sqlite_files_even_if_others_once_could(tmp_path):
+    def modes():
+        return [path.stat().st_mode & 0o777 for path in tmp_path.iterdir()]
+
+    with closing(open_store(address := str(tmp_path / "a.sqlite"))) as store:
+        store.save_review(REVIEW)
+        assert modes() == [0o600] * 3
+        for mode, expected in ((0o644, 0o600), (0o660, 0o660)):
+            for path in tmp_path.iterdir():
+                path.chmod(mode)
+            open_store(address, create=False).close()
+            assert modes() == [expected] * 3
+
+
+@pytest.mark.parametrize("create", [False, True])
+@pytest.mark.parametrize("sqlite", [False, True])
+def test_another_programs_file_is_refused_and_left_as_it_is(tmp_path, create, sqlite):
+    path = tmp_path / "library.sqlite"
+    if sqlite:
+        with closing(sqlite3.connect(path)) as other:
+            other.execute("CREATE TABLE books (title)")
+    else:
+        path.write_text("a letter")
+    before = path.read_bytes(), path.stat().st_mode
+    with pytest.raises(ForeignDatabase, match="library.sqlite: is not a database that"):
+        open_store(str(path), create)
+    assert (path.read_bytes(), path.stat().st_mode) == before and [*tmp_path.iterdir()] == [path]
+
+
+def test_only_a_server_makes_the_tables(store, address):
+    if store.files:
+        store.files.file.touch()
+    with pytest.raises(ForeignDatabase), closing(open_store(address, create=False)) as reader:
+        reader.thresholds()
+    assert sa.inspect(store.engine).get_table_names() == []
+
+
+@pytest.mark.parametrize("ending", ["", "-wal", "-shm"])
+def test_no_save_goes_into_a_file_that_was_moved_and_none_before_is_lost(tmp_path, ending):
+    with closing(open_store(address := str(tmp_path / "a.sqlite"))) as store:
+        saved, _ = store.save_review(REVIEW)
+        os.rename(address + ending, tmp_path / "moved")
+        with pytest.raises(DatabaseError, match="deleted or moved"):
+            store.save_review(replace(REVIEW, annotator="B"))
+        copy = tmp_path / "copy.sqlite"  # what a kill would leave, without the write-ahead log
+        copy.write_bytes((tmp_path / ("a.sqlite" if ending else "moved")).read_bytes())
+    with closing(open_store(str(copy))) as store:
+        assert list(store.reviews()) == [saved]
+
+
+def test_a_lost_connection_is_not_taken_for_a_lost_file(store):
+    store.save_review(REVIEW)
+    store.engine.dispose()
+    assert not store.save_review(REVIEW)[1]
 
 
 def test_thresholds_belong_to_one_model(store):

@@ -31,7 +31,7 @@ from tibetan_spans.service.problems import answer_problem
 from tibetan_spans.service.settings import PREFIX, Settings
 from tibetan_spans.service.store import DEFAULT_DATABASE
 
-# %% ../../nbs/tibetan_spans/service/app.ipynb #fb3dcc3d
+# %% ../../nbs/tibetan_spans/service/app.ipynb #de7bfbca
 _ABOUT = (
     "Titles, authors and translators in Tibetan texts. Offsets count Unicode code points of the "
     f"text as sent, and the end is exclusive. A body may have {LARGEST_BODY:,} bytes."
@@ -57,6 +57,7 @@ def create_app(settings: Settings | None = None) -> FastAPI:
         description=_ABOUT,
         version="1",
         lifespan=_lifespan,
+        telemetry={"auto_configure": False, "tracing": False, "metrics": False, "logs": False},
         docs_url=None,  # FastAPI's own pages load their scripts from other hosts
         redoc_url=None,
         generate_unique_id_function=lambda route: route.name,

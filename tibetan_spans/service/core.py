@@ -35,7 +35,7 @@ def _lasting_store(settings: Settings) -> Store | None:
         return None
     return open_store(address)
 
-# %% ../../nbs/tibetan_spans/service/core.ipynb #40909aee
+# %% ../../nbs/tibetan_spans/service/core.ipynb #d2ff1126
 _QUICK_START, _LOOK = 3.0, 1.0  # seconds
 
 
@@ -79,8 +79,10 @@ class Service:
     def thresholds(self, worker: Worker) -> dict[str, float]:
         """The own thresholds of the model of `worker`, under those that were set."""
         worker.require_ready()
-        changed = self.keeper.thresholds.get(worker.version, {}) if self.keeper else {}
-        return {**worker.extractor.thresholds, **changed}
+        changed = self.keeper.thresholds if self.keeper else {}
+        if changed is None:
+            raise Busy("the database has not answered yet, so the thresholds are not known", 5)
+        return {**worker.extractor.thresholds, **changed.get(worker.version, {})}
 
     async def predict(self, texts: Sequence[str]) -> list[Logged]:
         """The predictions for each text, which are also logged."""

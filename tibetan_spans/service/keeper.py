@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Keeper']
 
-# %% ../../nbs/tibetan_spans/service/keeper.ipynb #978f15cf
+# %% ../../nbs/tibetan_spans/service/keeper.ipynb #b667ab9f
 import logging
 import threading
 import time
@@ -13,10 +13,10 @@ from collections.abc import Mapping
 from datetime import timedelta
 
 from _labkit.errors import UserError
-from tibetan_spans.service.reviews import Logged, now
+from tibetan_spans.service.reviews import Logged
 from tibetan_spans.service.store import Store
 
-# %% ../../nbs/tibetan_spans/service/keeper.ipynb #8bde59d4
+# %% ../../nbs/tibetan_spans/service/keeper.ipynb #5a8911e8
 _ROUND, _PATIENCE, _PRUNING = 1.0, 5.0, 3600.0  # seconds
 _ROOM = 16_000_000  # characters
 _OVERHEAD = 1000  # what an entry costs beside its text
@@ -31,14 +31,19 @@ class Keeper:
 
     def __init__(self, store: Store, retention_days: int) -> None:
         self.store, self._retention = store, timedelta(days=retention_days)
-        self.thresholds: dict[str, dict[str, float]] = {}
-        self.up, self.dropped = True, 0
+        self.thresholds: dict[str, dict[str, float]] | None = None  # until they have been read
+        self._up, self.dropped = True, 0
         self._entries: list[Logged] = []
         self._queued = self._written = 0  # two counters, so that each has one writer
         self._next_pruning = time.monotonic() + _ROUND  # not before the first answers
         self._turn = threading.Lock()
         self._started, self._stopped = threading.Event(), threading.Event()
         self._thread = threading.Thread(target=self._run, name="keeper", daemon=True)
+
+    @property
+    def up(self) -> bool:
+        """Whether the database works, for all that the rounds and the requests have seen."""
+        return self._up and not self.store.failed
 
     @property
     def full(self) -> bool:
@@ -57,7 +62,7 @@ class Keeper:
         """Write what is queued."""
         with self._turn:
             if batch := self._entries[:]:
-                self.store.log_predictions(batch)
+                self.store.log_predictions(batch, self._retention)
                 del self._entries[: len(batch)]
                 self._written += sum(map(_size, batch))
 
@@ -65,7 +70,7 @@ class Keeper:
         """Store `values`, and only then use them."""
         with self._turn:
             self.store.set_thresholds(model_version, values)
-            self.thresholds[model_version] = {**self.thresholds.get(model_version, {}), **values}
+            self.thresholds = self.store.thresholds()
 
     def start(self) -> None:
         """Begin the rounds, and give the first a moment to read the thresholds."""
@@ -87,16 +92,17 @@ class Keeper:
         self.store.close()
 
     def _round(self) -> None:
-        was_up = self.up
+        was_up = self._up
         try:
             with self._turn:
                 self.thresholds = self.store.thresholds()
             self.flush()
             if time.monotonic() >= self._next_pruning:
-                self.store.forget_predictions(now() - self._retention)
+                self.store.forget_predictions(self._retention)
                 self._next_pruning = time.monotonic() + _PRUNING
-            self.up, news = True, "the database is back"
+            self.store.check_writable()
+            self._up, news = True, "the database is back"
         except UserError as error:
-            self.up, news = False, f"{error}; predictions go on, but nothing can be saved"
-        if self.up != was_up:
+            self._up, news = False, f"{error}; nothing can be saved"
+        if self._up != was_up:
             logging.getLogger(__name__).warning(news)

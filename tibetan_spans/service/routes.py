@@ -131,7 +131,7 @@ def remove_text(id: schemas.TextId, service: Running) -> None:
     """Take a text off the list, if it is there. Its reviews are kept."""
     service.require_keeper().store.remove_text(id)
 
-# %% ../../nbs/tibetan_spans/service/routes.ipynb #e157369e
+# %% ../../nbs/tibetan_spans/service/routes.ipynb #591a28ae
 @router.get("/thresholds")
 async def read_thresholds(service: Running) -> schemas.Thresholds:
     """The confidence from which a span of each label passes."""
@@ -155,8 +155,8 @@ def _thresholds(service: Service, worker: Worker) -> schemas.Thresholds:
 
 @public.get("/health")
 async def health(service: Running) -> schemas.Health:
-    """Whether the model is ready: 200 if it is, 503 while it loads."""
-    service.worker.require_ready()
+    """200 once the model is loaded and its thresholds are known, and 503 until then."""
+    service.thresholds(service.worker)
     keeper = service.keeper
     return schemas.Health(
         status="ready",

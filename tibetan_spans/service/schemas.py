@@ -225,7 +225,7 @@ class OpenedText(_Shape):
 
 TextId = Annotated[str, Field(pattern="^[0-9a-f]{64}$", examples=[_TEXT_ID])]
 
-# %% ../../nbs/tibetan_spans/service/schemas.ipynb #edc221ae
+# %% ../../nbs/tibetan_spans/service/schemas.ipynb #1416f51e
 class NewThresholds(_Request):
     """Thresholds from 0 to 1. Labels that are left out keep theirs."""
 
@@ -247,7 +247,7 @@ class Thresholds(_Shape):
 
 
 class Health(_Shape):
-    """The model is ready. The database is not needed for that; `none` means that there is none."""
+    """Predictions work. `database` says whether saves do; `none` means that there is none."""
 
     example = {"status": "ready", "model_version": _VERSION, "database": "up"}
     status: Literal["ready"]

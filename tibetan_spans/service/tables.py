@@ -12,7 +12,7 @@ import sqlalchemy as sa
 
 from _labkit.errors import UserError
 
-# %% ../../nbs/tibetan_spans/service/tables.ipynb #f1929e63
+# %% ../../nbs/tibetan_spans/service/tables.ipynb #4e1c2be3
 METADATA = sa.MetaData()
 TEXTS = sa.Table(
     "spans_texts",
@@ -29,6 +29,7 @@ PREDICTIONS = sa.Table(
     sa.Column("model_version", sa.Text, nullable=False),
     sa.Column("predictions", sa.JSON, nullable=False),
     sa.Column("time", sa.DateTime(timezone=True), nullable=False, index=True),
+    sa.Column("expires", sa.DateTime(timezone=True), index=True),
 )
 REVIEWS = sa.Table(
     "spans_reviews",
@@ -55,8 +56,8 @@ THRESHOLDS = sa.Table(
     sa.Column("value", sa.Double, nullable=False),
 )
 
-# %% ../../nbs/tibetan_spans/service/tables.ipynb #d798b56a
-REVISION = "1"
+# %% ../../nbs/tibetan_spans/service/tables.ipynb #1ae91a5c
+REVISION = "2"
 VERSION_TABLE = "spans_alembic_version"
 _LOCKS = {"sqlite": "BEGIN IMMEDIATE", "postgresql": "SELECT pg_advisory_xact_lock(3904)"}
 
