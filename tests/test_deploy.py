@@ -21,12 +21,14 @@ from _labkit.errors import UserError
 from _labkit.folders import write_manifest
 from tibetan_spans.cli import app
 from tibetan_spans.feedback.deploy import CPU, DATABASE, GPU, suited_hardware
+from tibetan_spans.feedback.deploy import TOKEN as OWN
 from tibetan_spans.neural.model import GEMMA, T5
 from tibetan_spans.pipeline import model_folder
 from tibetan_spans.service.identity import model_version
 
 ROOT = Path(__file__).parents[1]
 TOKEN, PASSWORD, LOGIN = "hf_mocked", "lotus-Pond-108", "registry-word-9"
+SECRET = "our-own-token-of-24-signs"
 URL = f"postgresql://spans:{PASSWORD}@db.invalid/spans"  # sent as text, never connected to
 NEW = "deploy spans --image me/tibetan-spans:1 --repo me/model"
 TIME = "2027-01-02T09:00:00.000Z"
@@ -112,6 +114,7 @@ def hub(tmp_path, monkeypatch):
     for name in (DATABASE, "REGISTRY_USERNAME", "REGISTRY_PASSWORD"):
         monkeypatch.delenv(name, raising=False)
     monkeypatch.setenv("HF_TOKEN", TOKEN)
+    monkeypatch.setenv(OWN, SECRET)
     with Hub() as hub:
         for name, value in {
             "ENDPOINT": hub.url,
@@ -136,14 +139,15 @@ def secrets(monkeypatch):
 
 def command(line):
     output = CliRunner().invoke(app, line.split(), catch_exceptions=False).output
-    assert not any(secret in output for secret in (TOKEN, PASSWORD, LOGIN))
+    assert not any(secret in output for secret in (TOKEN, PASSWORD, LOGIN, SECRET))
     return output
 
 
 def test_a_dry_run_shows_the_settings_and_asks_nothing(hub, secrets):
     plan = json.loads(command(f"{NEW} --dry-run"))
     assert plan["model_version"] == model_version() and "network.onnx" in plan["upload"]
-    assert plan["settings"]["secrets"] == {DATABASE: "***"} and plan["if_new"]["min_replica"] == 0
+    assert plan["settings"]["secrets"] == {DATABASE: "***", OWN: "***"}
+    assert plan["if_new"]["min_replica"] == 0
     assert hub.requests == []
 
 
@@ -167,13 +171,14 @@ def test_a_new_endpoint_is_authenticated_sleeps_and_is_pinned_to_a_private_uploa
             "repository": "me/model",
             "revision": f"{1:040}",
             "image": {"custom": container | {"credentials": {"username": "me", "password": LOGIN}}},
-            "secrets": {DATABASE: URL},
+            "secrets": {DATABASE: URL, OWN: SECRET},
         },
     }
 
 
-def test_an_update_changes_only_what_is_named(hub):
+def test_an_update_changes_only_what_is_named(hub, monkeypatch):
     command(NEW)
+    monkeypatch.delenv(OWN)
     hub.files["notes.txt"] = b"kept"
     other = shutil.copytree(model_folder(), Path("other"))
     (other / "README.md").unlink()
@@ -210,6 +215,7 @@ def test_the_container_serves_the_upload_and_refuses_reviews_without_a_database(
     dockerfile = (ROOT / "Dockerfile").read_text()
     env = dict(re.findall(r"^ENV (\w+)=(.*)", dockerfile, re.M)) | hub.sent["model"]["env"]
     assert int(env["TIBETAN_SPANS_PORT"]) == hub.sent["model"]["image"]["custom"]["port"]
+    env |= hub.sent["model"]["secrets"]
     env |= {"TIBETAN_SPANS_HOST": "127.0.0.1", "TIBETAN_SPANS_PORT": "0"}
     env["TIBETAN_SPANS_MODEL"] = f"{tmp_path}{env['TIBETAN_SPANS_MODEL']}"
     program, *arguments = json.loads(re.search("^CMD (.*)", dockerfile, re.M)[1])
@@ -220,6 +226,10 @@ def test_the_container_serves_the_upload_and_refuses_reviews_without_a_database(
             headers = {"Host": "gateway.invalid", "Content-Type": "application/json"}
             health = json.load(urlopen(Request(f"{address}/health", headers=headers)))
             review = json.dumps({"text": "ཀ", "annotator": "a", "spans": []}).encode()
+            headers["Authorization"] = "Bearer hf_of_any_account"
+            with pytest.raises(HTTPError, match="401"):
+                urlopen(Request(f"{address}/thresholds", headers=headers))
+            headers["X-Spans-Token"] = SECRET
             with pytest.raises(HTTPError) as refusal:
                 urlopen(Request(f"{address}/reviews", review, headers))
             assert "nothing was stored" in json.load(refusal.value)["detail"]
@@ -232,7 +242,23 @@ def test_a_refusal_gives_the_servers_reason_and_no_secret(hub, secrets):
     hub.refuses = True
     with pytest.raises(UserError, match="HTTP 400: no quota") as refusal:
         command(NEW)
-    assert PASSWORD not in str(refusal.value) and LOGIN not in str(refusal.value)
+    assert not any(secret in str(refusal.value) for secret in (PASSWORD, LOGIN, SECRET))
+
+
+def test_an_endpoint_that_trusts_the_gateway_is_updated_only_with_a_token(hub, monkeypatch):
+    command(NEW)
+    env = {"TIBETAN_SPANS_BEHIND_GATEWAY": "true", "FROM_THE_DASHBOARD": "1"}
+    hub.endpoint["model"] |= {"env": env, "secrets": {DATABASE: None}}
+    with pytest.raises(UserError, match=f"set {DATABASE} too"):
+        command("deploy spans")
+    monkeypatch.delenv(OWN)
+    with pytest.raises(UserError, match=f"set {OWN}"):
+        command("deploy spans")
+    monkeypatch.setenv(OWN, SECRET)
+    monkeypatch.setenv(DATABASE, URL)
+    command("deploy spans")
+    assert hub.sent["model"]["env"] == env | {"TIBETAN_SPANS_BEHIND_GATEWAY": "false"}
+    assert hub.sent["model"]["secrets"] == {DATABASE: URL, OWN: SECRET}
 
 
 @pytest.mark.parametrize(
@@ -246,6 +272,8 @@ def test_a_refusal_gives_the_servers_reason_and_no_secret(hub, secrets):
         (f"{NEW} --image me:word@registry.invalid/spans", {}, "no login"),
         (NEW, {DATABASE: "annotations.sqlite"}, "PostgreSQL server"),
         (NEW, {"REGISTRY_PASSWORD": LOGIN}, "needs both"),
+        (NEW, {OWN: ""}, "any Hugging Face account"),
+        (NEW, {OWN: "short"}, "at least 16"),
         (NEW, {"HF_TOKEN": ""}, "no Hugging Face token"),
         (NEW, {"HF_TOKEN": "hf_wrong"}, "HTTP 401"),
     ],
