@@ -60,31 +60,59 @@ def outliner_review(segment: Record, logged: Logged) -> Review:
         time=logged.time,
     )
 
-# %% ../../nbs/tibetan_spans/feedback/outliner.ipynb #a7292075
+# %% ../../nbs/tibetan_spans/feedback/outliner.ipynb #652631cf
 _WHITE = "\t\n\v\f\r \xa0\u1680\u2028\u2029\u202f\u205f\u3000\ufeff"
 _WHITE += "".join(map(chr, range(0x2000, 0x200B)))
 
 
-def _match(store: Store, entry: Entry, seen: set[str]) -> str:
-    if isinstance(entry, Reject):
-        return "with wrong offsets"
-    if not entry.spans and not any(entry.complete.get(name, True) for name in OUTLINER_LABELS):
-        return "not annotated"
-    keys = dict.fromkeys(map(text_hash, (entry.text.strip(_WHITE), entry.text)))
-    if (logged := next(filter(None, map(store.find_prediction, keys)), None)) is None:
+def _says_nothing(segment: Record) -> bool:
+    return not segment.spans and not any(segment.complete.get(k, True) for k in OUTLINER_LABELS)
+
+
+def _keys(segment: Record) -> list[str]:
+    return [*dict.fromkeys(map(text_hash, (segment.text.strip(_WHITE), segment.text)))]
+
+
+def _imported(store: Store, segment: Record) -> Review | None:
+    reviews = [review for key in _keys(segment) for review in store.reviews(key)]
+    return next((one for one in reviews if one.source == one.annotator == "outliner"), None)
+
+
+def _review(store: Store, segment: Record) -> Review | None:
+    if logged := next(filter(None, map(store.find_prediction, _keys(segment))), None):
+        return outliner_review(segment, logged)
+    if (old := _imported(store, segment)) is None:
+        return None
+    shown = Logged(
+        old.text, str(old.model_version), old.predictions, str(old.prediction_id), old.time
+    )
+    review = outliner_review(segment, shown)  # it lacks what the model found elsewhere
+    complete = {k: flag and old.complete.get(k, False) for k, flag in review.complete.items()}
+    return replace(review, complete=complete)
+
+
+def _match(store: Store, segment: Record, seen: set[str]) -> str:
+    if (review := _review(store, segment)) is None:
         return "not in the log"
-    if logged.id in seen:
+    if (key := text_hash(review.text)) in seen:
         return "repeated"
-    seen.add(logged.id)
-    _, new = store.save_review(outliner_review(entry, logged))
-    return "new reviews" if new else "stored before"
+    seen.add(key)
+    return "new reviews" if store.save_review(review)[1] else "stored before"
 
 
 def match_segments(store: Store, entries: Iterable[Entry]) -> Counter[str]:
     """Store a review for each segment whose text is in the log. Counts what became of each."""
-    outcomes, seen = Counter({"new reviews": 0}), set[str]()
+    outcomes, seen, emptied = Counter({"new reviews": 0}), set[str](), []
     with progress("segments") as bar:
         for entry in entries:
-            outcomes[_match(store, entry, seen)] += 1
+            if isinstance(entry, Reject):
+                outcomes["with wrong offsets"] += 1
+            elif not _says_nothing(entry):
+                outcomes[_match(store, entry, seen)] += 1
+            elif _imported(store, entry):
+                emptied.append(entry)  # last, so that an annotated copy of its text comes first
+            else:
+                outcomes["not annotated"] += 1
             bar.update()
+    outcomes.update(_match(store, entry, seen) for entry in emptied)
     return outcomes
