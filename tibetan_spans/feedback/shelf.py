@@ -5,11 +5,12 @@
 # %% auto #0
 __all__ = ['FORMAT_VERSION', 'ShelfFolder', 'Shelf']
 
-# %% ../../nbs/tibetan_spans/feedback/shelf.ipynb #84f61792
+# %% ../../nbs/tibetan_spans/feedback/shelf.ipynb #07063df6
 import hashlib
+import os
 import shutil
-import tempfile
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 from _labkit.errors import InputError, input_error
@@ -20,7 +21,7 @@ from tibetan_spans.records import Record, read_records, write_records
 from tibetan_spans.service.identity import model_version
 from tibetan_spans.service.reviews import now
 
-# %% ../../nbs/tibetan_spans/feedback/shelf.ipynb #66566d7e
+# %% ../../nbs/tibetan_spans/feedback/shelf.ipynb #2df58b99
 FORMAT_VERSION = 1
 
 
@@ -32,6 +33,7 @@ class ShelfFolder:
         self.current = self.folder / "current"
         self.test_file = self.folder / "test.jsonl"
         self.state_file = self.folder / "shelf.json"
+        self._partial = self.folder / ".partial"
 
     def state(self) -> Row:
         """What `shelf.json` holds."""
@@ -50,18 +52,44 @@ class ShelfFolder:
     def _test_digest(self) -> str:
         return hashlib.sha256(self.test_file.read_bytes()).hexdigest()
 
+    @contextmanager
+    def _changing(self) -> Iterator[None]:
+        with ExitStack() as stack:
+            with suppress(ImportError, OSError):  # Windows and some network disks have no such lock
+                import fcntl
+
+                stack.callback(os.close, folder := os.open(self.folder, os.O_RDONLY))
+                fcntl.flock(folder, fcntl.LOCK_EX)
+            shutil.rmtree(self._partial, ignore_errors=True)
+            self._partial.mkdir()
+            stack.callback(shutil.rmtree, self._partial, ignore_errors=True)
+            yield
+
     def _keep(self, model: Path) -> str:
+        if self.folder.resolve().is_relative_to(model):
+            raise input_error(self.folder, "is inside the model's folder; choose another")
         version = model_version(model)
         if not (self.folder / version).exists():
-            with tempfile.TemporaryDirectory(dir=self.folder, prefix=".") as partial:
-                shutil.copytree(model, Path(partial, version))
-                Path(partial, version).rename(self.folder / version)
+            shutil.copytree(model, self._partial / version).rename(self.folder / version)
         return version
 
     def _point_at(self, version: str) -> None:
-        with tempfile.TemporaryDirectory(dir=self.folder, prefix=".") as partial:
-            Path(partial, "link").symlink_to(version, target_is_directory=True)
-            Path(partial, "link").replace(self.current)
+        (self._partial / "link").symlink_to(version, target_is_directory=True)
+        (self._partial / "link").replace(self.current)
+
+    def _foreign(self, test: Sequence[Record]) -> Iterator[Path]:
+        """What is in the way of freezing `test`, and was not left by an unfinished freezing."""
+        if self.test_file.exists():
+            try:
+                same = read_records(self.test_file) == list(test)
+            except InputError:
+                same = False
+            if not same:
+                yield self.test_file
+        if self.current.exists() and not (
+            self.current.is_symlink() and os.readlink(self.current) == model_version(self.current)
+        ):
+            yield self.current
 
     def _lineage(self) -> list[str]:
         """The versions that led to the current one, which is the last."""
@@ -70,23 +98,27 @@ class ShelfFolder:
             raise input_error(self.current, f"must be a link to one of {', '.join(versions)}")
         return versions[: versions.index(version) + 1]
 
-# %% ../../nbs/tibetan_spans/feedback/shelf.ipynb #c1598384
+# %% ../../nbs/tibetan_spans/feedback/shelf.ipynb #e089eb4f
 class Shelf(ShelfFolder):
     """The models of one service."""
 
     def freeze(self, test: Sequence[Record], model: StrPath | None = None) -> None:
         """Begin with `test` and the model in use, by default the shipped one."""
-        if self.state_file.exists():
-            raise input_error(self.folder, "has a frozen test set; for another, use a new folder")
-        if taken := [path for path in (self.test_file, self.current) if path.exists()]:
-            raise input_error(taken[0], "would be written over; use an empty folder")
         if not any(record.complete[span.label] for record in test for span in record.spans):
             raise InputError("the test set has no span to score")
         Extractor.load(model)
-        write_records(self.test_file, test)
-        self._point_at(version := self._keep(model_folder(model)))
-        state = {"format_version": FORMAT_VERSION, "test_sha256": self._test_digest()}
-        write_json(self.state_file, state | {"versions": [version], "verdicts": [], "used": []})
+        self.folder.mkdir(parents=True, exist_ok=True)
+        with self._changing():
+            if self.state_file.exists():
+                cause = "has a frozen test set; for another, use a new folder"
+                raise input_error(self.folder, cause)
+            if taken := next(self._foreign(test), None):
+                raise input_error(taken, "would be written over; use an empty folder")
+            self._point_at(version := self._keep(model_folder(model)))
+            if not self.test_file.exists():
+                write_records(self.test_file, test)
+            state = {"format_version": FORMAT_VERSION, "test_sha256": self._test_digest()}
+            write_json(self.state_file, state | {"versions": [version], "verdicts": [], "used": []})
 
     def test(self) -> list[Record]:
         """The test set, if it is still what was frozen."""
@@ -96,26 +128,29 @@ class Shelf(ShelfFolder):
 
     def promote(self, candidate: StrPath) -> Verdict:
         """Make a copy of `candidate` the current model, if it is better on the test set."""
-        test, versions = self.test(), self._lineage()
-        verdict = weigh(
-            Extractor.load(self.current).predict, Extractor.load(candidate).predict, test
-        )
-        entry = {"time": now(), "current": versions[-1], "candidate": model_version(candidate)}
-        entry |= {"promoted": verdict.better, "scores": verdict}
-        if verdict.better:
-            versions.append(self._keep(model_folder(candidate)))
-            self._update(versions=versions)
+        test = self.test()
+        with self._changing():
+            versions = self._lineage()
+            verdict = weigh(
+                Extractor.load(self.current).predict, Extractor.load(candidate).predict, test
+            )
+            entry = {"time": now(), "current": versions[-1], "candidate": model_version(candidate)}
+            entry |= {"promoted": verdict.better, "scores": verdict}
+            if verdict.better:
+                versions.append(self._keep(model_folder(candidate)))
+            self._update(versions=versions, verdicts=[*self.state()["verdicts"], entry])
             self._point_at(versions[-1])
-        self._update(verdicts=[*self.state()["verdicts"], entry])
         return verdict
 
     def roll_back(self) -> str:
         """Return to the model that the current one replaced, and give its version."""
-        *earlier, version = self._lineage()
-        if not earlier:
-            raise input_error(self.folder, f"has no model earlier than {version}")
-        Extractor.load(self.folder / earlier[-1])
-        self._point_at(earlier[-1])
+        self.state()
+        with self._changing():
+            *earlier, version = self._lineage()
+            if not earlier:
+                raise input_error(self.folder, f"has no model earlier than {version}")
+            Extractor.load(self.folder / earlier[-1])
+            self._point_at(earlier[-1])
         return earlier[-1]
 
     def count_new(self, corrections: Collection[Record]) -> int:
