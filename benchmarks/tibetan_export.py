@@ -9,6 +9,7 @@ records is timed too, and ten times as many with short texts, since whole ones w
 """
 
 import lzma
+import os
 import random
 import runpy
 import sys
@@ -70,6 +71,8 @@ def time_exports(binaries: Path, count: int, short: bool) -> None:
     with SERVER["running_server"](binaries) as address, TemporaryDirectory() as folder:
         fill(address, count, short)
         first, second = Path(folder, "first.jsonl"), Path(folder, "second.jsonl")
+        os.environ["PGPASSWORD"] = SERVER["PASSWORD"]
+        address = address.replace(f":{SERVER['PASSWORD']}", "")
         export = ["-m", "tibetan_spans", "export", "--input"]
         tasks = {
             "Fetch the rows only": ["-c", FETCH, address],

@@ -3,6 +3,8 @@
 import json
 import re
 import shutil
+import subprocess
+import sys
 from contextlib import closing
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
@@ -19,14 +21,14 @@ from tibetan_spans.cli import app
 from tibetan_spans.data.split import split_records
 from tibetan_spans.feedback.dashboard import dashboard_page, tally
 from tibetan_spans.feedback.merge import merge, resembling
-from tibetan_spans.feedback.outliner import outliner_review
+from tibetan_spans.feedback.outliner import match_segments, outliner_review
 from tibetan_spans.pipeline import model_folder
 from tibetan_spans.records import Prediction, Record, Span, read_records, write_records
 from tibetan_spans.service.identity import model_version
 from tibetan_spans.service.reviews import Logged, Review
 from tibetan_spans.service.store import open_store
 
-from .postgres_server import OUTLINER_TABLES, programs, running_server
+from .postgres_server import OUTLINER_TABLES, PASSWORD, programs, running_server
 
 ROOT = Path(__file__).parents[1]
 PARTS = split_records(read_records(ROOT / "data/samples/tibetan/records.jsonl"))
@@ -77,14 +79,14 @@ def test_a_missing_database_is_not_made(name):
 
 
 @pytest.mark.parametrize("name", ["corrections", "dashboard"])
-@pytest.mark.parametrize("ending", ["", "-wal"])
+@pytest.mark.parametrize("ending", ["", "-wal", "-shm"])
 def test_no_output_replaces_the_database(store, name, ending):
     with pytest.raises(UserError, match="the output is the input"):
         command(f"{name} --output annotations.sqlite{ending}")
 
 
 @pytest.mark.skipif(not programs(), reason="PostgreSQL is not installed")
-def test_outliners_finished_segments_become_reviews_once():
+def test_outliners_finished_segments_become_reviews_once(monkeypatch):
     import psycopg
 
     before = "ཡིག་ཆ་གཞན་ཞིག"
@@ -109,6 +111,12 @@ def test_outliners_finished_segments_become_reviews_once():
                 "is_annotated) VALUES (%s, %s, %s, %s, %s, %s, %s, %s, true)",
                 segments,
             )
+            connection.execute(
+                "UPDATE outliner_segments SET title = %s, author = %s WHERE id = 'asked'",
+                [content[slice(*title)], content[author[0] : author[1] + 4]],
+            )
+        monkeypatch.setenv("PGPASSWORD", PASSWORD)
+        url = url.replace(f":{PASSWORD}", "")
         with closing(open_store(url)) as store:
             store.log_predictions([LOGGED])
             first, again = (command(f"import-outliner -i {url} --database {url}") for _ in "12")
@@ -120,6 +128,19 @@ def test_outliners_finished_segments_become_reviews_once():
         ("AUTHOR", "adjusted"),
     ]
     assert review.model_version == "v1" and not review.complete["TRANSLATOR"]
+
+
+def test_an_overruled_import_is_replaced_even_after_the_log_has_expired(store):
+    def imported(spans, **complete):
+        match_segments(store, [Record("s", TEXT, spans, complete=complete)])
+        (review,) = store.reviews()
+        return review.spans, review.complete["AUTHOR"], review.model_version
+
+    assert imported((TITLE, AUTHOR)) == ((TITLE, AUTHOR), True, "v1")
+    with store.transaction() as connection:
+        connection.exec_driver_sql("DELETE FROM spans_predictions")
+    assert imported((AUTHOR,), TITLE=False) == ((AUTHOR,), True, "v1")
+    assert imported((), TITLE=False, AUTHOR=False) == ((), False, "v1")
 
 
 @given(st.text(" \n\t\ufeff", max_size=5), st.integers(0, len(TEXT) - 1), st.integers(1, 30))
@@ -177,6 +198,7 @@ def test_what_resembles_a_test_text_never_reaches_training():
 @pytest.fixture
 def shelf():
     write_records("test.jsonl", PARTS["test"])
+    write_records("other.jsonl", PARTS["validation"])
     assert "froze 6 test texts" in command("freeze --test test.jsonl")
 
 
@@ -187,7 +209,7 @@ def shelf():
         ("promote --model nowhere", "not a model folder"),
         ("promote --model models/current --models other", "freeze first"),
         ("freeze --test test.jsonl", "has a frozen test set"),
-        ("freeze --test test.jsonl --models .", "would be written over"),
+        ("freeze --test other.jsonl --models .", "would be written over"),
         ("freeze --test postgresql://ann:secret@localhost/x", "this command reads files"),
         ("rollback", "no model earlier"),
     ],
@@ -198,6 +220,42 @@ def test_a_refused_step_leaves_the_current_model(shelf, line, cause):
     assert model_version("models/current") == model_version()
 
 
+@pytest.mark.parametrize("name", ["test.jsonl", "shelf.json"])
+def test_corrections_replace_no_file_of_the_models_folder(shelf, store, name):
+    with pytest.raises(UserError, match="the output is the input"):
+        command(f"corrections --output models/{name}")
+
+
+KILLED = """
+import os, sys
+from tibetan_spans.cli import main
+
+last = sys.argv.pop(1)
+sys.addaudithook(lambda event, args: event == "os.rename" and last in str(args[1]) and os._exit(9))
+main()
+"""
+
+
+def weak_model():
+    manifest = shutil.copytree(model_folder(), Path("weak")) / "model.json"
+    spoilt = json.loads(manifest.read_bytes())
+    spoilt["calibration"]["AUTHOR"] = -50
+    manifest.write_text(json.dumps(spoilt))
+    return "weak"
+
+
+@pytest.mark.parametrize("before", ["models/", "current", "shelf.json"])
+def test_freeze_and_promote_can_be_repeated_after_a_kill(before):
+    write_records("test.jsonl", PARTS["test"])
+    for line, model in (("freeze --test test.jsonl", weak_model()), ("promote", model_folder())):
+        line += f" --model {model}"
+        assert subprocess.run([sys.executable, "-c", KILLED, before, *line.split()]).returncode == 9
+        command(line)
+        assert model_version("models/current") == model_version(model)
+        assert not Path("models/.partial").exists()
+    assert model_version("weak") in command("rollback")
+
+
 def test_a_changed_test_set_is_refused(shelf):
     write_records("models/test.jsonl", PARTS["test"][:3])
     with pytest.raises(UserError, match="has changed since it was frozen"):
@@ -205,11 +263,8 @@ def test_a_changed_test_set_is_refused(shelf):
 
 
 def test_a_promoted_model_outlives_its_folder_and_can_return_after_a_rollback():
-    manifest = shutil.copytree(model_folder(), Path("weak")) / "model.json"
+    weak_model()
     shutil.copytree(model_folder(), "strong")
-    spoilt = json.loads(manifest.read_bytes())
-    spoilt["calibration"]["AUTHOR"] = -50
-    manifest.write_text(json.dumps(spoilt))
     write_records("test.jsonl", PARTS["test"])
     command("freeze --test test.jsonl --model weak")
     for _ in range(2):

@@ -76,6 +76,25 @@ def test_postgresql_holds_the_work_and_its_loss_stops_no_prediction(tmp_path):
     assert PASSWORD not in refused.text and not list(tmp_path.iterdir())
 
 
+@pytest.mark.parametrize(
+    "line",
+    [
+        "serve --token secret",
+        "serve --database URL",
+        "corrections --database URL",
+        "dashboard --database-url URL",
+        "import-outliner --input URL",
+        "export --output out.jsonl --input URL",
+    ],
+)
+def test_no_command_runs_with_a_secret_in_the_process_list(tmp_path, line):
+    address = f"postgresql://ann:secret@/spans?host={tmp_path}"
+    command = [*SERVE[:3], *line.replace("URL", address).split()]
+    ended = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, timeout=60)
+    assert ended.returncode and "secret" not in ended.stderr and not list(tmp_path.iterdir())
+    assert ("PGPASSWORD" if "URL" in line else "No such option") in ended.stderr
+
+
 def test_a_port_in_use_is_one_line(tmp_path):
     with socket.create_server(("127.0.0.1", 0)) as taken:
         command = [*SERVE, "--port", str(taken.getsockname()[1])]

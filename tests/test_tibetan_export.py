@@ -109,11 +109,13 @@ def test_no_record_is_an_error_and_the_input_is_never_overwritten(tmp_path):
 @pytest.mark.parametrize("source", ["hub", "hub/data/train.parquet", "hub.jsonl"])
 def test_the_hub_layout(tmp_path, source):
     note = {"label": "author", "span_start": 24, "span_end": 31, "text": "བློ་བཟང"}
+    edited = {"label": "title", "span_start": 0, "span_end": 13, "text": "ཉི་འོད"}
     place = {"span_start": 3, "span_end": 3 + len(TEXT), "text": TEXT}
     segments = [
         {"segment_id": "front", "span_start": 0, "span_end": 3, "text": "ཀ།\n", "annotations": []},
         {"segment_id": "moon", **place, "annotations": [note]},
-        {"segment_id": "shifted", **place, "annotations": [note | {"span_start": 27}]},
+        {"segment_id": "edited", **place, "annotations": [note, edited]},
+        {"segment_id": "shifted", **place, "span_start": 4, "annotations": [note]},
     ]
     row = {"doc_id": "d", "filename": "d.txt", "text": "ཀ།\n" + TEXT}
     rows = [row | {"annotations_json": json.dumps({"segments": segments})}]
@@ -123,9 +125,10 @@ def test_the_hub_layout(tmp_path, source):
     )
     write_jsonl(tmp_path / "hub.jsonl", rows)
     result = export(tmp_path / source, tmp_path / "out.jsonl")
-    front, moon = read_records(tmp_path / "out.jsonl")
+    front, moon, retitled = read_records(tmp_path / "out.jsonl")
     assert (moon.text, moon.spans) == (TEXT, (Span("AUTHOR", 24, 31),))
     assert moon.complete == {"TITLE": True, "AUTHOR": True, "TRANSLATOR": False}
+    assert retitled.spans == moon.spans and retitled.complete == moon.complete | {"TITLE": False}
     assert not any(front.complete.values())
     assert [reject.id for reject in result.rejects] == ["shifted"]
 
@@ -145,6 +148,32 @@ def test_document_offsets_become_offsets_of_the_text(front, before, title, after
     record = database_record(row)
     assert record.text == text
     assert record.spans == (Span("TITLE", len(before), len(before + title)),)
+
+
+@pytest.mark.parametrize(
+    ("change", "title"),
+    [
+        ({}, (0, 13)),
+        ({"reviewer_title": TEXT[:13]}, (0, 13)),
+        ({"reviewer_title": " ཟླ་འོད"}, (0, 6)),  # it stands twice: the marked place decides
+        ({"title": "ཟླ་འོད"}, (0, 6)),
+        ({"title": "ཉི་འོད", "reviewer_title": "དགེ་སློང"}, (15, 23)),
+        ({"reviewer_title": "ཕྲེང་བ", "title_span_start": None, "title_span_end": None}, (7, 13)),
+        ({"reviewer_title": "ཟླ་འོད", "title_span_start": None, "title_span_end": None}, None),
+        ({"reviewer_title": "ཉི་འོད"}, None),
+        ({"reviewer_title": "ཟླ་འ"}, None),
+        ({"reviewer_title": ""}, None),
+        ({"title": "ཉི་འོད"}, None),
+        ({"title": None}, None),
+    ],
+)
+def test_outliners_final_wording_decides_and_the_author_is_kept(change, title):
+    row = {"id": 1, "text": TEXT + " ཟླ་འོད།", "reviewer_title": None, "reviewer_author": None}
+    row |= {"title": TEXT[:13], "title_span_start": 0, "title_span_end": 13}
+    row |= {"author": TEXT[24:31], "author_span_start": 24, "author_span_end": 31}
+    record = database_record(row | change)
+    assert record.spans == (*([Span("TITLE", *title)] if title else []), Span("AUTHOR", 24, 31))
+    assert record.complete == {"TITLE": bool(title), "AUTHOR": True}
 
 
 def scribble(seed, length=600):

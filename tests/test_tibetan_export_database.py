@@ -3,6 +3,7 @@
 import os
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 import papermill
@@ -30,8 +31,8 @@ SEGMENTS = {
     "anonymous": UNMARKED | {"author": None},
     "typed author": UNMARKED,
     "not annotated": {"is_annotated": False},
-    "stale title": {"title_span_end": BASE + 6},
-    "author outside": {"author": None, "author_span_start": 0},
+    "edited title": {"title": "ཉི་འོད"},
+    "overruled": {"reviewer_author": TEXT[42:48]},
     "stale text": {"text": "ཀ"},
     "past the end": {"span_end": 10_000},
     "no offsets": {"span_start": None},
@@ -51,6 +52,9 @@ def url():
     with running_server(binaries) as address:
         with psycopg.connect(address) as database:
             database.execute(OUTLINER_TABLES)
+            database.execute(
+                "ALTER TABLE outliner_segments ADD reviewer_title text, ADD reviewer_author text"
+            )
             insert = "INSERT INTO outliner_documents (id, content, status) VALUES (%s, %s, %s)"
             database.cursor().executemany(insert, documents)
             for index, (name, change) in enumerate(SEGMENTS.items()):
@@ -70,13 +74,13 @@ def test_outliner_tables(url, tmp_path):
         "anonymous": ((TITLE,), True, True, False),
         "typed author": ((TITLE,), True, False, False),
         "not annotated": ((TITLE, AUTHOR), False, False, False),
+        "edited title": ((AUTHOR,), False, True, False),
+        "overruled": ((TITLE, Span("AUTHOR", 42, 48)), True, True, False),
         "second document": ((TITLE, AUTHOR), True, True, False),
     }
     assert (records["whole"].text, records["second document"].text) == (TEXT, TEXT + "།")
     assert {record.source for record in records.values()} == {"outliner"} and result.groups == 1
     reasons = {
-        "stale title": "reads 'ཟླ་འོད'",
-        "author outside": "out of range",
         "stale text": "not the document's text",
         "past the end": "out of range",
         "no offsets": "no offsets",
@@ -145,13 +149,15 @@ def test_the_command_takes_a_query_file_and_the_password_from_the_environment(ur
     done = run_export(tmp_path, address, "--query", "q.sql", PGPASSWORD=PASSWORD)
     assert done.returncode == 0, done.stderr
     assert read_records(tmp_path / "out.jsonl")[0].spans == (TITLE, AUTHOR)
+    done = run_export(tmp_path, address, "--query", "q.sql", "-o", "q.sql", PGPASSWORD=PASSWORD)
+    assert "the output is the input" in done.stderr
 
 
 @pytest.mark.parametrize(
     ("mistake", "cause"),
     [
-        (lambda url: [url.replace("108", "109")], "password authentication failed"),
-        (lambda url: [url.rpartition(":")[0] + f":{free_port()}/postgres"], "refused"),
+        (lambda url: [url.replace(f":{PASSWORD}", "")], "password authentication failed"),
+        (lambda url: [f"postgresql://127.0.0.1:{free_port()}/postgres"], "refused"),
         (lambda url: [url.replace("postgresql", "postgress")], "no address"),
         (lambda url: [url.removeprefix("postgresql://")], "no address"),
         (lambda url: [url.replace("-Pond", "@Pond")], "percent-encode"),
@@ -161,7 +167,7 @@ def test_the_command_takes_a_query_file_and_the_password_from_the_environment(ur
     ],
 )
 def test_a_bad_address_gives_one_line_without_the_password(url, tmp_path, mistake, cause):
-    done = run_export(tmp_path, *mistake(url))
+    done = run_export(tmp_path, *mistake(url), PGPASSWORD="lotus-Pond-109")
     [line] = (done.stdout + done.stderr).splitlines()
     assert done.returncode == 1 and cause in line
     assert "lotus" not in line and "Pond" not in line
@@ -173,5 +179,18 @@ def test_the_run_notebook_reads_a_database_and_keeps_no_password(url, tmp_path, 
     root, executed = Path(__file__).parents[1], tmp_path / "run.ipynb"
     parameters = {"source": url.replace(f":{PASSWORD}", ""), "output_dir": str(tmp_path)}
     papermill.execute_notebook(root / "nbs/runs/tibetan_data.ipynb", executed, parameters, cwd=root)
-    assert len(read_records(tmp_path / "train.jsonl")) == 6
+    assert len(read_records(tmp_path / "train.jsonl")) == 8
     assert not any(PASSWORD in path.read_text("utf-8") for path in tmp_path.iterdir())
+
+
+@pytest.mark.parametrize(("name", "parameter"), [("data", "source"), ("retrain", "outliner")])
+def test_a_password_given_to_papermill_is_refused_and_erased(url, tmp_path, name, parameter):
+    root, executed = Path(__file__).parents[1], tmp_path / "run.ipynb"
+    command = [sys.executable, "-m", "papermill", root / f"nbs/runs/tibetan_{name}.ipynb"]
+    command += [executed, "-p", parameter, url]
+    done = subprocess.run(command, cwd=root, capture_output=True, text=True)
+    assert done.returncode and "PGPASSWORD" in done.stderr and PASSWORD not in done.stderr
+    deadline = time.monotonic() + 60
+    while PASSWORD in executed.read_text("utf-8"):
+        assert time.monotonic() < deadline
+        time.sleep(0.05)

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['app', 'Thresholds', 'parse_thresholds', 'predict', 'export', 'evaluate', 'serve', 'main']
 
-# %% ../nbs/tibetan_spans/cli.ipynb #dfdd1a91
+# %% ../nbs/tibetan_spans/cli.ipynb #0739f85f
 import sys
 from pathlib import Path
 from typing import Annotated
@@ -15,7 +15,7 @@ import typer
 from _labkit.commands import new_app, run_command
 from _labkit.errors import InputError, require
 from _labkit.files import check_outputs, read_text, write_json, write_jsonl
-from tibetan_spans.data.database import no_database
+from tibetan_spans.data.database import no_database, no_password
 from tibetan_spans.feedback import cli as feedback
 from tibetan_spans.feedback.cli import Model
 from tibetan_spans.records import LABELS, parse_label, read_records
@@ -75,13 +75,18 @@ def predict(
 
     Extractor.load(model, parse_thresholds(threshold)).process(input, output)
 
-# %% ../nbs/tibetan_spans/cli.ipynb #0198fed4
+# %% ../nbs/tibetan_spans/cli.ipynb #d9303d29
 @app.command(context_settings={"allow_extra_args": True})
 def export(
     context: typer.Context,
     input: Annotated[
         str,
-        typer.Option("--input", "-i", help="A PostgreSQL URL, JSONL, or the Hub's Parquet files."),
+        typer.Option(
+            "--input",
+            "-i",
+            callback=no_password,
+            help="A PostgreSQL URL, JSONL, or the Hub's Parquet files.",
+        ),
     ],
     output: Annotated[
         Path, typer.Option("--output", "-o", help="NAME.jsonl; rejects go to NAME.rejects.jsonl.")
@@ -96,7 +101,7 @@ def export(
 ) -> None:
     """Turn annotations into checked training records. The source is only read.
 
-    The database password may stand in PGPASSWORD or ~/.pgpass.
+    The database password comes from PGPASSWORD or ~/.pgpass.
 
     \b
     Examples:
@@ -107,9 +112,9 @@ def export(
 
     if context.args:
         raise InputError("export takes options only; put a value that has spaces in quotes")
-    if query and query.lower().endswith(".sql"):
-        query = read_text(query)
-    print(export(input, output, query, keep_groups), file=sys.stderr)
+    files = [query] if query and query.lower().endswith(".sql") else []
+    query = read_text(files[0]) if files else query
+    print(export(input, output, query, keep_groups, files), file=sys.stderr)
 
 # %% ../nbs/tibetan_spans/cli.ipynb #35969e9f
 @app.command()
@@ -168,7 +173,7 @@ def evaluate(
         write_jsonl(errors, error_rows(classify(records, found)))
     print(text_report(evaluation))
 
-# %% ../nbs/tibetan_spans/cli.ipynb #def87d32
+# %% ../nbs/tibetan_spans/cli.ipynb #22ee4290
 @app.command()
 def serve(
     host: Annotated[
@@ -181,12 +186,9 @@ def serve(
         typer.Option(
             "--database-url",
             "--database",
+            callback=no_password,
             help="A PostgreSQL URL or a SQLite file. Default: annotations.sqlite.",
         ),
-    ] = None,
-    token: Annotated[
-        str | None,
-        typer.Option(help="The bearer token that clients must send. Safer in TIBETAN_SPANS_TOKEN."),
     ] = None,
     behind_gateway: Annotated[
         bool | None, typer.Option("--behind-gateway", help="A gateway authenticates every request.")
@@ -208,6 +210,8 @@ def serve(
     """Serve the prediction API and the annotation page.
 
     Each option has an environment variable, as TIBETAN_SPANS_DATABASE_URL for --database-url.
+    Secrets come from the environment alone: TIBETAN_SPANS_TOKEN, which clients must then send, and
+    the database's password in PGPASSWORD or in that variable's URL.
 
     \b
     Examples:

@@ -49,7 +49,7 @@ def _write(records: list[Record], texts: IO[bytes], file: IO[bytes]) -> None:
             file.write(orjson.dumps(row, option=orjson.OPT_APPEND_NEWLINE))
             bar.update()
 
-# %% ../../nbs/tibetan_spans/data/export.ipynb #b17cb235
+# %% ../../nbs/tibetan_spans/data/export.ipynb #253ed50f
 @dataclass(frozen=True)
 class Exported:
     """What an export wrote."""
@@ -70,13 +70,18 @@ class Exported:
 
 
 def export(
-    source: StrPath, output: StrPath, query: str | None = None, keep_groups: bool = False
+    source: StrPath,
+    output: StrPath,
+    query: str | None = None,
+    keep_groups: bool = False,
+    also_read: Iterable[StrPath] = (),
 ) -> Exported:
     """Write the records of `source` to `output`, and its rejects beside it.
 
     With `keep_groups`, a record that brings a group keeps it, so that an earlier split still holds.
+    Neither output may replace the source or a file in `also_read`.
     """
-    entries, inputs = read_source(str(source), query), source_files(str(source))
+    entries, inputs = read_source(str(source), query), [*source_files(str(source)), *also_read]
     target = Path(output)
     if target.exists() and not target.is_file():
         raise input_error(output, "the output must be a file, such as records.jsonl")

@@ -5,7 +5,8 @@
 # %% auto #0
 __all__ = ['Entry', 'OUTLINER_QUERY', 'Reject', 'database_record', 'packed_or_plain', 'source_files', 'read_source']
 
-# %% ../../nbs/tibetan_spans/data/sources.ipynb #5181f593
+# %% ../../nbs/tibetan_spans/data/sources.ipynb #f5d0a154
+import re
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -20,6 +21,7 @@ from tibetan_spans.records import (
     LABELS,
     OffsetError,
     Record,
+    parse_label,
     parse_record,
     span_rows,
 )
@@ -69,8 +71,30 @@ def _moved(span: Row, base: object) -> Row:
         raise OffsetError(_NO_PLACE)
     return span | {key: span[key] - base for key in ("start", "end") if type(span.get(key)) is int}
 
-# %% ../../nbs/tibetan_spans/data/sources.ipynb #c79c664c
-def _column_spans(row: Row) -> tuple[list[Row], dict[str, bool]]:
+# %% ../../nbs/tibetan_spans/data/sources.ipynb #33364871
+_LETTER = "[\u0f40-\u0fbc]"
+_SYLLABLE_EDGE = f"(?:(?<!{_LETTER})|(?!{_LETTER}))"
+
+
+def _located(span: Row, text: object) -> Row | None:
+    """`span` at the place in `text` that reads as its own `text`, if there is one such place."""
+    start, end, wording = span.get("start"), span.get("end"), span.get("text")
+    if not isinstance(text, str) or not isinstance(wording, str):
+        return span  # `parse_record` judges it
+    if type(start) is not int or type(end) is not int or start < 0:
+        start = end = 0
+    if not wording.strip():
+        return None
+    if text[start:end] == wording and end <= len(text):
+        return span
+    found = list(re.finditer(_SYLLABLE_EDGE + re.escape(wording.strip()) + _SYLLABLE_EDGE, text))
+    found = [one for one in found if one.start() < end and start < one.end()] or found
+    if len(found) != 1:
+        return None
+    return span | {"start": found[0].start(), "end": found[0].end(), "text": found[0][0]}
+
+# %% ../../nbs/tibetan_spans/data/sources.ipynb #3e0767c3
+def _column_spans(row: Row, text: object) -> tuple[list[Row], dict[str, bool]]:
     spans, complete = [], {}
     for label in LABELS:
         name = label.lower()
@@ -78,31 +102,39 @@ def _column_spans(row: Row) -> tuple[list[Row], dict[str, bool]]:
             continue
         start, end = row[f"{name}_span_start"], row.get(f"{name}_span_end")
         marked, quoted = (start, end) != (None, None), row.get(name) or None
-        complete[label] = marked or not quoted
-        if marked:
-            spans.append({"label": label, "start": start, "end": end, "text": quoted})
+        span = {"label": label, "start": start, "end": end, "text": quoted}
+        span = _moved(span, row.get("span_start", 0))
+        reviewed = row.get(f"reviewer_{name}")
+        if reviewed is None and not marked:
+            complete[label] = not quoted
+            continue
+        found: Row | None = span
+        if f"reviewer_{name}" in row:
+            wording = row.get(name) if reviewed is None else reviewed
+            cleared = wording is None and name in row
+            found = None if cleared else _located(span | {"text": wording}, text)
+        complete[label] = found is not None
+        spans += [found] if found else []
     return spans, complete
 
 
 def database_record(row: Row) -> Record:
     """The record in a row of a query. `complete` leaves out the labels that the row cannot tell."""
-    spans, complete = _column_spans(row)
+    text = _segment_text(row)
+    spans, complete = _column_spans(row, text)
     if not complete and "spans" not in row:
         raise InputError('the query needs a column "spans", or columns like "title_span_start"')
     if row.get("spans") is not None:
-        spans += span_rows(row)
+        spans += [_moved(span, row.get("span_start", 0)) for span in span_rows(row)]
     if not row.get("is_annotated", True):
         complete = dict.fromkeys(LABELS, False)
-    text, moved = _segment_text(row), [_moved(span, row.get("span_start", 0)) for span in spans]
     name = None if row.get("id") is None else str(row["id"])  # it may be a UUID
-    record = parse_record({"source": "query"} | row | {"id": name, "text": text, "spans": moved})
+    record = parse_record({"source": "query"} | row | {"id": name, "text": text, "spans": spans})
     return replace(record, complete=record.complete or complete)
 
-# %% ../../nbs/tibetan_spans/data/sources.ipynb #037c4124
+# %% ../../nbs/tibetan_spans/data/sources.ipynb #3aaf2d53
 OUTLINER_QUERY = """
-SELECT s.id, 'outliner' AS source, s.text, s.span_start, s.span_end, s.is_annotated,
-       s.title, s.title_span_start, s.title_span_end,
-       s.author, s.author_span_start, s.author_span_end,
+SELECT s.*, 'outliner' AS source,
        CASE WHEN row_number() OVER reading = 1 THEN coalesce(d.content, '') END AS content
 FROM outliner_documents d JOIN outliner_segments s ON s.document_id = d.id
 WHERE d.status = 'approved'
@@ -115,7 +147,7 @@ def _outliner_rows(address: str) -> Iterator[Row]:
     content = ""
     for row in query_rows(address, OUTLINER_QUERY):
         content = content if row["content"] is None else row["content"]
-        yield row | {"content": content}
+        yield {"reviewer_title": None, "reviewer_author": None} | row | {"content": content}
 
 
 def _database_entries(address: str, query: str | None) -> Iterator[Entry]:
@@ -123,7 +155,7 @@ def _database_entries(address: str, query: str | None) -> Iterator[Entry]:
     for number, row in enumerate(rows, 1):
         yield _checked(database_record, row, "database", number)
 
-# %% ../../nbs/tibetan_spans/data/sources.ipynb #d81f37e0
+# %% ../../nbs/tibetan_spans/data/sources.ipynb #d77aa2d5
 def _objects(row: Row, key: str) -> list[Row]:
     found = row.get(key)
     if not isinstance(found, list) or not all(isinstance(item, dict) for item in found):
@@ -136,11 +168,14 @@ def _hub_record(segment: Row) -> Record:
     spans = [
         note | {"start": note.get("span_start"), "end": note.get("span_end")} for note in notes
     ]
-    row = {"id": segment["id"], "text": _segment_text(segment), "spans": spans, "source": "hub"}
-    record = parse_record(row)
-    return replace(
-        record, complete=dict.fromkeys(("TITLE", "AUTHOR") if spans else LABELS, bool(spans))
-    )
+    text = _segment_text(segment)
+    located = [_located(span, text) for span in spans]
+    row = {"id": segment["id"], "text": text, "spans": [*filter(None, located)], "source": "hub"}
+    complete = dict.fromkeys(("TITLE", "AUTHOR") if spans else LABELS, bool(spans))
+    for span, found in zip(spans, located, strict=True):
+        if found is None:
+            complete[parse_label(span.get("label"))] = False
+    return replace(parse_record(row), complete=complete)
 
 
 def _hub_entries(document: Row, path: Path, number: int) -> Iterator[Entry]:

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['SHARES', 'LENGTH_BOUNDS', 'Stratum', 'stratum', 'split_records', 'without_source', 'write_split']
 
-# %% ../../nbs/tibetan_spans/data/split.ipynb #54688d73
+# %% ../../nbs/tibetan_spans/data/split.ipynb #6b02cd96
 import hashlib
 from bisect import bisect_right
 from collections import defaultdict
@@ -14,9 +14,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 from _labkit.errors import InputError
-from _labkit.files import StrPath
+from _labkit.files import StrPath, write_jsonl
 from tibetan_spans.data.groups import with_groups
-from tibetan_spans.records import LABELS, Record, write_records
+from tibetan_spans.records import LABELS, Record, record_row
 
 # %% ../../nbs/tibetan_spans/data/split.ipynb #03ff393a
 SHARES = {"train": 0.8, "validation": 0.1, "test": 0.1}
@@ -38,7 +38,7 @@ def stratum(record: Record) -> Stratum:
     bucket = bisect_right(LENGTH_BOUNDS, len(record.text)) - 1
     return Stratum(record.source, labels, LENGTH_BOUNDS[bucket])
 
-# %% ../../nbs/tibetan_spans/data/split.ipynb #59abfead
+# %% ../../nbs/tibetan_spans/data/split.ipynb #7df1353a
 def _lined_up(records: Iterable[Record], seed: int) -> list[list[Record]]:
     groups = defaultdict(list)
     for record in sorted(records, key=lambda record: record.id):
@@ -77,7 +77,7 @@ def without_source(
     return {name: [r for r in part if r.source != source] for name, part in parts.items()}
 
 
-def write_split(folder: StrPath, parts: Mapping[str, Iterable[Record]]) -> None:
-    """Write each part to `folder` as NAME.jsonl."""
+def write_split(folder: StrPath, parts: Mapping[str, Iterable[Record]], *inputs: StrPath) -> None:
+    """Write each part to `folder` as NAME.jsonl, and never over `inputs`."""
     for name, part in parts.items():
-        write_records(Path(folder, f"{name}.jsonl"), part)
+        write_jsonl(Path(folder, f"{name}.jsonl"), map(record_row, part), *inputs)

@@ -7,7 +7,8 @@
 __all__ = ['app', 'Database', 'Models', 'Model', 'import_outliner', 'corrections', 'dashboard', 'freeze', 'promote', 'rollback',
            'deploy']
 
-# %% ../../nbs/tibetan_spans/feedback/cli.ipynb #8a9da094
+# %% ../../nbs/tibetan_spans/feedback/cli.ipynb #9d18b47a
+import os
 import sys
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
@@ -19,21 +20,22 @@ import typer
 from _labkit.commands import new_app
 from _labkit.errors import InputError, UserError, require
 from _labkit.files import open_output, write_json, write_jsonl
-from tibetan_spans.data.database import no_database
+from tibetan_spans.data.database import no_database, no_password
 from tibetan_spans.records import read_records, record_row
 
 if TYPE_CHECKING:
     from tibetan_spans.service.store import Store
 
-# %% ../../nbs/tibetan_spans/feedback/cli.ipynb #0504ae40
+# %% ../../nbs/tibetan_spans/feedback/cli.ipynb #e52ba7c3
 app = new_app()
 Database = Annotated[
     str | None,
     typer.Option(
         "--database-url",
         "--database",
-        envvar="TIBETAN_SPANS_DATABASE_URL",
-        help="The service's database: a PostgreSQL URL or a file. Default: annotations.sqlite.",
+        callback=no_password,
+        help="The service's database: a PostgreSQL URL or a file. "
+        "Default: TIBETAN_SPANS_DATABASE_URL, or annotations.sqlite.",
     ),
 ]
 Models = Annotated[Path, typer.Option(help="The folder of the test set and the promoted models.")]
@@ -44,19 +46,26 @@ def _store(address: str | None) -> Iterator["Store"]:
     require("service", "sqlalchemy", "alembic")
     from tibetan_spans.service.store import open_store
 
+    address = address or os.environ.get("TIBETAN_SPANS_DATABASE_URL", "").strip() or None
     with closing(open_store(address, create=False)) as store:
         yield store
 
 
-def _files(store: "Store") -> list[str]:
-    """The file of a SQLite database and that of its newest saves, which no output may replace."""
-    return [f"{store.engine.url.database or ''}{ending}" for ending in ("", "-wal")]
+def _files(store: "Store") -> list[Path]:
+    """The files of a SQLite database, which no output may replace."""
+    return store.files.paths if store.files else []
 
 
 @app.command("import-outliner")
 def import_outliner(
     input: Annotated[
-        str, typer.Option("--input", "-i", help="Outliner's PostgreSQL URL, or an export of it.")
+        str,
+        typer.Option(
+            "--input",
+            "-i",
+            callback=no_password,
+            help="Outliner's PostgreSQL URL, or an export of it.",
+        ),
     ],
     database: Database = None,
 ) -> None:
@@ -75,7 +84,7 @@ def import_outliner(
         outcomes = match_segments(store, read_source(input))
     print(f"{outcomes.total():,} segments:", ", ".join(f"{n:,} {k}" for k, n in outcomes.items()))
 
-# %% ../../nbs/tibetan_spans/feedback/cli.ipynb #22e7120f
+# %% ../../nbs/tibetan_spans/feedback/cli.ipynb #f3a06135
 @app.command()
 def corrections(
     output: Annotated[
@@ -96,7 +105,9 @@ def corrections(
 
         records, shelf = correction_records(store.reviews()), Shelf(models)
         new = shelf.count_new(records)
-        write_jsonl(output, map(record_row, records), *_files(store), shelf.test_file)
+        write_jsonl(
+            output, map(record_row, records), *_files(store), shelf.test_file, shelf.state_file
+        )
     print(f"{len(records):,} corrections, {new:,} new since the last retraining", file=sys.stderr)
 
 
@@ -179,7 +190,7 @@ def rollback(models: Models = Path("models")) -> None:
 
     print(f"back at {Shelf(models).roll_back()}; {_NEXT.format(models / 'current')}")
 
-# %% ../../nbs/tibetan_spans/feedback/cli.ipynb #97b63e7c
+# %% ../../nbs/tibetan_spans/feedback/cli.ipynb #d1dbf309
 @app.command()
 def deploy(
     endpoint: Annotated[str, typer.Argument(help="NAME, or ORGANISATION/NAME.")],
@@ -199,8 +210,8 @@ def deploy(
     """Create or update a Hugging Face Inference Endpoint.
 
     It is paid for, and a new one needs --image and --repo. Secrets come from the environment or
-    .env: HF_TOKEN, TIBETAN_SPANS_DATABASE_URL, and for a private image REGISTRY_USERNAME and
-    REGISTRY_PASSWORD.
+    .env: HF_TOKEN, TIBETAN_SPANS_TOKEN, TIBETAN_SPANS_DATABASE_URL, and for a private image
+    REGISTRY_USERNAME and REGISTRY_PASSWORD.
 
     \b
     Examples:
