@@ -33,9 +33,9 @@ def exported(folder, rows, **options):
 
 def test_an_export_loses_nothing_and_exports_to_itself(tmp_path):
     export(SAMPLES, tmp_path / "a.jsonl", keep_groups=True)
-    export(tmp_path / "a.jsonl", tmp_path / "b.jsonl", keep_groups=True)
+    export(tmp_path / "a.jsonl", tmp_path / "new/b.jsonl", keep_groups=True)
     assert read_records(tmp_path / "a.jsonl") == read_records(SAMPLES)
-    assert (tmp_path / "a.jsonl").read_bytes() == (tmp_path / "b.jsonl").read_bytes()
+    assert (tmp_path / "a.jsonl").read_bytes() == (tmp_path / "new/b.jsonl").read_bytes()
 
 
 def test_a_file_as_windows_saves_it_reads_the_same(tmp_path):

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Exported', 'export']
 
-# %% ../../nbs/tibetan_spans/data/export.ipynb #f4a3d189
+# %% ../../nbs/tibetan_spans/data/export.ipynb #80a4c21d
 import tempfile
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
@@ -14,7 +14,7 @@ from typing import IO
 
 import orjson
 
-from _labkit.errors import InputError, input_error
+from _labkit.errors import InputError, input_error, naming_full_disk
 from _labkit.files import StrPath, open_output, write_jsonl
 from _labkit.timing import progress
 from tibetan_spans.data.groups import Fingerprint, fingerprint, group_names
@@ -49,7 +49,7 @@ def _write(records: list[Record], texts: IO[bytes], file: IO[bytes]) -> None:
             file.write(orjson.dumps(row, option=orjson.OPT_APPEND_NEWLINE))
             bar.update()
 
-# %% ../../nbs/tibetan_spans/data/export.ipynb #253ed50f
+# %% ../../nbs/tibetan_spans/data/export.ipynb #5f5dd9b0
 @dataclass(frozen=True)
 class Exported:
     """What an export wrote."""
@@ -85,7 +85,8 @@ def export(
     target = Path(output)
     if target.exists() and not target.is_file():
         raise input_error(output, "the output must be a file, such as records.jsonl")
-    with open_output(output, *inputs) as file:
+    with open_output(output, *inputs) as file, naming_full_disk(output):
+        target.parent.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryFile(dir=target.parent, buffering=1 << 20) as texts:
             records, fingerprints, rejects = _spool(entries, texts)
             grouped = [
