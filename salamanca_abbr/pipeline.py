@@ -131,6 +131,15 @@ def _as_given(reading: Reading, line: Line) -> Reading:
 
     return replace(reading, line=line, edits=tuple(map(moved, reading.edits)))
 
+# %% ../nbs/salamanca_abbr/pipeline.ipynb #d6328ad7
+_DROP_CAPITAL_ODDS = 100
+
+
+def _with_drop_capitals(batch: Batch, probability: Reals) -> Reals:
+    raised = _DROP_CAPITAL_ODDS * probability
+    labelled = np.array([line.drop_capital for line in batch.lines], bool)
+    return np.where(labelled, raised / (raised + 1 - probability), probability)
+
 # %% ../nbs/salamanca_abbr/pipeline.ipynb #0c3ae868
 Defaults = Callable[[Path], tuple[DefaultBoundary, DefaultExpander]]
 
@@ -152,7 +161,7 @@ def _expander(folder: StrPath, defaults: Defaults, **options: Any) -> Expander:
 
     return load_expander(folder, defaults(shipped_folder())[1], **options)
 
-# %% ../nbs/salamanca_abbr/pipeline.ipynb #ee51f671
+# %% ../nbs/salamanca_abbr/pipeline.ipynb #142c4e37
 @dataclass
 class Pipeline:
     """A boundary model and an expander, chained."""
@@ -204,7 +213,8 @@ class Pipeline:
 
     def _read_batch(self, documents: Sequence[Document]) -> list[Readings]:
         batch = Batch([[list(map(_as_seen, stream)) for stream in one] for one in documents])
-        probability = np.where(batch.undecided, self.boundary.probabilities(batch), batch.joined)
+        guessed = _with_drop_capitals(batch, self.boundary.probabilities(batch))
+        probability = np.where(batch.undecided, guessed, batch.joined)
         likely = probability >= self.boundary.threshold
         joins = batch.joined | (batch.undecided & ~batch.ends_file & likely)
         edits = _new_edits(batch, joins, self.overrides, self.expander)

@@ -85,7 +85,7 @@ def undo_edits(expanded: str, edits: Iterable[Edit]) -> str:
         growth += len(edit.expansion) - len(edit.printed)
     return "".join(parts) + expanded[done:]
 
-# %% ../nbs/salamanca_abbr/records.ipynb #b0ccdda7
+# %% ../nbs/salamanca_abbr/records.ipynb #be456174
 OPEN, CLOSE = "⦃", "⦄"
 GAP = "[…]"  # text that is lost or illegible
 OTHER_LINE_ENDS = "\f\v\x85\u2028\u2029"  # besides CR and LF
@@ -102,7 +102,9 @@ class Line(_Record):
     joins_next: bool | None = None  # None leaves it to a printed hyphen or to the model
     settled: tuple[Edit, ...] = ()  # an editor's expansions: evidence, and never edited again
     foreign: tuple[tuple[int, int, str], ...] = ()  # start, end and language, if not `lang`
+    drop_capital: bool = False  # its file labels it as one
     known_as: str | None = None  # the text by which decisions find the line, if not `text`
+    known_at: int = 0  # and its rank in the order in which they do, if not the document's
 
     def lang_at(self, offset: int) -> str:
         """The language of the character at `offset`."""

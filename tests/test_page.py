@@ -12,6 +12,7 @@ from salamanca_abbr import Pipeline
 from salamanca_abbr.formats import page as page_format
 from salamanca_abbr.formats.files import process, read_documents
 from salamanca_abbr.formats.xml import parse_bytes
+from salamanca_abbr.review.places import book_places, line_places
 
 from .stand_in import read_many
 
@@ -223,6 +224,8 @@ def test_page_2010_is_read_but_not_written(tmp_path):
     [
         ("drop-capital", "Q", "Voniam lex iubet", "QVoniam lex iubet"),
         ("drop-capital", "I", "N principio erat", "IN principio erat"),
+        ("drop-capital", "D", "E NATVRA rerum", "DE NATVRA rerum"),
+        ("drop-capital", "Q", "CAP. II.", "Q\n\nCAP. II."),
         ("drop-capital", "S", "ed contra est", "Sed contra est"),
         ("drop-capital", "O", "Domine Deus", "O\n\nDomine Deus"),
         ("heading", "V", "Bi lex iubet", "V\n\nBi lex iubet"),
@@ -232,3 +235,11 @@ def test_a_drop_capital_begins_the_next_word(kind, letter, rest, text, tmp_path)
     (tmp_path / "a.xml").write_text(page(region(kind, letter), region("paragraph", rest)))
     Pipeline.load().process(tmp_path / "a.xml", tmp_path / "a.txt", reading_text=True)
     assert (tmp_path / "a.txt").read_text() == text + "\n"
+
+
+def test_a_drop_capital_moves_no_place_of_a_decision(tmp_path):
+    blocks = region("paragraph", "a"), region("drop-capital", "Q"), region("paragraph", "Vi", "b")
+    assert streams(tmp_path, page(*blocks)) == [["a"], ["Q", "Vi", "b"]]
+    [(_, (first, second))] = read_documents(tmp_path)
+    saved = line_places(["a", "Vi", "b", "Q"])
+    assert list(book_places(first + second).values()) == [saved[at] for at in (0, 3, 1, 2)]

@@ -6,13 +6,13 @@
 __all__ = ['Output', 'Role', 'printable', 'Book', 'page_number', 'Block', 'Placed', 'Page', 'page_streams', 'MarkedLine',
            'with_kept', 'as_marked', 'paged_book']
 
-# %% ../../nbs/salamanca_abbr/formats/books.ipynb #73a3e955
+# %% ../../nbs/salamanca_abbr/formats/books.ipynb #6311d361
 import os
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
-from itertools import groupby, pairwise, takewhile
+from itertools import chain, groupby, pairwise, takewhile
 from pathlib import Path
 from string import punctuation
 from typing import Literal
@@ -188,7 +188,7 @@ def _set_apart(pages: Sequence[Page]) -> Iterator[Page]:
         ]
         yield replace(page, blocks=blocks)
 
-# %% ../../nbs/salamanca_abbr/formats/books.ipynb #96a1d6b1
+# %% ../../nbs/salamanca_abbr/formats/books.ipynb #5766f00f
 @dataclass(slots=True)
 class MarkedLine(Line):
     """A line with marks that are kept but are no evidence."""
@@ -210,7 +210,7 @@ def with_kept(line: Line, reading: Reading) -> Reading:
     settled = in_order(line.settled + line.kept)
     new = tuple(edit for edit in reading.edits if not overlapping(edit, line.kept))
     joins = line.kept_join or line.joins_next
-    marked = Line(line.text, line.lang, joins, settled, line.foreign, line.known_as)
+    marked = replace(line, joins_next=joins, settled=settled, kept=(), kept_join=False)
     return replace(reading, line=marked, edits=new, joins_next=line.kept_join or reading.joins_next)
 
 
@@ -219,7 +219,7 @@ def as_marked(document: Document, readings: LazyReadings) -> LazyReadings:
     for lines, stream in zip(document, readings, strict=True):
         yield [with_kept(*pair) for pair in zip(lines, stream, strict=True)]
 
-# %% ../../nbs/salamanca_abbr/formats/books.ipynb #e1321279
+# %% ../../nbs/salamanca_abbr/formats/books.ipynb #a0fae55a
 def _place(readings: Sequence[Reading], spellings: Spellings) -> Iterator[Placed]:
     word = word_out = ""
     lines = zip(readings, line_words(readings, spellings), strict=True)
@@ -230,9 +230,27 @@ def _place(readings: Sequence[Reading], spellings: Spellings) -> Iterator[Placed
         yield Placed(reading, words, word_in, word_out)
 
 
+def _mark_drop_capitals(pages: Sequence[Page]) -> None:
+    """Decisions files know the lines in the order that they have if drop capitals are headings."""
+    initials = [block for page in pages for block in page.blocks if block.role == "initial"]
+    if not initials:
+        return
+    for block in initials:
+        block.lines[-1].drop_capital = True
+    headed = [
+        replace(
+            p, blocks=[Block("heading", b.lines) if b.role == "initial" else b for b in p.blocks]
+        )
+        for p in pages
+    ]
+    for rank, line in enumerate(chain.from_iterable(page_streams(headed))):
+        line.known_at = rank
+
+
 def paged_book(pages: Sequence[Page]) -> Book:
     """The book that `pages` make up. It has the name of the first."""
     pages = list(_set_apart(pages))
+    _mark_drop_capitals(pages)
     streams = page_streams(pages)
 
     def outputs(readings: LazyReadings, as_text: bool) -> Iterator[Output]:

@@ -39,7 +39,7 @@ from salamanca_abbr.formats.xml import (
 )
 from salamanca_abbr.records import LazyReadings, Line, in_order, overlaps, whole_words
 
-# %% ../../nbs/salamanca_abbr/formats/tei.ipynb #d4729bc5
+# %% ../../nbs/salamanca_abbr/formats/tei.ipynb #102d6f1f
 def _new_paragraph(line: TeiLine, following: TeiLine) -> bool:
     opens = following.opens_block or not following.breaks
     return opens and not runs_on(line, following) and not is_drop_capital(line)
@@ -54,13 +54,14 @@ def _joins_next(following: TeiLine) -> bool | None:
 def _line(line: TeiLine, following: TeiLine | None, lang: str) -> MarkedLine:
     return MarkedLine(
         line.text,
-        own := language(line) or lang,
+        language(line) or lang,
         _joins_next(following) if following else None,
         in_order(line.edits["expan"]) if "expan" in line.edits else (),
-        foreign_ranges(line, own, lang),
+        foreign_ranges(line, lang) if line.foreign else (),
+        is_drop_capital(line),
         line.as_typed,
-        in_order(line.edits["ours"]) if "ours" in line.edits else (),
-        following is not None and any(is_ours(e) and marks_join(e) for e in following.breaks),
+        kept=in_order(line.edits["ours"]) if "ours" in line.edits else (),
+        kept_join=following is not None and any(map(is_ours, filter(marks_join, following.breaks))),
         hyphen_encoded=following is not None and hyphen_encoded(following),
     )
 

@@ -6,7 +6,7 @@
 __all__ = ['TEI_ROOTS', 'language', 'foreign_ranges', 'hyphen_encoded', 'hyphen_printed', 'marked_join', 'runs_on',
            'is_drop_capital', 'split_lines', 'read_lines']
 
-# %% ../../nbs/salamanca_abbr/formats/tei_lines.ipynb #d76b42d4
+# %% ../../nbs/salamanca_abbr/formats/tei_lines.ipynb #22d938f4
 import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
@@ -21,14 +21,13 @@ from salamanca_abbr.formats.tei_walk import (
     TeiLine,
     TeiStream,
     is_ours,
-    lang_in_force,
     marks_join,
     walk,
 )
 from salamanca_abbr.formats.xml import Element, XmlFile, local_name
 from salamanca_abbr.records import Edit, apply_edits, body_end, has_hyphen
 
-# %% ../../nbs/salamanca_abbr/formats/tei_lines.ipynb #fb4399ae
+# %% ../../nbs/salamanca_abbr/formats/tei_lines.ipynb #c60750d2
 _LANGUAGES = {"lat": "la", "spa": "es"}
 
 
@@ -40,13 +39,12 @@ def _primary(code: str) -> str:
 
 def language(line: TeiLine) -> str:
     """The `xml:lang` in force where the line starts, or an empty string."""
-    return _primary(lang_in_force(line.anchor))
+    return _primary(line.lang)
 
 
-def foreign_ranges(line: TeiLine, own: str, default: str) -> tuple[tuple[int, int, str], ...]:
-    """The start, end and language of each run that is not in the line's `own` language."""
-    runs = line.runs
-    return tuple([(r.start, r.end, x) for r in runs if (x := _primary(r.lang) or default) != own])
+def foreign_ranges(line: TeiLine, default: str) -> tuple[tuple[int, int, str], ...]:
+    """The start, end and language of each run that has another `xml:lang` than its line."""
+    return tuple([(start, end, _primary(code) or default) for start, end, code in line.foreign])
 
 
 def hyphen_encoded(line: TeiLine) -> bool:

@@ -4,7 +4,7 @@
 
 # %% auto #0
 __all__ = ['BLOCKS', 'BREAKS', 'RESP', 'Slot', 'Point', 'Kind', 'Spacing', 'Glyphs', 'is_ours', 'marks_join', 'Run', 'TeiLine',
-           'Span', 'TeiStream', 'lang_in_force', 'walk']
+           'Span', 'TeiStream', 'walk']
 
 # %% ../../nbs/salamanca_abbr/formats/tei_walk.ipynb #7bcc097e
 import re
@@ -62,7 +62,7 @@ class Glyphs:
             return "", ""
         return _read_glyph(self.signs.get(name) or own or self.standardized.get(name) or "@", own)
 
-# %% ../../nbs/salamanca_abbr/formats/tei_walk.ipynb #6435396a
+# %% ../../nbs/salamanca_abbr/formats/tei_walk.ipynb #ec1041ce
 BLOCKS = frozenset(
     {"p", "head", "l", "lg", "list", "epigraph", "note", "titlePage", "div", "ab", "text"}
     | {f"div{level}" for level in range(8)}
@@ -91,7 +91,7 @@ def marks_join(element: Element) -> bool:
 def _is_one_word(element: Element, name: str) -> bool:
     """Whether a line end between the children of `element` is mere indentation."""
     if name in ("expan", "abbr") and len(element):
-        return next(element.iter("{*}am", "{*}ex"), None) is not None
+        return any(local_name(part) in ("am", "ex") for part in element.iterdescendants())
     return name in ("w", "pc")
 
 
@@ -146,7 +146,7 @@ def _text_of(element: Element, glyphs: Glyphs, expand: bool = True) -> str:
     text = _flat(element, glyphs, expand)
     return " ".join((_AT_JOIN.sub("", text) if _JOIN in text else text).split())
 
-# %% ../../nbs/salamanca_abbr/formats/tei_walk.ipynb #e9b8a4bd
+# %% ../../nbs/salamanca_abbr/formats/tei_walk.ipynb #7e1c29ce
 Slot = Literal["text", "tail", "whole"]
 Point = tuple[int, int]  # a line of the stream, and an offset in it
 Kind = Literal["expan", "ours", "letters", "mark", "sic", "corr", "expanded corr"]
@@ -163,7 +163,6 @@ class Run:
     end: int
     node: Element
     slot: Slot
-    lang: str  # the `xml:lang` in force
     _raw: str = ""
 
     @property
@@ -183,12 +182,14 @@ class TeiLine:
     """A printed line. `read_lines` fills in `edits`."""
 
     number: int  # in the order of the file
-    anchor: Element  # the element whose language and block are the line's
+    anchor: Element  # the element whose block is the line's
     breaks: list[Element]  # those since the line before
     page: Element | None
+    lang: str  # the `xml:lang` in force where it starts
     opens_block: bool = False  # or a part
     runs: list[Run] = field(default_factory=list)
     text: str = ""
+    foreign: list[tuple[int, int, str]] = field(default_factory=list)  # runs in another language
     as_typed: str | None = None  # where markup has changed its spaces or put in a gap
     continues_word: bool | None = None  # what markup other than its breaks says
     edits: dict[Kind, list[Edit]] = field(default_factory=dict)
@@ -222,7 +223,7 @@ class TeiStream:
     spans: list[Span] = field(default_factory=list)
     blank: list[TeiLine] = field(default_factory=list)  # `read_lines` moves lines without text here
 
-# %% ../../nbs/salamanca_abbr/formats/tei_walk.ipynb #89943bc8
+# %% ../../nbs/salamanca_abbr/formats/tei_walk.ipynb #ade655ac
 @dataclass
 class _Shared:
     """What the walks of one file have in common."""
@@ -234,7 +235,7 @@ class _Shared:
     line_count: int = 0
 
 
-def lang_in_force(element: Element) -> str:
+def _lang_in_force(element: Element) -> str:
     """The nearest `xml:lang`, or an empty string."""
     while (code := element.get(XML_LANG)) is None and (parent := element.getparent()) is not None:
         element = parent
@@ -265,7 +266,7 @@ class _Pen:
         self.breaks: list[Element] = []
         self.texts: list[str] = []  # of the line in hand
         self.as_typed: dict[int, str] = {}  # those of `texts` that markup has changed
-        self.length, self.lang = 0, lang_in_force(top)
+        self.length, self.lang = 0, _lang_in_force(top)
         self.spacing: Spacing = ""
         self.in_word = self.in_w = self.indented = self.only_gaps = False
         self.depth = self.line_depth = 0  # in blocks: of the pen, and of the line's start
@@ -286,7 +287,7 @@ class _Pen:
         self.end_line()
         shared = self.shared
         shared.line_count += 1
-        self.lines.append(TeiLine(shared.line_count, anchor, self.breaks, shared.page))
+        self.lines.append(TeiLine(shared.line_count, anchor, self.breaks, shared.page, self.lang))
         self.breaks, self.length, self.line_due, self.line_depth = [], 0, False, self.depth
         self.only_gaps = False
 
@@ -338,7 +339,9 @@ class _Pen:
         if slot == "whole" and GAP in text:
             self.as_typed[len(self.texts)] = text.replace(GAP, "")
         self.texts.append(text)
-        self.lines[-1].runs.append(Run(start, self.length, node, slot, self.lang))
+        (line := self.lines[-1]).runs.append(Run(start, self.length, node, slot))
+        if self.lang != line.lang:
+            line.foreign.append((start, self.length, self.lang))
         self.space_due = self.crossed = self.indented = self.only_gaps = False
         self.spacing = ""
 
@@ -373,7 +376,7 @@ def _token_edges(token: Element, name: str) -> tuple[Spacing, Spacing]:
         return "joined", "joined"
     return "tight" if left else "", "tight" if right else ""
 
-# %% ../../nbs/salamanca_abbr/formats/tei_walk.ipynb #32c59638
+# %% ../../nbs/salamanca_abbr/formats/tei_walk.ipynb #e047d022
 class _Walk(_Pen):
     choices_open = 0
 
@@ -390,16 +393,12 @@ class _Walk(_Pen):
                 self.add(tail, child, "tail")
 
     def visit(self, element: Element) -> None:
-        if element in self.shared.with_lang:
-            outer, self.lang = self.lang, element.get(XML_LANG, "")
-            self.read(element)
-            self.lang = outer
-        else:
-            self.read(element)
-
-    def read(self, element: Element) -> None:
         name = local_name(element)
-        if name in ("g", "c", "am", "ex") or (name == "abbr" and _is_lone_word(element)):
+        if element in self.shared.with_lang and element.get(XML_LANG) != self.lang:
+            outer, self.lang = self.lang, element.get(XML_LANG, "")
+            self.visit(element)
+            self.lang = outer
+        elif name in ("g", "c", "am", "ex") or (name == "abbr" and _is_lone_word(element)):
             self.sign(element, name)
         elif name in BREAKS:
             self.line_break(element, name)
@@ -416,7 +415,7 @@ class _Walk(_Pen):
             for child in element:
                 if local_name(child) != "del":
                     self.visit(child)
-        elif name in ("w", "pc", "expan", "abbr"):
+        elif _is_one_word(element, name):
             self.word(element, name)
         elif name == "gap":
             self.gap(element)
@@ -430,8 +429,7 @@ class _Walk(_Pen):
         outer = self.in_word, self.in_w
         before, after = _token_edges(element, "" if self.in_w else name)
         self.space(before)
-        self.in_word |= _is_one_word(element, name)
-        self.in_w |= name == "w"
+        self.in_word, self.in_w = True, self.in_w or name == "w"
         self.children(element)
         self.in_word, self.in_w = outer
         self.space(after)

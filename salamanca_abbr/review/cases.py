@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['DOUBT', 'Word', 'Case', 'Review']
 
-# %% ../../nbs/salamanca_abbr/review/cases.ipynb #5dd9ae60
+# %% ../../nbs/salamanca_abbr/review/cases.ipynb #a089df84
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
@@ -29,7 +29,7 @@ from salamanca_abbr.records import (
     visible_offsets,
     whole_words,
 )
-from salamanca_abbr.review.places import counted_text, known_text, line_places, word_place
+from salamanca_abbr.review.places import book_places, counted_text, word_place
 
 # %% ../../nbs/salamanca_abbr/review/cases.ipynb #26a58fb3
 DOUBT = 0.02  # a line end with less probability than this is not worth a look
@@ -143,7 +143,7 @@ def _line_ends(readings: Readings) -> Iterator[str]:
         yield from ("joined" if reading.joins_next else "open" for reading in stream[:-1])
         yield "last"
 
-# %% ../../nbs/salamanca_abbr/review/cases.ipynb #0fcf709b
+# %% ../../nbs/salamanca_abbr/review/cases.ipynb #bd049a9f
 @dataclass
 class Review:
     """The lines and cases of some books."""
@@ -162,7 +162,7 @@ class Review:
     def add(self, name: str, readings: Readings) -> None:
         """Add the cases of one book."""
         lines = list(chain.from_iterable(readings))
-        places = line_places(known_text(reading.line) for reading in lines)
+        places = book_places([reading.line for reading in lines])
         marks: list[list[tuple[Edit, int | str]]] = [
             [(e, e.expansion) for e in r.line.settled] for r in lines
         ]

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['FORMAT', 'FORMAT_VERSION', 'Decision', 'read_decisions', 'Decisions', 'decided_works']
 
-# %% ../../nbs/salamanca_abbr/review/decisions.ipynb #b0d84410
+# %% ../../nbs/salamanca_abbr/review/decisions.ipynb #fe343ef3
 import logging
 import re
 from bisect import insort
@@ -40,10 +40,9 @@ from salamanca_abbr.records import (
     whole_words,
 )
 from salamanca_abbr.review.places import (
+    book_places,
     counted_text,
     current_places,
-    known_text,
-    line_places,
     piece_range,
 )
 
@@ -105,13 +104,13 @@ def read_decisions(path: StrPath) -> list[Decision]:
             raise input_error(path, f"decision {number} contradicts an earlier one on its place")
     return list(decisions.values())
 
-# %% ../../nbs/salamanca_abbr/review/decisions.ipynb #b2104426
+# %% ../../nbs/salamanca_abbr/review/decisions.ipynb #8ea9a8d0
 class _Rulings:
     """The decisions that hold in one book, by the index of a line."""
 
     def __init__(self, document: Document) -> None:
         self.lines = list(chain.from_iterable(document))
-        self.places = line_places(map(known_text, self.lines))
+        self.places = book_places(self.lines)
         stream_of = [number for number, stream in enumerate(document) for _ in stream]
         self.next = {a: b for a, b in pairwise(self.places) if stream_of[a] == stream_of[b]}
         self.joins: dict[int, bool] = {}
@@ -256,7 +255,7 @@ class Decisions:
             )
         return left
 
-# %% ../../nbs/salamanca_abbr/review/decisions.ipynb #f29f71a2
+# %% ../../nbs/salamanca_abbr/review/decisions.ipynb #2e3144ea
 def _gold_line(rulings: _Rulings, index: int) -> GoldLine:
     line = rulings.lines[index]
     said = rulings.joins.get(index, line.joins_next)
@@ -277,7 +276,10 @@ def decided_works(input: StrPath, decisions: StrPath, lang: str = "") -> list[Wo
     ruled, works = Decisions.load(decisions), []
     for name, document in read_documents(input, lang):
         printed = [
-            [Line(bare(x.text), x.lang, x.joins_next, known_as=x.known_as) for x in stream]
+            [
+                Line(bare(x.text), x.lang, x.joins_next, known_as=x.known_as, known_at=x.known_at)
+                for x in stream
+            ]
             for stream in document
         ]
         rulings = ruled._rulings(document, printed)
