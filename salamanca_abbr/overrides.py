@@ -5,7 +5,8 @@
 # %% auto #0
 __all__ = ['Overrides']
 
-# %% ../nbs/salamanca_abbr/overrides.ipynb #04b79c85
+# %% ../nbs/salamanca_abbr/overrides.ipynb #446a39ff
+import re
 import unicodedata
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -21,8 +22,9 @@ from salamanca_abbr.models.rewriting import align
 from salamanca_abbr.models.spelling import GLUE, TOKEN, forms
 from salamanca_abbr.records import CLOSE, INVISIBLE, OPEN, Edit
 
-# %% ../nbs/salamanca_abbr/overrides.ipynb #05a24f55
+# %% ../nbs/salamanca_abbr/overrides.ipynb #6f01e66f
 _LOOK_ALIKES = str.maketrans("ſꝛ\u0304\u0305", "sr\u0303\u0303", GLUE + OPEN + CLOSE)
+_SEPARATOR = re.compile('[-=>→:;,|]+ |".*"$')  # or quotation marks, as other lists are written
 
 
 def _levelled(word: str) -> str:
@@ -46,6 +48,10 @@ class Overrides:
                 raise input_error(
                     path, f"expected one word, then a space or tab; found {printed}", number
                 )
+            cells = [cell for cell in row.partition("#")[0].split("\t") if cell.strip()]
+            if len(cells) > 2 or _SEPARATOR.match(expansion):
+                cause = "expected only the word and its expansion; put # before anything else"
+                raise input_error(path, cause, number)
             if any(unicodedata.category(letter) == "Cc" for letter in printed + expansion):
                 raise input_error(path, "holds a control character", number)
             if printed.endswith("."):

@@ -90,6 +90,15 @@ def test_bom_crlf_and_blank_lines_change_nothing(tmp_path):
     assert run(tmp_path, b"") == run(tmp_path, b"\n\n") == b""
 
 
+@pytest.mark.parametrize(
+    ("first", "second", "same"),
+    [("ley ", "ley", True), ("é", "e\u0301", True), (7, "7", True), ("Ley.", "ley", False)],
+)
+def test_a_doc_id_typed_in_two_ways(tmp_path, caplog, first, second, same):
+    out, _ = results(tmp_path, [row("a", "con-", first), row("b", "tra", second)])
+    assert (out[JOIN] == "b", "two books" in caplog.text) == (same, not same)
+
+
 def test_languages(tmp_path):
     named = [["LA"], "la", None, [], ["la", "es"]]
     (path := tmp_path / "rows").write_bytes(dump(row(i, "x", lang=n) for i, n in enumerate(named)))

@@ -90,6 +90,13 @@ def test_a_list_overrides_the_model(tmp_path):
         Pipeline.load(overrides=path)
 
 
+@pytest.mark.parametrize("row", ["nõ = non", "nõ -> non", 'nõ\t"non"', "nõ\tnon\tchecked"])
+def test_a_list_in_another_layout_is_refused(tmp_path, row):
+    (path := tmp_path / "list.txt").write_text(f"plusq̃\t\tplus quam\t# two words\n{row}", "utf-8")
+    with pytest.raises(InputError, match="row 2: expected only the word and its expansion"):
+        Pipeline.load(overrides=path)
+
+
 @pytest.mark.parametrize("name", ["counts.npz", "boundary.onnx.gz", "model.json"])
 def test_a_damaged_model_is_named(tmp_path, name):
     folder = shutil.copytree(shipped_folder(), tmp_path / "model")

@@ -5,10 +5,11 @@
 # %% auto #0
 __all__ = ['row_flag', 'row_streams', 'row_line', 'check_row', 'JsonlFile']
 
-# %% ../../nbs/salamanca_abbr/formats/jsonl.ipynb #cbc01f29
+# %% ../../nbs/salamanca_abbr/formats/jsonl.ipynb #f5d679a0
 import logging
 import re
 import tempfile
+import unicodedata
 import weakref
 from array import array
 from collections import defaultdict
@@ -25,10 +26,15 @@ from salamanca_abbr.formats.books import Book, Output
 from salamanca_abbr.formats.reading_text import reading_text
 from salamanca_abbr.records import Edit, LazyReadings, Line, Reading, apply_edits
 
-# %% ../../nbs/salamanca_abbr/formats/jsonl.ipynb #940e844c
+# %% ../../nbs/salamanca_abbr/formats/jsonl.ipynb #fe7a4457
 def row_flag(row: Row, field: str) -> bool:
     """A flag, as JSON, svsal-poco or a spreadsheet writes it."""
     return str(row.get(field)).lower() in ("true", "1")
+
+
+def _name(value: object) -> str:
+    """A book's or block's name, whatever its Unicode form, its padding and its JSON type."""
+    return "" if value is None else unicodedata.normalize("NFKC", str(value)).strip()
 
 
 def row_streams(rows: Iterable[Row]) -> list[list[int]]:
@@ -36,8 +42,7 @@ def row_streams(rows: Iterable[Row]) -> list[list[int]]:
     streams = defaultdict(list)
     for index, row in enumerate(rows):
         in_note = row_flag(row, "is_in_note")
-        block = row.get("ancestor_id")
-        streams[row.get("doc_id"), "" if block is None else str(block), in_note].append(index)
+        streams[_name(row.get("doc_id")), _name(row.get("ancestor_id")), in_note].append(index)
     return list(streams.values())
 
 
@@ -149,7 +154,7 @@ class _Shelf:
         self._file.seek(self._starts[index])
         return self._file.read(self._starts[index + 1] - self._starts[index])
 
-# %% ../../nbs/salamanca_abbr/formats/jsonl.ipynb #449f1794
+# %% ../../nbs/salamanca_abbr/formats/jsonl.ipynb #651ada55
 def _check_ids(path: Path, rows: _Shelf, hashes: Sequence[int], numbers: Sequence[int]) -> None:
     ranked = np.sort(hashes)
     first_seen: dict[object, int] = {}
@@ -160,23 +165,33 @@ def _check_ids(path: Path, rows: _Shelf, hashes: Sequence[int], numbers: Sequenc
             raise input_error(path, f"the id {name!r} repeats row {first_seen[name]}", number)
 
 
-def _shelve(path: Path) -> tuple[_Shelf, dict[object, "array[int]"]]:
+def _warn_of_twins(path: Path, names: Iterable[str]) -> None:
+    first: dict[str, str] = {}
+    for name in names:
+        if (twin := first.setdefault(name.casefold().rstrip("."), name)) != name:
+            warning = "warning: %s: the doc_ids %r and %r are read as two books"
+            logging.getLogger(__name__).warning(warning, path, twin, name)
+            return
+
+
+def _shelve(path: Path) -> tuple[_Shelf, dict[str, "array[int]"]]:
     rows, hashes, numbers = _Shelf(), array("q"), array("q")
-    documents: dict[object, array[int]] = defaultdict(lambda: array("q"))
+    documents: dict[str, array[int]] = defaultdict(lambda: array("q"))
     renamed: dict[str, str] = {}
     for number, data in jsonl_lines(path):
         row = parse_row(data, path, number)
         check_row(row, path, number)
-        documents[row["doc_id"]].append(rows.add(_without_results(data, row, renamed)))
+        documents[_name(row["doc_id"])].append(rows.add(_without_results(data, row, renamed)))
         hashes.append(hash(row["id"]))
         numbers.append(number)
     _check_ids(path, rows, hashes, numbers)
+    _warn_of_twins(path, documents)
     for old, new in renamed.items():
         note = 'note: %s: "%s" is the name of a result, so a row\'s own is kept as "%s"'
         logging.getLogger(__name__).warning(note, path, old, new)
     return rows, documents
 
-# %% ../../nbs/salamanca_abbr/formats/jsonl.ipynb #ca6cb01e
+# %% ../../nbs/salamanca_abbr/formats/jsonl.ipynb #595a1075
 class JsonlFile:
     """The documents of a JSONL file. Its result is complete when the last has been read."""
 
@@ -191,7 +206,7 @@ class JsonlFile:
         if not self._documents:
             yield Book(self._path.name, [], lambda *_: [(self._path, list)])
         for name, indices in self._documents.items():
-            yield self._book(str(name), indices)
+            yield self._book(name, indices)
 
     def _book(self, name: str, indices: Sequence[int]) -> Book:
         data = [self._rows[index] for index in indices]

@@ -5,12 +5,14 @@
 # %% auto #0
 __all__ = ['RESP', 'custom_tags', 'page_file', 'page_rows']
 
-# %% ../../nbs/salamanca_abbr/formats/page.ipynb #809f40cf
+# %% ../../nbs/salamanca_abbr/formats/page.ipynb #6449f5d5
 import re
 import unicodedata
-from collections.abc import Iterable, Iterator
+from bisect import bisect_right
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
-from itertools import pairwise
+from functools import lru_cache
+from itertools import accumulate, pairwise
 from pathlib import Path
 from typing import Literal
 
@@ -37,7 +39,7 @@ from salamanca_abbr.records import (
     has_hyphen,
 )
 
-# %% ../../nbs/salamanca_abbr/formats/page.ipynb #97d8f2a7
+# %% ../../nbs/salamanca_abbr/formats/page.ipynb #e13f6288
 RESP = "salamanca-abbr"
 _TAG = re.compile(r"(?<![^\s}])([^\s{}]++)\s*+\{([^{}]*+)\}")
 _OUR_TAGS = re.compile(rf"(?: ?\w+ \{{[^{{}}]* resp:{RESP}; cert:[0-9.]+;\}})+")
@@ -59,13 +61,18 @@ def custom_tags(element: Element, name: str) -> Iterator[dict[str, str]]:
             yield {key.strip(): _unescape(value.strip()) for key, found, value in pairs if found}
 
 
-def _units(text: str) -> int:
-    return len(text.encode("utf-16-le")) // 2
+@lru_cache(1)
+def _units(text: str) -> Sequence[int]:
+    """How many UTF-16 units stand before each offset of `text`."""
+    if len(text.encode("utf-16-le")) == 2 * len(text):
+        return range(len(text) + 1)
+    return list(accumulate((1 + (ord(char) > 0xFFFF) for char in text), initial=0))
 
 
 def _tag(name: str, text: str, start: int, end: int, key: str, value: str, cert: float) -> str:
     escaped = re.sub(r"[\s\\{}:;]", lambda found: f"\\u{ord(found[0]):04x}", value)
-    place = f"offset:{_units(text[:start])}; length:{_units(text[start:end])};"
+    units = _units(text)
+    place = f"offset:{units[start]}; length:{units[end] - units[start]};"
     return f"{name} {{{place} {key}:{escaped}; resp:{RESP}; cert:{cert:.2f};}}"
 
 # %% ../../nbs/salamanca_abbr/formats/page.ipynb #f76d18c8
@@ -106,7 +113,7 @@ def _labels(element: Element) -> Iterator[str]:
     yield from (tag.get("type", "") for tag in custom_tags(element, "structure"))
     yield element.get("type", local_name(element))
 
-# %% ../../nbs/salamanca_abbr/formats/page.ipynb #66194125
+# %% ../../nbs/salamanca_abbr/formats/page.ipynb #8a6136a8
 def _text(element: Element) -> str:
     readings = _by_index(element.iterchildren("{*}TextEquiv"))
     texts = (text for reading in readings for text in reading.iterchildren("{*}Unicode"))
@@ -136,12 +143,10 @@ def _fitted(text: str, start: int, end: int) -> tuple[int, int]:
 
 
 def _abbreviations(element: Element, text: str) -> list[tuple[Edit, dict[str, str]]]:
-    found, units = [], text.encode("utf-16-le")
+    found = []
     for tag in custom_tags(element, "abbrev"):
         offset, length = (max(0, _number(tag.get(key, ""))) for key in ("offset", "length"))
-        start, end = (
-            len(units[: 2 * at].decode("utf-16-le", "ignore")) for at in (offset, offset + length)
-        )
+        start, end = (bisect_right(_units(text), at) - 1 for at in (offset, offset + length))
         start, end = _fitted(text, start, end)
         if printed := text[start:end]:
             expansion, continued = tag.get("expansion") or printed, tag.get("continued") == "true"
@@ -151,14 +156,13 @@ def _abbreviations(element: Element, text: str) -> list[tuple[Edit, dict[str, st
 
 def _line(element: Element, lang: str) -> MarkedLine:
     line = MarkedLine(_text(element), lang, kept_join=any(custom_tags(element, "wordJoin")))
-    done = 0
+    done, kept, settled = 0, list[Edit](), list[Edit]()
     for edit, tag in _abbreviations(element, line.text):
         if edit.start >= done:
-            if tag.get("resp") == RESP or edit.expansion == edit.printed:
-                line.kept += (edit,)
-            else:
-                line.settled += (edit,)
+            is_kept = tag.get("resp") == RESP or edit.expansion == edit.printed
+            (kept if is_kept else settled).append(edit)
             done = edit.end
+    line.kept, line.settled = tuple(kept), tuple(settled)
     return line
 
 # %% ../../nbs/salamanca_abbr/formats/page.ipynb #0f95eb00
