@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Defaults', 'Pipeline']
 
-# %% ../nbs/salamanca_abbr/pipeline.ipynb #af2fbf67
+# %% ../nbs/salamanca_abbr/pipeline.ipynb #deeb87ff
 import re
 from bisect import bisect_left, insort
 from collections import defaultdict
@@ -33,7 +33,7 @@ from salamanca_abbr.records import (
     GAP,
     INVISIBLE,
     OPEN,
-    START,
+    SPAN,
     Document,
     Edit,
     Line,
@@ -49,7 +49,7 @@ from salamanca_abbr.result import Result
 if TYPE_CHECKING:
     from salamanca_abbr.review.decisions import Decisions
 
-# %% ../nbs/salamanca_abbr/pipeline.ipynb #1863eb4e
+# %% ../nbs/salamanca_abbr/pipeline.ipynb #cdb06305
 def _at_gaps(batch: Batch, joins: Flags) -> Iterator[tuple[int, Edit]]:
     """Each gap with the character on either side of it, which may be across a join."""
     for i, line in enumerate(batch.lines):
@@ -81,7 +81,7 @@ def _new_edits(
     for word, changes in overrides.rulings(batch, joins) if overrides else ():
         if is_free(word):
             for line, edit in word:
-                insort(taken.setdefault(line, []), edit, key=START)
+                insort(taken.setdefault(line, []), edit, key=SPAN)
                 edits[line] += [edit] * changes
     for word in filter(is_free, expander.edits(batch, joins)):
         for line, edit in word:

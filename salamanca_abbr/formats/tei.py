@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['remove_choices', 'check_promise', 'TeiFile']
 
-# %% ../../nbs/salamanca_abbr/formats/tei.ipynb #f9be37e3
+# %% ../../nbs/salamanca_abbr/formats/tei.ipynb #b4627212
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property, partial
@@ -37,7 +37,7 @@ from salamanca_abbr.formats.xml import (
     parse_tree,
     serialised,
 )
-from salamanca_abbr.records import LazyReadings, Line, in_order, overlaps, whole_words
+from salamanca_abbr.records import LazyReadings, Line, in_order, overlapping, whole_words
 
 # %% ../../nbs/salamanca_abbr/formats/tei.ipynb #102d6f1f
 def _new_paragraph(line: TeiLine, following: TeiLine) -> bool:
@@ -156,7 +156,7 @@ def check_promise(xml: XmlFile, result: bytes) -> None:
     if serialised(root) != expected:
         raise xml.error("not written: the result would not give this file back unchanged")
 
-# %% ../../nbs/salamanca_abbr/formats/tei.ipynb #ea829370
+# %% ../../nbs/salamanca_abbr/formats/tei.ipynb #faa59de0
 class TeiFile:
     """A TEI or Tite file, or a section of one that has these `conventions`."""
 
@@ -182,10 +182,10 @@ class TeiFile:
             for reading, following in zip(stream[:-1], lines[1:], strict=True):
                 if reading.joins_next:
                     yield from _join_patches(self.xml, following.breaks, reading.join_probability)
+            marked = {at: in_order(line.expansions) for at, line in enumerate(lines) if line.edits}
             for pieces in whole_words(stream):
-                word = [(lines[index], edit) for index, edit in pieces]
-                if not any(line.edits and overlaps(edit, line.expansions) for line, edit in word):
-                    yield from choices.patches(word)
+                if not any(at in marked and overlapping(edit, marked[at]) for at, edit in pieces):
+                    yield from choices.patches([(lines[at], edit) for at, edit in pieces])
 
     def write(self, readings: LazyReadings, marked_elsewhere: bool = False) -> bytes:
         """The file with `readings`, which are those of `streams`. Call it once, and last.

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['FORMAT', 'FORMAT_VERSION', 'Decision', 'read_decisions', 'Decisions', 'decided_works']
 
-# %% ../../nbs/salamanca_abbr/review/decisions.ipynb #fe343ef3
+# %% ../../nbs/salamanca_abbr/review/decisions.ipynb #91fba977
 import logging
 import re
 from bisect import insort
@@ -26,7 +26,7 @@ from salamanca_abbr.markers import without_markers
 from salamanca_abbr.records import (
     CLOSE,
     OPEN,
-    START,
+    SPAN,
     Document,
     Edit,
     Line,
@@ -104,7 +104,7 @@ def read_decisions(path: StrPath) -> list[Decision]:
             raise input_error(path, f"decision {number} contradicts an earlier one on its place")
     return list(decisions.values())
 
-# %% ../../nbs/salamanca_abbr/review/decisions.ipynb #8ea9a8d0
+# %% ../../nbs/salamanca_abbr/review/decisions.ipynb #b0bc9d14
 class _Rulings:
     """The decisions that hold in one book, by the index of a line."""
 
@@ -155,7 +155,7 @@ class _Rulings:
                 runs_on = at != pieces[-1][0]
                 self.edits[at].append(replace(edit, expansion=expansion, continues=runs_on))
         for at, edit in pieces:
-            insort(self.words[at], edit, key=START)
+            insort(self.words[at], edit, key=SPAN)
         return True
 
 # %% ../../nbs/salamanca_abbr/review/decisions.ipynb #331bfb35
