@@ -155,7 +155,7 @@ def test_a_folder_reports_each_file_and_writes_the_others(tmp_path, caplog):
     expansion:non;}"><TextEquiv><Unicode>nõ</Unicode></TextEquiv></TextLine></TextRegion></Page></PcGts>"""
     for name, text in files.items():
         (tmp_path / name).write_text(text, "utf-8")
-    with pytest.raises(InputError, match="1 of 4 files could not be used"):
+    with pytest.raises(InputError, match="1 of its files could not be used"):
         export(tmp_path, tmp_path / "out.jsonl")
     rows = map(json.loads, (tmp_path / "out.jsonl").read_bytes().splitlines())
     assert [(row["source_sic"], row["target_sic"]) for row in rows] == [("a", "a"), ("⦃nõ⦄", "non")]
@@ -169,7 +169,7 @@ def test_books_in_subfolders_stay_apart_and_copies_stay_out(tmp_path, caplog):
     files = {"a/1.xml": page, "b/1.xml": page, "a/w.tei": work, "b/w.tei": work, "l.xml": named}
     files |= {".ipynb_checkpoints/w.xml": work, "old/l.xml": named, "caf\udce9.xml": work}
     folder_of(tmp_path, files)
-    with pytest.raises(InputError, match="1 of 7 files"):
+    with pytest.raises(InputError, match="1 of its files"):
         export(tmp_path, tmp_path / "out.jsonl")
     rows = [json.loads(row) for row in (tmp_path / "out.jsonl").read_bytes().splitlines()]
     assert {row["doc_id"] for row in rows} == {"a/#", "b/#", "a/w", "b/w", "lex", "caf\ufffd"}
