@@ -219,6 +219,15 @@ def test_other_editions_markup_neither_joins_nor_parts_words(body, text):
     assert text_of(f"<p>{body}</p>") == [text + "\n"]
 
 
+def test_a_block_may_begin_with_letters_that_are_not_printed():
+    assert text_of("<p>cõ<pb/></p><p><ex>con</ex>tra</p>") == ["con", "contra\n"]
+
+
+def test_the_deepest_nesting_is_read():
+    body = '<w xml:lang="es"><w xml:lang="la">' * 126 + "nõ" + "</w>" * 252
+    assert text_of(f"<p>{body}</p>") == ["non\n"]
+
+
 def test_a_gap_between_blocks_leaves_them_apart():
     assert text_of("<div><gap/><p>a</p><p>b</p></div>") == ["[…]", "a", "b\n"]
 

@@ -223,7 +223,7 @@ class TeiStream:
     spans: list[Span] = field(default_factory=list)
     blank: list[TeiLine] = field(default_factory=list)  # `read_lines` moves lines without text here
 
-# %% ../../nbs/salamanca_abbr/formats/tei_walk.ipynb #ade655ac
+# %% ../../nbs/salamanca_abbr/formats/tei_walk.ipynb #c7fcfc1b
 @dataclass
 class _Shared:
     """What the walks of one file have in common."""
@@ -308,9 +308,10 @@ class _Pen:
         before = next((line.text for line in reversed(self.lines) if line.runs), "")
         return False if self.spacing == "word" and not has_hyphen(before) else None
 
-    def _space_before(self, text: str) -> str:
+    def _space_before(self, text: str, node: Element, slot: Slot) -> str:
         if self.spacing == "word" and text.startswith(_NO_SPACE_BEFORE):
-            spaced = self.space_due and text not in ".,;:!?"  # a stop on a line of its own
+            stop = slot == "text" and local_name(node) == "pc" and text[0] in ".,;:!?"
+            spaced = self.space_due and not stop
         elif self.spacing == "word":
             spaced = self.space_due or not self.texts[-1].endswith(_NO_SPACE_AFTER)
         else:
@@ -326,11 +327,11 @@ class _Pen:
                 self.breaks[:0] = self.lines.pop().breaks
             self.start_line(node if slot == "text" else parent_of(node))
         if not self.length:
-            self.lines[-1].opens_block = self.crossed
+            self.lines[-1].opens_block |= self.crossed
             if self.spacing or self.in_w:
                 self.lines[-1].continues_word = self._continues_word()
         elif self.spacing or self.indented:
-            self.texts.append(self._space_before(text))
+            self.texts.append(self._space_before(text, node, slot))
             self.length += len(self.texts[-1])
         elif self.space_due:
             self.texts.append(" ")
@@ -354,10 +355,10 @@ class _Pen:
             self.write(text, node, slot)
             self.space_due = raw[-1].isspace()
 
-# %% ../../nbs/salamanca_abbr/formats/tei_walk.ipynb #2f73c094
+# %% ../../nbs/salamanca_abbr/formats/tei_walk.ipynb #ee318f78
 def _is_lone_word(abbr: Element) -> bool:
-    """Whether `abbr` is one plain word that no `choice` holds yet."""
-    if local_name(parent_of(abbr)) == "choice":
+    """Whether `abbr` is one plain word that no editor's `choice` holds."""
+    if local_name(parent := parent_of(abbr)) == "choice" and not is_ours(parent):
         return False
     plain = all(local_name(child) in ("g", "hi", "am") for child in abbr.iterdescendants())
     return plain and not any(map(str.isspace, "".join(abbr.itertext())))
@@ -376,7 +377,7 @@ def _token_edges(token: Element, name: str) -> tuple[Spacing, Spacing]:
         return "joined", "joined"
     return "tight" if left else "", "tight" if right else ""
 
-# %% ../../nbs/salamanca_abbr/formats/tei_walk.ipynb #e047d022
+# %% ../../nbs/salamanca_abbr/formats/tei_walk.ipynb #14925df5
 class _Walk(_Pen):
     choices_open = 0
 
@@ -393,12 +394,10 @@ class _Walk(_Pen):
                 self.add(tail, child, "tail")
 
     def visit(self, element: Element) -> None:
-        name = local_name(element)
-        if element in self.shared.with_lang and element.get(XML_LANG) != self.lang:
-            outer, self.lang = self.lang, element.get(XML_LANG, "")
-            self.visit(element)
-            self.lang = outer
-        elif name in ("g", "c", "am", "ex") or (name == "abbr" and _is_lone_word(element)):
+        name, outer_lang = local_name(element), self.lang
+        if element in self.shared.with_lang:
+            self.lang = element.get(XML_LANG, "")
+        if name in ("g", "c", "am", "ex") or (name == "abbr" and _is_lone_word(element)):
             self.sign(element, name)
         elif name in BREAKS:
             self.line_break(element, name)
@@ -423,6 +422,7 @@ class _Walk(_Pen):
             self.space("space")
         elif name not in _NOT_TEXT:
             self.children(element)
+        self.lang = outer_lang
 
     def word(self, element: Element, name: str) -> None:
         """A word, a part of one, or a mark of punctuation."""
