@@ -26,10 +26,10 @@ import webencodings
 
 from _labkit.errors import input_error, naming_full_disk
 
-# %% ../nbs/labkit/files.ipynb #a51894ef
+# %% ../nbs/labkit/files.ipynb #63e9e18b
 StrPath = str | os.PathLike[str]
 Row = dict[str, Any]
-_BLOCK = 1 << 20  # bytes that are read or written at a time
+_BLOCK = 1 << 16  # bytes that are read or written at a time
 _NOT_TEXT = "the text is not UTF-8; save the file as UTF-8"
 
 
@@ -155,7 +155,7 @@ def _descriptor(path: Path) -> int | None:
     named = [int(path.name)] if path.name.isdecimal() and path.parent.name == "fd" else []
     return next((number for number in (*named, 1, 2) if file_identity(number) == identity), None)
 
-# %% ../nbs/labkit/files.ipynb #b9621040
+# %% ../nbs/labkit/files.ipynb #53fe5525
 @contextmanager
 def _replacing(path: StrPath) -> Iterator[IO[bytes]]:
     target = Path(path).resolve()
@@ -203,7 +203,7 @@ def open_output(path: StrPath | None, *inputs: StrPath | None) -> Iterator[IO[by
     packed = Path(path).suffix.lower() == ".xz"
     with (
         _destination(path) as raw,
-        io.BufferedWriter(_NamedOutput(raw, path), _BLOCK // 16) as file,
+        io.BufferedWriter(_NamedOutput(raw, path), _BLOCK) as file,
         lzma.LZMAFile(file, "wb") if packed else nullcontext(file) as out,
     ):
         yield out
