@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['ADAPTER', 'read_causal_lm', 'with_new_adapter', 'with_adapter']
 
-# %% ../nbs/labkit/adapters.ipynb #2a7a5def
+# %% ../nbs/labkit/adapters.ipynb #82c57674
 import os
 from pathlib import Path
 from typing import Any
@@ -13,9 +13,9 @@ from typing import Any
 import torch
 from transformers import AutoModelForCausalLM, BitsAndBytesConfig
 
-from _labkit.arithmetic import device
 from _labkit.checkpoints import pretrained, reading
 from _labkit.errors import require
+from _labkit.torch_runtime import device
 
 # %% ../nbs/labkit/adapters.ipynb #3b1daaec
 def read_causal_lm(folder: Path, four_bit: bool = False) -> Any:

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['quietly', 'reading', 'configured', 'pretrained']
 
-# %% ../nbs/labkit/checkpoints.ipynb #5d33b37b
+# %% ../nbs/labkit/checkpoints.ipynb #729b48b9
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
@@ -14,10 +14,10 @@ from typing import Any
 from transformers.utils import logging
 
 from _labkit.errors import input_error
-from _labkit.folders import undamaged
+from _labkit.folders import reporting_damage
 from _labkit.parameters import check_names
 
-# %% ../nbs/labkit/checkpoints.ipynb #39c71209
+# %% ../nbs/labkit/checkpoints.ipynb #33535956
 @contextmanager
 def quietly() -> Iterator[None]:
     """Within this block, transformers shows neither warnings nor bars."""
@@ -35,7 +35,7 @@ def quietly() -> Iterator[None]:
 @contextmanager
 def reading(folder: Path) -> Iterator[None]:
     """Read weights quietly; a file that cannot be read gives one line."""
-    with quietly(), undamaged(folder):
+    with quietly(), reporting_damage(folder):
         yield
 
 

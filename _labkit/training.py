@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['RECORD', 'Encoded', 'padded', 'collate', 'moved', 'read_record', 'is_trained', 'last_checkpoint', 'Task', 'train']
 
-# %% ../nbs/labkit/training.ipynb #f1d81467
+# %% ../nbs/labkit/training.ipynb #b9e22f98
 import gc
 import importlib
 import os
@@ -27,7 +27,6 @@ import torch
 import transformers
 from transformers import Seq2SeqTrainer, Seq2SeqTrainingArguments, TrainerCallback
 
-from _labkit.arithmetic import device
 from _labkit.errors import UserError, input_error
 from _labkit.files import Row, read_json, write_json
 from _labkit.folders import write_manifest
@@ -35,6 +34,7 @@ from _labkit.hub import push
 from _labkit.muon import Muon
 from _labkit.parameters import Training
 from _labkit.timing import hardware
+from _labkit.torch_runtime import device
 
 # %% ../nbs/labkit/training.ipynb #c5cb9aee
 class Encoded(torch.utils.data.Dataset[Row]):

@@ -14,7 +14,7 @@ import numpy as np
 import torch
 
 from _labkit.files import read_jsonl
-from _labkit.timing import hardware, measure
+from _labkit.timing import hardware, measure_command
 from _labkit.workers import sized_groups
 from salamanca_abbr.latin.model import LatinBert, Sentences
 from salamanca_abbr.latin.network import Vectors
@@ -81,16 +81,18 @@ def compare(model: str | None, sizes: tuple[int, ...]) -> None:
 def commands(folder: Path) -> None:
     """Print the cost of each command, start included."""
     text, tagger, probe = folder / "text.txt", folder / "tagger", folder / "probe"
-    measure(*COMMAND, "train-tagger", "-i", SAMPLES / "ud/la_sample-train.conllu", "-o", tagger)
-    measure(*COMMAND, "train-senses", "-i", SAMPLES / "wsd/latin.sense.data", "-o", probe)
+    measure_command(
+        *COMMAND, "train-tagger", "-i", SAMPLES / "ud/la_sample-train.conllu", "-o", tagger
+    )
+    measure_command(*COMMAND, "train-senses", "-i", SAMPLES / "wsd/latin.sense.data", "-o", probe)
     print("\n| Words | `vectors` to .npz | `tag` | `senses` |\n|---|---|---|---|")
     for size in (100, 100_000, 1_000_000):
         part = next(sized_groups(drawn_sentences(), lambda sentence: len(sentence.words), size))
         text.write_text("\n\n".join(sentence.text for sentence in part), "utf-8")
         costs = [
-            measure(*COMMAND, "vectors", "-i", text, "-o", folder / "text.npz"),
-            measure(*COMMAND, "tag", "--tagger", tagger, "-i", text),
-            measure(*COMMAND, "senses", "--probe", probe, "-i", text),
+            measure_command(*COMMAND, "vectors", "-i", text, "-o", folder / "text.npz"),
+            measure_command(*COMMAND, "tag", "--tagger", tagger, "-i", text),
+            measure_command(*COMMAND, "senses", "--probe", probe, "-i", text),
         ]
         cells = [f"{cost.seconds:.1f} s, {cost.peak_mb:.0f} MB" for cost in costs]
         print(f"| {size:,} | {' | '.join(cells)} |", flush=True)

@@ -13,7 +13,7 @@ from tempfile import TemporaryDirectory
 import typer
 
 from _labkit.files import read_jsonl, write_jsonl
-from _labkit.timing import hardware, measure
+from _labkit.timing import hardware, measure_command
 from salamanca_abbr.latin.neighbours import Index
 from salamanca_abbr.latin.neighbours_study import corpus_and_queries, measure_search
 
@@ -44,12 +44,16 @@ def main(tokens: int = 1_000_000, model: str | None = None) -> None:
         for part in sentences[: len(sentences) // 10], sentences:
             corpus.write_text("\n\n".join(sentence.text for sentence in part), "utf-8")
             size = f"{sum(len(sentence.words) for sentence in part):,} words"
-            costs["index", size] = measure(*latin, "index", "-i", corpus, "-o", folder, *chosen)
-            costs["neighbours", size] = measure(*latin, "neighbours", *query)
+            costs["index", size] = measure_command(
+                *latin, "index", "-i", corpus, "-o", folder, *chosen
+            )
+            costs["neighbours", size] = measure_command(*latin, "neighbours", *query)
         gaps = [s.text.replace(" ", " ___ ", 1) for s in sentences[::20] if len(s.words) > 10]
         for count in 1, 20, 200:
             corpus.write_text("\n\n".join(gaps[:count]), "utf-8")
-            costs["infill", f"{count} gaps"] = measure(*latin, "infill", "-i", corpus, *chosen)
+            costs["infill", f"{count} gaps"] = measure_command(
+                *latin, "infill", "-i", corpus, *chosen
+            )
         index = Index.load(folder)
         found = measure_search(index, queries)
         print(f"{len(index):,} tokens of {source.name}; {index.bert}; {hardware()}\n")

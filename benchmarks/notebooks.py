@@ -14,7 +14,7 @@ from tempfile import TemporaryDirectory
 import nbformat
 
 from _labkit.files import read_jsonl, write_jsonl
-from _labkit.timing import hardware, measure
+from _labkit.timing import hardware, measure_command
 
 ROOT = Path(__file__).parents[1]
 RAW = ROOT / "data/raw"
@@ -37,7 +37,7 @@ def cost_of(notebook: Path, data: Path | None = None) -> str:
         command = sys.executable, "-m", "papermill", notebook, f"{scratch}/out.ipynb"
         quiet = "-k", "python3", "--log-level", "ERROR", "--no-progress-bar", "--cwd", ROOT
         given = ("-p", "profile", "cpu", "-p", "data_dir", data) if data else ()
-        cost = measure(*command, *quiet, *given, "-p", "output_dir", scratch)
+        cost = measure_command(*command, *quiet, *given, "-p", "output_dir", scratch)
     return f"{cost.seconds:.1f} s, {cost.peak_mb:.0f} MB"
 
 

@@ -11,7 +11,7 @@ from pathlib import Path
 from playwright.sync_api import Browser, sync_playwright
 
 from _labkit.files import Row, StrPath, write_jsonl
-from _labkit.timing import hardware, measure
+from _labkit.timing import hardware, measure_command
 from salamanca_abbr.export import export_rows
 
 DATA = Path(__file__).parents[1] / "data"
@@ -83,8 +83,8 @@ def both_ways(job: str, **options: StrPath) -> list[str]:
     """The cost of `job` as a command with `options`, and from the library with their values."""
     flags = (f"--{name}={value}" for name, value in options.items())
     costs = (
-        measure(sys.executable, "-m", "salamanca_abbr", job, *flags),
-        measure(sys.executable, "-c", f"import sys\n{LIBRARY[job]}", *options.values()),
+        measure_command(sys.executable, "-m", "salamanca_abbr", job, *flags),
+        measure_command(sys.executable, "-c", f"import sys\n{LIBRARY[job]}", *options.values()),
     )
     return [f"{cost.seconds:.1f} s, {cost.peak_mb:.0f} MB" for cost in costs]
 

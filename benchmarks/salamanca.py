@@ -14,7 +14,7 @@ from tempfile import TemporaryDirectory
 from xml.sax.saxutils import escape
 
 from _labkit.files import Row, read_jsonl, write_jsonl
-from _labkit.timing import hardware, measure
+from _labkit.timing import hardware, measure_command
 from salamanca_abbr.records import CLOSE, OPEN
 
 DATA = Path(__file__).parents[1] / "data"
@@ -82,13 +82,15 @@ def write_book(folder: Path, pages: int) -> Path:
 def compare(job: str, lines: int, source: Path, plain: str) -> None:
     """Print the cost of `source`, beside that of the script `plain`, which only rewrites it."""
     output, repeats = source.with_name(f"out-{source.name}"), 5 if lines < 1000 else 1
-    floor = measure(sys.executable, "-c", plain, source, output, repeats=3 if lines < 10**6 else 1)
+    floor = measure_command(
+        sys.executable, "-c", plain, source, output, repeats=3 if lines < 10**6 else 1
+    )
     ways = {
         "command": ("-m", "salamanca_abbr", "infer", "--input", source, "--output", output),
         "library": ("-c", LIBRARY, source, output),
     }
     for way, arguments in ways.items():
-        cost = measure(sys.executable, *arguments, repeats=repeats)
+        cost = measure_command(sys.executable, *arguments, repeats=repeats)
         print(
             f"| {job}, {way} | {cost.seconds:.2f} | {lines / cost.seconds:,.0f} "
             f"| {cost.peak_mb:.0f} | {floor.seconds:.2f} | {cost.seconds / floor.seconds:.1f} |",

@@ -13,7 +13,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from _labkit.files import StrPath, write_jsonl
-from _labkit.timing import hardware, measure
+from _labkit.timing import hardware, measure_command
 from salamanca_abbr.evaluation.tei_trial import stripped
 from salamanca_abbr.export import tei_rows
 from salamanca_abbr.formats.xml import parse_xml
@@ -58,7 +58,7 @@ def main() -> None:
             write_jsonl(jsonl, rows)
             size = f"{tei.stat().st_size / 1e6:.2g} | {len(rows):,}"
             for name, arguments in jobs(tei, jsonl, output):
-                cost = measure(sys.executable, *arguments, repeats=repeats)
+                cost = measure_command(sys.executable, *arguments, repeats=repeats)
                 print(f"| {size} | {name} | {cost.seconds:.2f} | {cost.peak_mb:.0f} |", flush=True)
 
 

@@ -11,9 +11,9 @@ from itertools import cycle, islice
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from _labkit.timing import hardware, measure
+from _labkit.timing import hardware, measure_command
 from tibetan_spans import Extractor
-from tibetan_spans.models.trials import milliseconds
+from tibetan_spans.default.trials import milliseconds
 from tibetan_spans.records import Record, read_records, write_records
 
 DATA = Path(__file__).parents[1] / "data"
@@ -42,7 +42,7 @@ def library(texts: list[str], long: str) -> None:
 
 
 def cold(name: str, *arguments: str | Path, repeats: int = 1) -> None:
-    cost = measure(sys.executable, *arguments, repeats=repeats)
+    cost = measure_command(sys.executable, *arguments, repeats=repeats)
     print(f"| {name} | {cost.seconds:.2f} | {cost.peak_mb:.0f} |", flush=True)
 
 

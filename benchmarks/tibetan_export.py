@@ -21,7 +21,7 @@ from tempfile import TemporaryDirectory
 import psycopg
 import typer
 
-from _labkit.timing import hardware, measure
+from _labkit.timing import hardware, measure_command
 
 ROOT = Path(__file__).parents[1]
 SERVER = runpy.run_path(str(ROOT / "tests/postgres_server.py"))
@@ -81,7 +81,9 @@ def time_exports(binaries: Path, count: int, short: bool) -> None:
         if not short:
             tasks["Library, from PostgreSQL"] = ["-c", EXPORT, address, second]
             tasks["Command, from JSONL"] = [*export, first, "--output", second]
-        costs = {task: measure(sys.executable, *arguments) for task, arguments in tasks.items()}
+        costs = {
+            task: measure_command(sys.executable, *arguments) for task, arguments in tasks.items()
+        }
         size = f"{count:,} | {first.stat().st_size / 1e6:,.0f}"
     for task, cost in costs.items():
         speed = f"{cost.seconds:.1f} | {count / cost.seconds:,.0f}"

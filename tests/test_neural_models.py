@@ -16,9 +16,9 @@ from transformers.utils import logging
 
 from _labkit.errors import InputError
 from _labkit.folders import write_manifest
+from salamanca_abbr.batch import Batch
 from salamanca_abbr.corpus_words import fold
-from salamanca_abbr.models.batch import Batch
-from salamanca_abbr.models.folder import shipped_folder
+from salamanca_abbr.default.folder import shipped_folder
 from salamanca_abbr.neural.aligning import Output
 from salamanca_abbr.neural.byt5 import ByT5, encode, random_byt5
 from salamanca_abbr.neural.canine_expander import CanineExpander, CanineRewriter

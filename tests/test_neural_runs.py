@@ -30,8 +30,8 @@ from _labkit.files import write_jsonl
 from _labkit.parameters import start_training
 from _labkit.runs import repository
 from _labkit.training import last_checkpoint, read_record
+from salamanca_abbr.default.folder import shipped_folder
 from salamanca_abbr.export import export_rows
-from salamanca_abbr.models.folder import shipped_folder
 from salamanca_abbr.neural.byt5 import byt5_task
 from salamanca_abbr.neural.canine import boundary_task
 from salamanca_abbr.neural.canine_expander import canine_expander_task

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from _labkit.errors import InputError
 from salamanca_abbr import Pipeline
-from salamanca_abbr.models.folder import shipped_folder
+from salamanca_abbr.default.folder import shipped_folder
 from salamanca_abbr.records import Edit, Line, undo_edits, whole_words
 
 

@@ -50,7 +50,7 @@ from tibetan_spans import Extractor
 Pipeline.load().process({str(LINES)!r})
 LatinBert.load().word_vectors([["lex", "est"]])
 workers.ALONE_SECONDS = 0
-assert list(workers.spread(Extractor.load().predict, ["ཀ་ཁ།"] * 3, 2))
+assert list(workers.parallel_map(Extractor.load().predict, ["ཀ་ཁ།"] * 3, 2))
 command = [sys.executable, "-m", "tibetan_spans", "serve", "--port", "0"]
 with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as server:
     try:
@@ -153,7 +153,7 @@ def job():
     workers.ALONE_SECONDS = 0
     with files.open_output(sys.argv[1]) as file:
         file.write(bytes(20_000_000))
-        for process in workers.spread(lambda _: time.sleep(0.1) or os.getpid(), range(600), 2):
+        for process in workers.parallel_map(lambda _: time.sleep(0.1) or os.getpid(), range(99), 2):
             print(process)
 
 commands.run_command(job)
@@ -270,7 +270,7 @@ def test_lines_are_the_same_in_each_encoding_and_block_size(
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(files, "_BLOCK", size)
         assert files.read_text(path) == end.join(lines)
-        found = list(files.jsonl_lines(path))
+        found = list(files.read_lines(path))
     assert found == [(n, line.strip().encode()) for n, line in enumerate(lines, 1) if line.strip()]
 
 

@@ -10,7 +10,7 @@ import pytest
 from _labkit.errors import InputError
 from tibetan_spans import Extractor
 from tibetan_spans.bio import decode, encode
-from tibetan_spans.models.augment import Augmenter
+from tibetan_spans.default.augment import Augmenter
 from tibetan_spans.records import read_records
 from tibetan_spans.windows import windows
 
@@ -38,7 +38,7 @@ def test_augmented_spans_stay_whole_syllables():
 
 @pytest.mark.parametrize("content", [b"not packed", lzma.compress("ཀ་ཁ།".encode("utf-16"))])
 def test_unreadable_plain_text_is_named(tmp_path, content):
-    training = pytest.importorskip("tibetan_spans.models.training")
+    training = pytest.importorskip("tibetan_spans.default.training")
     (tmp_path / "plain.txt.xz").write_bytes(content)
     with pytest.raises(InputError, match="plain.txt.xz"):
         training.read_passages(tmp_path / "plain.txt.xz")
@@ -46,7 +46,7 @@ def test_unreadable_plain_text_is_named(tmp_path, content):
 
 def test_a_training_leaves_the_callers_threads_and_arithmetic_alone():
     torch = pytest.importorskip("torch")
-    from tibetan_spans.models.training import Recipe, starting_network
+    from tibetan_spans.default.training import Recipe, starting_network
 
     threads = torch.get_num_threads()
     torch.set_num_threads(2)
@@ -65,7 +65,7 @@ def test_a_misspelt_parameter_stops_the_notebook(tmp_path):
 
 def test_a_tiny_network_learns_and_loads_after_export(tmp_path):
     pytest.importorskip("torch")
-    from tibetan_spans.models.training import Recipe, build_model, starting_network
+    from tibetan_spans.default.training import Recipe, build_model, starting_network
 
     recipe = Recipe(width=16, pretrain_steps=3, steps=150, min_precision=0.9, seed=0)
     start = starting_network(PASSAGES, recipe)

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from tibetan_spans import syllables
 from tibetan_spans.bio import decode, encode, possible_tags
-from tibetan_spans.models.marked import as_filed, mark, unmark
+from tibetan_spans.default.marked import as_filed, mark, unmark
 from tibetan_spans.records import LABELS, Record, Span
 from tibetan_spans.syllables import split_syllables
 from tibetan_spans.windows import windows

@@ -15,7 +15,7 @@ from hypothesis import strategies as st
 from _labkit import workers
 from _labkit.errors import InputError
 from _labkit.files import write_jsonl
-from salamanca_abbr import Pipeline, parts
+from salamanca_abbr import Pipeline, long_books
 from salamanca_abbr.records import Line, Reading
 from tibetan_spans import Extractor
 
@@ -23,13 +23,13 @@ LINES = (Path(__file__).parents[1] / "data/samples/lines.txt").read_text("utf-8"
 
 
 def test_short_work_stays_in_this_process():
-    assert set(workers.spread(lambda _: os.getpid(), range(20))) == {os.getpid()}
+    assert set(workers.parallel_map(lambda _: os.getpid(), range(20))) == {os.getpid()}
 
 
 def test_long_work_leaves_in_order_and_little_is_taken_ahead(monkeypatch):
     monkeypatch.setattr(workers, "ALONE_SECONDS", 0)
     endless = count()
-    results = workers.spread(lambda number: (number, os.getpid()), endless, 2)
+    results = workers.parallel_map(lambda number: (number, os.getpid()), endless, 2)
     numbers, processes = zip(*islice(results, 9), strict=True)
     results.close()
     assert numbers == tuple(range(9)) and os.getpid() not in processes
@@ -43,15 +43,15 @@ def test_a_workers_error_reaches_the_caller(monkeypatch):
 
     monkeypatch.setattr(workers, "ALONE_SECONDS", 0)
     with pytest.raises(InputError, match="three"):
-        list(workers.spread(refuse_three, range(6), 2))
+        list(workers.parallel_map(refuse_three, range(6), 2))
     with pytest.raises(InputError, match="workers must be 1 or more"):
-        list(workers.spread(len, [], 0))
+        list(workers.parallel_map(len, [], 0))
 
 
 def test_books_and_their_parts_come_out_the_same_on_two_processes(monkeypatch, tmp_path):
     monkeypatch.setattr(workers, "ALONE_SECONDS", 0)
     monkeypatch.setattr("salamanca_abbr.formats.files._BATCH_LINES", 1)
-    in_parts = partial(parts.read_in_parts, most=len(LINES) - 2)
+    in_parts = partial(long_books.read_in_parts, most=len(LINES) - 2)
     monkeypatch.setattr("salamanca_abbr.pipeline.read_in_parts", in_parts)
     rows = [
         {"id": f"{book}.{number}", "doc_id": book, "source_sic": line}
@@ -88,7 +88,7 @@ def part_by_part(document, most):
             part.pop()
         most *= 1 if part else 2
         done += part
-    return list(parts.shaped(done, document))
+    return list(long_books.shaped(done, document))
 
 
 @settings(max_examples=150)
@@ -117,9 +117,11 @@ def test_parts_sent_ahead_give_what_they_give_in_turn(shape, joining, most, ahea
         for batch, sizes in zip(batches, shape, strict=True)
     ]
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(parts, "spread", read_ahead)
-        patch.setattr(parts, "_PASSAGE", 3)
-        found = [list(map(list, read)) for read in parts.read_in_parts(fickle, batches, 2, most)]
+        patch.setattr(long_books, "parallel_map", read_ahead)
+        patch.setattr(long_books, "_PASSAGE", 3)
+        found = [
+            list(map(list, read)) for read in long_books.read_in_parts(fickle, batches, 2, most)
+        ]
     assert found == expected
 
 

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['FORMAT_VERSION', 'headline', 'full_report', 'summary', 'evaluate_files']
 
-# %% ../../nbs/salamanca_abbr/evaluation/report.ipynb #43002083
+# %% ../../nbs/salamanca_abbr/evaluation/report.ipynb #7f2e2bfe
 import logging
 import sys
 from collections import Counter
@@ -14,7 +14,7 @@ from pathlib import Path
 
 from rapidfuzz.distance import Levenshtein
 
-from _labkit.commands import aligned
+from _labkit.commands import format_columns
 from _labkit.errors import InputError
 from _labkit.files import Row, StrPath, read_jsonl, write_json
 from salamanca_abbr.corpus import load_works
@@ -89,7 +89,7 @@ def full_report(scores: Scores, min_precision: float = 0.90) -> Row:
         },
     }
 
-# %% ../../nbs/salamanca_abbr/evaluation/report.ipynb #2c4ed88f
+# %% ../../nbs/salamanca_abbr/evaluation/report.ipynb #c66bb6e6
 _BRIEF = {
     "exact": "exact",
     "span_cer": "span CER",
@@ -106,7 +106,7 @@ def _brief(parts: dict[str, Rates]) -> str:
         rows.append(
             [name, f"{part.count('abbreviations'):,}", *(part.text(m, False) for m in _BRIEF)]
         )
-    return aligned(rows)
+    return format_columns(rows)
 
 
 def summary(scores: Scores, min_precision: float = 0.90) -> str:
@@ -123,11 +123,11 @@ def summary(scores: Scores, min_precision: float = 0.90) -> str:
     sections = [
         f"{len(scores.lines):,} lines, {scores.count('abbreviations'):,} abbreviations, "
         f"{scores.count('joins'):,} joins. In brackets: 95% intervals.",
-        aligned([[MEASURES[name].title, scores.text(name)] for name in measured]),
+        format_columns([[MEASURES[name].title, scores.text(name)] for name in measured]),
         _brief(parts),
         f"Best join threshold here, with a floor of {min_precision} on precision: "
         f"{scores.threshold(min_precision):.4g}. Adopt it only from validation works.",
-        aligned([header, *errors]) if errors else "No word is wrong.",
+        format_columns([header, *errors]) if errors else "No word is wrong.",
     ]
     return "\n\n".join(sections)
 

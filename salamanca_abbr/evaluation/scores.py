@@ -6,7 +6,7 @@
 __all__ = ['LINE', 'MEASURES', 'Measure', 'Outcome', 'form_of', 'Rates', 'Scores', 'commonest_errors', 'calibration',
            'calibration_error', 'cause_of']
 
-# %% ../../nbs/salamanca_abbr/evaluation/scores.ipynb #1968eb25
+# %% ../../nbs/salamanca_abbr/evaluation/scores.ipynb #2abeb957
 from collections import Counter, defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -17,9 +17,9 @@ from numpy.typing import NDArray
 from rapidfuzz.distance import LCSseq
 
 from _labkit.scores import (
-    Bin,
-    Curve,
+    ConfidenceBin,
     Floats,
+    PrecisionRecallCurve,
     bootstrap_interval,
     confidence_bins,
     precision_recall_curve,
@@ -90,7 +90,7 @@ def form_of(printed: str) -> str:
     """The name under which an abbreviation is counted: lower case, one code for each sign."""
     return same_marks(printed.lower())
 
-# %% ../../nbs/salamanca_abbr/evaluation/scores.ipynb #1b9fcc72
+# %% ../../nbs/salamanca_abbr/evaluation/scores.ipynb #8b8d4d42
 @dataclass(frozen=True)
 class Rates:
     """The measures over some lines."""
@@ -138,7 +138,7 @@ class Rates:
         ends = self.lines[self.lines["boundaries"] > 0]
         return ends["join_probability"], ends["joins"] > 0
 
-    def curve(self) -> Curve:
+    def curve(self) -> PrecisionRecallCurve:
         """Precision and recall of the joins at every threshold."""
         return precision_recall_curve(*self.join_trials())
 
@@ -176,16 +176,16 @@ def commonest_errors(outcomes: Iterable[Outcome], limit: int = 20) -> list[dict[
         for (printed, gold, predicted), n in wrong.most_common(limit)
     ]
 
-# %% ../../nbs/salamanca_abbr/evaluation/scores.ipynb #6d47aa64
+# %% ../../nbs/salamanca_abbr/evaluation/scores.ipynb #5645ec63
 _EDGES = (0.01, 0.1, 0.3, 0.5, 0.7, 0.9, 0.99)
 
 
-def calibration(confidence: Floats, right: NDArray[np.bool_]) -> list[Bin]:
+def calibration(confidence: Floats, right: NDArray[np.bool_]) -> list[ConfidenceBin]:
     """The bins that are not empty, least confident first."""
     return confidence_bins(confidence, right, _EDGES)
 
 
-def calibration_error(bins: list[Bin]) -> float | None:
+def calibration_error(bins: list[ConfidenceBin]) -> float | None:
     """The mean gap between confidence and the share that was right."""
     total = sum(b.n for b in bins)
     return sum(b.n * abs(b.confidence - b.right) for b in bins) / total if total else None

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['row_flag', 'row_streams', 'row_line', 'check_row', 'JsonlFile']
 
-# %% ../../nbs/salamanca_abbr/formats/jsonl.ipynb #f5d679a0
+# %% ../../nbs/salamanca_abbr/formats/jsonl.ipynb #3acb583a
 import logging
 import re
 import tempfile
@@ -21,7 +21,7 @@ import numpy as np
 import orjson
 
 from _labkit.errors import input_error
-from _labkit.files import Row, StrPath, jsonl_lines, parse_row
+from _labkit.files import Row, StrPath, parse_row, read_lines
 from salamanca_abbr.formats.books import Book, Output
 from salamanca_abbr.formats.reading_text import reading_text
 from salamanca_abbr.records import Edit, LazyReadings, Line, Reading, apply_edits
@@ -154,7 +154,7 @@ class _Shelf:
         self._file.seek(self._starts[index])
         return self._file.read(self._starts[index + 1] - self._starts[index])
 
-# %% ../../nbs/salamanca_abbr/formats/jsonl.ipynb #651ada55
+# %% ../../nbs/salamanca_abbr/formats/jsonl.ipynb #01b95c01
 def _check_ids(path: Path, rows: _Shelf, hashes: Sequence[int], numbers: Sequence[int]) -> None:
     ranked = np.sort(hashes)
     first_seen: dict[object, int] = {}
@@ -178,7 +178,7 @@ def _shelve(path: Path) -> tuple[_Shelf, dict[str, "array[int]"]]:
     rows, hashes, numbers = _Shelf(), array("q"), array("q")
     documents: dict[str, array[int]] = defaultdict(lambda: array("q"))
     renamed: dict[str, str] = {}
-    for number, data in jsonl_lines(path):
+    for number, data in read_lines(path):
         row = parse_row(data, path, number)
         check_row(row, path, number)
         documents[_name(row["doc_id"])].append(rows.add(_without_results(data, row, renamed)))

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['open_tokenizer', 'open_weights', 'Checkpoint']
 
-# %% ../../nbs/salamanca_abbr/latin/checkpoints.ipynb #31f565a3
+# %% ../../nbs/salamanca_abbr/latin/checkpoints.ipynb #a6db89b4
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any, Self
@@ -14,11 +14,11 @@ import numpy as np
 import torch
 import transformers
 
-from _labkit.arithmetic import device
 from _labkit.checkpoints import pretrained, quietly, reading
 from _labkit.errors import InputError, input_error
 from _labkit.files import StrPath, read_json
 from _labkit.hub import fetch, weights_folder
+from _labkit.torch_runtime import device
 from salamanca_abbr.latin.network import Batch, Special, Vectors, bare_ids
 from salamanca_abbr.latin.subwords import original_tokenizer
 

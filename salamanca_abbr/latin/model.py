@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Sentences', 'PART', 'check_sentences', 'word_means', 'by_sentence', 'LatinBert']
 
-# %% ../../nbs/salamanca_abbr/latin/model.ipynb #ebac41f5
+# %% ../../nbs/salamanca_abbr/latin/model.ipynb #c29f4850
 import hashlib
 from collections.abc import Iterable, Sequence
 from functools import cached_property
@@ -19,7 +19,7 @@ from numpy.typing import NDArray
 
 from _labkit.errors import InputError, require
 from _labkit.files import StrPath
-from _labkit.folders import undamaged
+from _labkit.folders import reporting_damage
 from _labkit.timing import progress
 from _labkit.workers import sized_groups
 from salamanca_abbr.latin.batching import windowed
@@ -30,7 +30,7 @@ from salamanca_abbr.latin.words import plain
 if TYPE_CHECKING:
     from salamanca_abbr.latin.checkpoints import Checkpoint
 
-# %% ../../nbs/salamanca_abbr/latin/model.ipynb #f61c3144
+# %% ../../nbs/salamanca_abbr/latin/model.ipynb #b315a9fa
 def _checkpoint(source: StrPath, layers: int | None = None) -> "Checkpoint":
     require("latin", "torch", "transformers")
     from salamanca_abbr.latin.checkpoints import Checkpoint
@@ -40,7 +40,7 @@ def _checkpoint(source: StrPath, layers: int | None = None) -> "Checkpoint":
 
 def _network(source: StrPath, layers: int | None) -> Network:
     if (folder := Path(source).expanduser()).joinpath(GRAPH).is_file():
-        with undamaged(source):
+        with reporting_damage(source):
             packed = Packed(folder)
         if layers in (None, packed.config.num_hidden_layers):
             return packed

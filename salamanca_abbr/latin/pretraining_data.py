@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['quotations', 'Screened', 'screened', 'sequences', 'upsampled']
 
-# %% ../../nbs/salamanca_abbr/latin/pretraining_data.ipynb #ad305543
+# %% ../../nbs/salamanca_abbr/latin/pretraining_data.ipynb #4c18bc97
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain
@@ -16,13 +16,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from _labkit.errors import InputError
-from _labkit.files import Row, jsonl_lines
+from _labkit.files import Row, read_lines
 from salamanca_abbr.latin.corpus import Corpus, quoted, texts
 from salamanca_abbr.latin.treebanks import FORM, read_conllu
 
-# %% ../../nbs/salamanca_abbr/latin/pretraining_data.ipynb #4115add8
+# %% ../../nbs/salamanca_abbr/latin/pretraining_data.ipynb #6ff98952
 def _fields(path: Path) -> Iterator[list[str]]:
-    return (line.decode().split("\t") for _, line in jsonl_lines(path))
+    return (line.decode().split("\t") for _, line in read_lines(path))
 
 
 def _treebank_passages(path: Path) -> Iterator[str]:

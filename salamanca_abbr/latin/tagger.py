@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['KIND', 'bare', 'Tagger']
 
-# %% ../../nbs/salamanca_abbr/latin/tagger.ipynb #f520fb14
+# %% ../../nbs/salamanca_abbr/latin/tagger.ipynb #a0873891
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -14,10 +14,10 @@ from typing import Self
 import torch
 from safetensors.torch import load_file, save_file
 
-from _labkit.arithmetic import device
 from _labkit.files import Row, StrPath, open_output
 from _labkit.folders import write_manifest
 from _labkit.timing import progress
+from _labkit.torch_runtime import device
 from _labkit.workers import sized_groups
 from salamanca_abbr.latin.heads import LettersHead, LinearHead
 from salamanca_abbr.latin.model import PART, LatinBert, Sentences, check_sentences

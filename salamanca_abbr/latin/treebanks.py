@@ -5,13 +5,13 @@
 # %% auto #0
 __all__ = ['FORM', 'UPOS', 'Tree', 'read_conllu']
 
-# %% ../../nbs/salamanca_abbr/latin/treebanks.ipynb #bca2620b
+# %% ../../nbs/salamanca_abbr/latin/treebanks.ipynb #4644486b
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
 from _labkit.errors import input_error
-from _labkit.files import StrPath, jsonl_lines
+from _labkit.files import StrPath, read_lines
 
 # %% ../../nbs/salamanca_abbr/latin/treebanks.ipynb #8b303a86
 FORM, UPOS = 1, 3
@@ -36,13 +36,13 @@ class Tree:
             row[UPOS] = tag
         return "\n".join([*self.comments, *map("\t".join, rows), "\n"])
 
-# %% ../../nbs/salamanca_abbr/latin/treebanks.ipynb #7998d860
+# %% ../../nbs/salamanca_abbr/latin/treebanks.ipynb #a4d1eee4
 _NOT_A_WORD = re.compile(r"\d+[-.]\d+")
 
 
 def _blocks(path: StrPath) -> Iterator[list[tuple[int, str]]]:
     block: list[tuple[int, str]] = []
-    for number, data in jsonl_lines(path):
+    for number, data in read_lines(path):
         if block and number > block[-1][0] + 1:
             yield block
             block = []

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['is_expansion', 'Output', 'proposals']
 
-# %% ../../nbs/salamanca_abbr/neural/aligning.ipynb #c11f1130
+# %% ../../nbs/salamanca_abbr/neural/aligning.ipynb #a356cafd
 import math
 import re
 import unicodedata
@@ -17,7 +17,7 @@ from typing import NamedTuple
 from rapidfuzz.distance import LCSseq
 
 from salamanca_abbr.corpus_words import counterparts, fold, piece_edit, share_out, signs
-from salamanca_abbr.models.spelling import NO_MARKERS
+from salamanca_abbr.letters import NO_MARKERS
 from salamanca_abbr.neural.windows import BREAK, EITHER, JOIN, Window, Word, restored, spelled
 from salamanca_abbr.records import CLOSE, OPEN, Edit
 

@@ -5,18 +5,18 @@
 # %% auto #0
 __all__ = ['encode', 'decode', 'read_byt5', 'ByT5', 'load_byt5', 'random_byt5', 'byt5_task']
 
-# %% ../../nbs/salamanca_abbr/neural/byt5.ipynb #94445ed6
+# %% ../../nbs/salamanca_abbr/neural/byt5.ipynb #249c9d7a
 import codecs
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
-from _labkit.arithmetic import device
 from _labkit.drafting import greedy
 from _labkit.errors import input_error
 from _labkit.files import Row
 from _labkit.seq2seq import random_t5, read_t5
+from _labkit.torch_runtime import device
 from _labkit.training import Encoded, Task
 from salamanca_abbr.corpus import Split
 from salamanca_abbr.neural.aligning import Output

@@ -6,7 +6,7 @@
 __all__ = ['code_points', 'lexicon_of', 'BoundaryInput', 'CanineJoins', 'read_state_dict', 'CanineBoundary', 'join_metrics',
            'boundary_task']
 
-# %% ../../nbs/salamanca_abbr/neural/canine.ipynb #3561da2b
+# %% ../../nbs/salamanca_abbr/neural/canine.ipynb #829846d1
 import random
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
@@ -19,16 +19,16 @@ import orjson
 import torch
 from transformers import CanineConfig, CanineModel, CaninePreTrainedModel
 
-from _labkit.arithmetic import device
 from _labkit.checkpoints import configured, pretrained, reading
 from _labkit.errors import InputError
 from _labkit.files import Row
 from _labkit.scores import precision_recall_f1
 from _labkit.timing import progress
+from _labkit.torch_runtime import device
 from _labkit.training import Encoded, Task, collate, moved
+from salamanca_abbr.batch import Batch, Reals
 from salamanca_abbr.corpus import Split, Work
 from salamanca_abbr.corpus_words import bare, fold
-from salamanca_abbr.models.batch import Batch, Reals
 from salamanca_abbr.neural.examples import reset_works
 from salamanca_abbr.neural.folders import BOUNDARY, LEXICON, STATE_DICT, VERSION, base_folder
 from salamanca_abbr.neural.settings import BoundaryTraining

@@ -6,7 +6,7 @@
 __all__ = ['SLOTS', 'KEEP', 'ALPHABET', 'rewrites', 'CanineRewriter', 'CanineExpander', 'load_canine_expander',
            'canine_expander_task']
 
-# %% ../../nbs/salamanca_abbr/neural/canine_expander.ipynb #9814e5da
+# %% ../../nbs/salamanca_abbr/neural/canine_expander.ipynb #a57ca602
 import unicodedata
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
@@ -19,13 +19,13 @@ import torch
 from torch.nn import functional
 from transformers import CanineConfig, CanineModel, CaninePreTrainedModel
 
-from _labkit.arithmetic import device
 from _labkit.checkpoints import configured, pretrained
 from _labkit.files import Row
+from _labkit.torch_runtime import device
 from _labkit.training import Encoded, Task, collate, moved
 from salamanca_abbr.corpus import Split
 from salamanca_abbr.corpus_words import share_out
-from salamanca_abbr.models.spelling import NO_MARKERS
+from salamanca_abbr.letters import NO_MARKERS
 from salamanca_abbr.neural.aligning import Output
 from salamanca_abbr.neural.canine import code_points
 from salamanca_abbr.neural.examples import (

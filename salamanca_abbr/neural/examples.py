@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Example', 'gold_batch', 'examples', 'reset_works', 'training_examples', 'validation_examples', 'span_metrics']
 
-# %% ../../nbs/salamanca_abbr/neural/examples.ipynb #5fc47525
+# %% ../../nbs/salamanca_abbr/neural/examples.ipynb #2a804ec3
 import random
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
@@ -14,10 +14,10 @@ import numpy as np
 from rapidfuzz.distance import Levenshtein
 
 from _labkit.errors import InputError
+from salamanca_abbr.batch import Batch, Flags
 from salamanca_abbr.corpus import Split, Work
 from salamanca_abbr.corpus_words import core, counterparts, fold, rejoin
-from salamanca_abbr.models.batch import Batch, Flags
-from salamanca_abbr.models.synthetic import typeset
+from salamanca_abbr.default.synthetic import typeset
 from salamanca_abbr.neural.settings import ExpanderTraining
 from salamanca_abbr.neural.windows import BREAK, JOIN, Layout, Window, spelled
 from salamanca_abbr.records import CLOSE, OPEN

@@ -5,15 +5,15 @@
 # %% auto #0
 __all__ = ['Pieces', 'Rewrite', 'NeuralExpander']
 
-# %% ../../nbs/salamanca_abbr/neural/expanding.ipynb #1b3645ac
+# %% ../../nbs/salamanca_abbr/neural/expanding.ipynb #125de58f
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
 from _labkit.timing import progress
+from salamanca_abbr.batch import Batch, Expander, Flags
 from salamanca_abbr.corpus_words import fold, signs
-from salamanca_abbr.models.batch import Batch, Expander, Flags
-from salamanca_abbr.models.spelling import NO_MARKERS
+from salamanca_abbr.letters import NO_MARKERS
 from salamanca_abbr.neural.aligning import Output, proposals
 from salamanca_abbr.neural.windows import Layout, Window, Word, spelled
 from salamanca_abbr.records import Alternative, Edit

@@ -5,16 +5,16 @@
 # %% auto #0
 __all__ = ['load_boundary', 'load_expander']
 
-# %% ../../nbs/salamanca_abbr/neural/loading.ipynb #3eed2d9d
+# %% ../../nbs/salamanca_abbr/neural/loading.ipynb #233274d1
 from dataclasses import replace
 from pathlib import Path
 
 from _labkit.errors import InputError, input_error, require
 from _labkit.files import Row, StrPath, read_json
 from _labkit.folders import MANIFEST, typed
+from salamanca_abbr.batch import BoundaryModel, Expander
 from salamanca_abbr.corpus import load_works
-from salamanca_abbr.models.batch import BoundaryModel, Expander
-from salamanca_abbr.models.folder import saved_threshold
+from salamanca_abbr.default.folder import saved_threshold
 from salamanca_abbr.neural.expanding import NeuralExpander
 from salamanca_abbr.neural.folders import (
     CANINE_EXPANDER,

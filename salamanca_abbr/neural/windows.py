@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['JOIN', 'BREAK', 'EITHER', 'Word', 'Piece', 'restored', 'spelled', 'stream_words', 'Window', 'Layout']
 
-# %% ../../nbs/salamanca_abbr/neural/windows.ipynb #c3f4c955
+# %% ../../nbs/salamanca_abbr/neural/windows.ipynb #3253663f
 import re
 import unicodedata
 from collections.abc import Iterator, Sequence
@@ -13,8 +13,8 @@ from dataclasses import dataclass
 from itertools import accumulate, groupby, pairwise
 from typing import NamedTuple
 
-from salamanca_abbr.models.batch import Batch, Flags
-from salamanca_abbr.models.spelling import NO_MARKERS
+from salamanca_abbr.batch import Batch, Flags
+from salamanca_abbr.letters import NO_MARKERS
 from salamanca_abbr.records import CLOSE, OPEN, Edit, body_end
 
 # %% ../../nbs/salamanca_abbr/neural/windows.ipynb #8b58431b

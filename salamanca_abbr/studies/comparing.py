@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['CONFIDENCES', 'remembering', 'gain', 'Point', 'sweep', 'best_point', 'plot_sweeps', 'join_costs', 'recommendation']
 
-# %% ../../nbs/salamanca_abbr/studies/comparing.ipynb #82645912
+# %% ../../nbs/salamanca_abbr/studies/comparing.ipynb #2fbed414
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
@@ -15,10 +15,10 @@ import pandas as pd
 from matplotlib import pyplot, ticker
 
 from _labkit.scores import bootstrap_interval
+from salamanca_abbr.batch import Batch, BoundaryModel, Expander, Reals
 from salamanca_abbr.corpus import Work
 from salamanca_abbr.evaluation.compare import score_reader
 from salamanca_abbr.evaluation.scores import Scores
-from salamanca_abbr.models.batch import Batch, BoundaryModel, Expander, Reals
 from salamanca_abbr.neural.aligning import Output
 from salamanca_abbr.neural.expanding import NeuralExpander, Rewrite
 from salamanca_abbr.pipeline import Pipeline

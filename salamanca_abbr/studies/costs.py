@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['sample', 'timed', 'peak_megabytes', 'megabytes', 'speed_ups']
 
-# %% ../../nbs/salamanca_abbr/studies/costs.ipynb #aeea416f
+# %% ../../nbs/salamanca_abbr/studies/costs.ipynb #7b210e01
 import json
 import sys
 import tempfile
@@ -17,9 +17,9 @@ from typing import Any
 
 import pandas as pd
 
-from _labkit.arithmetic import device, one_thread
 from _labkit.drafting import generate
-from _labkit.timing import measure
+from _labkit.timing import measure_command
+from _labkit.torch_runtime import device, one_thread
 from salamanca_abbr.corpus import Work
 from salamanca_abbr.neural.aligning import Output
 from salamanca_abbr.neural.byt5 import decode, encode
@@ -27,7 +27,7 @@ from salamanca_abbr.neural.expanding import NeuralExpander
 from salamanca_abbr.pipeline import Pipeline
 from salamanca_abbr.records import Document, Reader
 
-# %% ../../nbs/salamanca_abbr/studies/costs.ipynb #142b0edb
+# %% ../../nbs/salamanca_abbr/studies/costs.ipynb #99e89081
 def sample(works: Sequence[Work], lines: int) -> Document:
     """About `lines` lines: whole paragraphs from all over `works`."""
     streams = [stream for work in works for stream in work.document()]
@@ -58,7 +58,7 @@ def peak_megabytes(document: Document, **options: object) -> float:
         path = Path(scratch, "lines.txt")
         path.write_text("\n\n".join("\n".join(line.text for line in s) for s in document), "utf-8")
         given = json.dumps(options, default=str)
-        return measure(sys.executable, "-c", _READER, path, given).peak_mb
+        return measure_command(sys.executable, "-c", _READER, path, given).peak_mb
 
 
 def megabytes(*folders: Path) -> float:

@@ -6,7 +6,7 @@
 __all__ = ['read_split', 'describe', 'digest', 'fit', 'introduction', 'publish', 'NoExpander', 'score_boundary', 'score_expander',
            'boundary_eval', 'evaluate_boundary', 'evaluate_expander']
 
-# %% ../../nbs/salamanca_abbr/studies/runs.ipynb #34057570
+# %% ../../nbs/salamanca_abbr/studies/runs.ipynb #38a2aeb3
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from pathlib import Path
@@ -21,11 +21,11 @@ from _labkit.hub import WEIGHTS, fetch, push, weights_folder
 from _labkit.parameters import Training
 from _labkit.runs import Run
 from _labkit.training import Task, train
+from salamanca_abbr.batch import Batch, BoundaryModel, Expander, Flags
 from salamanca_abbr.corpus import Split, Work, load_works, split_works
 from salamanca_abbr.evaluation.compare import score_reader, score_readings, seen_forms
 from salamanca_abbr.evaluation.report import FORMAT_VERSION, full_report
 from salamanca_abbr.evaluation.scores import Rates, Scores
-from salamanca_abbr.models.batch import Batch, BoundaryModel, Expander, Flags
 from salamanca_abbr.neural.folders import STATE_DICT
 from salamanca_abbr.neural.loading import load_boundary, load_expander
 from salamanca_abbr.neural.settings import BoundaryTraining, ExpanderTraining

@@ -5,11 +5,11 @@
 # %% auto #0
 __all__ = ['score_table', 'source_table', 'people_table', 'count_table', 'text_table', 'text_report', 'plot_errors']
 
-# %% ../../nbs/tibetan_spans/evaluation/display.ipynb #aeb0e0db
+# %% ../../nbs/tibetan_spans/evaluation/display.ipynb #993d1990
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING
 
-from _labkit.commands import aligned
+from _labkit.commands import format_columns
 from _labkit.files import Row
 from tibetan_spans.evaluation.errors import ERROR_CLASSES
 from tibetan_spans.evaluation.scores import Rate, Score, Scores
@@ -55,10 +55,10 @@ def count_table(counts: Mapping[str, Mapping[str, int]], corner: str = "label") 
     """An evaluation's `errors` or `confusion` as rows."""
     return [{corner: name, **row} for name, row in counts.items()]
 
-# %% ../../nbs/tibetan_spans/evaluation/display.ipynb #d1c0edf7
+# %% ../../nbs/tibetan_spans/evaluation/display.ipynb #d1b8d3d6
 def text_table(rows: Sequence[Row]) -> str:
     """`rows` in aligned columns."""
-    return aligned([list(rows[0]), *([str(row[name]) for name in rows[0]] for row in rows)])
+    return format_columns([list(rows[0]), *([str(row[name]) for name in rows[0]] for row in rows)])
 
 
 def text_report(evaluation: Evaluation) -> str:

@@ -5,14 +5,14 @@
 # %% auto #0
 __all__ = ['Scores', 'group_counts', 'Rate', 'Score', 'score', 'passed_only', 'paired_test']
 
-# %% ../../nbs/tibetan_spans/evaluation/scores.ipynb #0445cb56
+# %% ../../nbs/tibetan_spans/evaluation/scores.ipynb #4bb1b818
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from _labkit.errors import InputError
-from _labkit.scores import Floats, bootstrap_interval, precision_recall_f1, redrawn_sums
+from _labkit.scores import Floats, bootstrap_interval, bootstrap_sums, precision_recall_f1
 from tibetan_spans.evaluation.matching import Predictions, distinct, iou, pair_up
 from tibetan_spans.records import LABELS, Prediction, Record
 
@@ -63,7 +63,7 @@ class Score:
 
 Scores = dict[str, Score]  # each label, then "micro" and "macro"
 
-# %% ../../nbs/tibetan_spans/evaluation/scores.ipynb #40760cad
+# %% ../../nbs/tibetan_spans/evaluation/scores.ipynb #139545d9
 def _rates(counts: Floats) -> Floats:
     """From (samples, labels, counts) to (labels + micro + macro, rates, samples)."""
     by_label = np.stack(precision_recall_f1(*counts.T), axis=1)
@@ -76,7 +76,7 @@ def score(records: Sequence[Record], predictions: Predictions, min_iou: float = 
     """The scores of `predictions`: by exact match, or by overlap if `min_iou` is under 1."""
     counts = group_counts(records, predictions, min_iou)
     totals = counts.sum(axis=0)
-    bounds = np.percentile(_rates(redrawn_sums(counts)), [2.5, 97.5], axis=2)
+    bounds = np.percentile(_rates(bootstrap_sums(counts)), [2.5, 97.5], axis=2)
     rates = np.stack([_rates(totals[None])[..., 0], *bounds], axis=2).tolist()
     sums = np.array([*totals, totals.sum(axis=0), totals.sum(axis=0)], int).tolist()
     rows = zip((*LABELS, "micro", "macro"), sums, rates, strict=True)

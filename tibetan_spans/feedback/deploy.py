@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['CPU', 'GPU', 'DATABASE', 'TOKEN', 'PORT', 'SUBFOLDER', 'suited_hardware', 'Target', 'dry_run', 'deploy']
 
-# %% ../../nbs/tibetan_spans/feedback/deploy.ipynb #6a1f69c4
+# %% ../../nbs/tibetan_spans/feedback/deploy.ipynb #8ddb10c1
 import os
 import re
 import shutil
@@ -21,7 +21,7 @@ from _labkit.files import Row, StrPath
 from _labkit.folders import MANIFEST, read_manifest
 from _labkit.hub import hub_errors
 from tibetan_spans.data.database import connection_settings
-from tibetan_spans.models import tagger
+from tibetan_spans.default import tagger
 from tibetan_spans.pipeline import KINDS, Extractor, model_folder
 from tibetan_spans.service.identity import model_version
 

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['ARCHITECTURE', 'encoder_reader', 'export_onnx']
 
-# %% ../../nbs/tibetan_spans/neural/encoder.ipynb #21401b0e
+# %% ../../nbs/tibetan_spans/neural/encoder.ipynb #7b333e89
 import warnings
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -24,7 +24,7 @@ from _labkit.masked_lm import Masking, masked_lm_task, new_masked_lm
 from _labkit.streams import IN_ORDER
 from _labkit.training import Task
 from tibetan_spans.bio import TAGS, encode
-from tibetan_spans.models.tagger import NETWORK_FILE
+from tibetan_spans.default.tagger import NETWORK_FILE
 from tibetan_spans.neural.examples import Corpus
 from tibetan_spans.neural.model import ENCODER
 from tibetan_spans.neural.settings import EncoderTraining

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Encode', 'Corpus', 'read_corpus', 'training_rows', 'validation_rows', 'plain_window']
 
-# %% ../../nbs/tibetan_spans/neural/examples.ipynb #c91b2549
+# %% ../../nbs/tibetan_spans/neural/examples.ipynb #63da644f
 import hashlib
 import random
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -24,8 +24,8 @@ from _labkit.training import Encoded
 from tibetan_spans.bio import encode
 from tibetan_spans.data.sources import packed_or_plain
 from tibetan_spans.data.split import split_records
-from tibetan_spans.models.augment import Augmenter
-from tibetan_spans.models.training import read_passages
+from tibetan_spans.default.augment import Augmenter
+from tibetan_spans.default.training import read_passages
 from tibetan_spans.neural.settings import SpanTraining
 from tibetan_spans.records import LABELS, Record, Span, read_records, record_row
 from tibetan_spans.windows import Window, windows

@@ -5,14 +5,14 @@
 # %% auto #0
 __all__ = ['account', 'finish']
 
-# %% ../../nbs/tibetan_spans/neural/finishing.ipynb #fb61ad72
+# %% ../../nbs/tibetan_spans/neural/finishing.ipynb #80de5924
 from collections.abc import Sequence
 from pathlib import Path
 
 from _labkit.files import Row, write_json
 from _labkit.folders import MANIFEST, read_manifest
 from _labkit.training import read_record
-from tibetan_spans.models.calibration import choose_thresholds, fit_weights, judge_spans
+from tibetan_spans.default.calibration import choose_thresholds, fit_weights, judge_spans
 from tibetan_spans.neural.loading import VERSIONS, load_reader
 from tibetan_spans.neural.model import (
     CLUES,

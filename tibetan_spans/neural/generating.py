@@ -5,14 +5,14 @@
 # %% auto #0
 __all__ = ['GeneratorReader']
 
-# %% ../../nbs/tibetan_spans/neural/generating.ipynb #ee217b0d
+# %% ../../nbs/tibetan_spans/neural/generating.ipynb #ce38c17a
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 from _labkit.generation import Written, write
-from tibetan_spans.models.base import Candidate
+from tibetan_spans.default.base import Candidate
 from tibetan_spans.neural.realigning import realign
 from tibetan_spans.neural.spelling import window_text
 from tibetan_spans.windows import Window

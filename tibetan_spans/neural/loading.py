@@ -5,17 +5,17 @@
 # %% auto #0
 __all__ = ['VERSIONS', 'load_reader']
 
-# %% ../../nbs/tibetan_spans/neural/loading.ipynb #05f3fc46
+# %% ../../nbs/tibetan_spans/neural/loading.ipynb #2fbecfd3
 import os
 from pathlib import Path
 
 from _labkit.errors import input_error, require
 from _labkit.files import Row, read_text
-from _labkit.folders import MANIFEST, typed, undamaged
-from tibetan_spans.models.tagger import NETWORK_FILE
+from _labkit.folders import MANIFEST, reporting_damage, typed
+from tibetan_spans.default.tagger import NETWORK_FILE
 from tibetan_spans.neural.model import ENCODER, GEMMA, T5, VERSION, Reader
 
-# %% ../../nbs/tibetan_spans/neural/loading.ipynb #15dd3ca3
+# %% ../../nbs/tibetan_spans/neural/loading.ipynb #6ae2b4ab
 def _onnx_reader(folder: Path, max_tokens: int) -> Reader:
     require("neural", "tokenizers")
     import onnxruntime
@@ -27,7 +27,7 @@ def _onnx_reader(folder: Path, max_tokens: int) -> Reader:
     options, threads = onnxruntime.SessionOptions(), os.environ.get("OMP_NUM_THREADS", "")
     options.intra_op_num_threads = int(threads) if threads.isdecimal() else 0
     options.log_severity_level = 4
-    with undamaged(folder):
+    with reporting_damage(folder):
         subwords = Subwords(read_text(folder / "tokenizer.json"), max_tokens)
         session = onnxruntime.InferenceSession(
             folder / NETWORK_FILE, options, ["CPUExecutionProvider"]

@@ -6,14 +6,14 @@
 __all__ = ['ENCODER', 'T5', 'GEMMA', 'VERSION', 'Reader', 'CLUES', 'UNCALIBRATED', 'clues', 'calibrated', 'LargeModel',
            'read_all', 'predictions', 'predict_all']
 
-# %% ../../nbs/tibetan_spans/neural/model.ipynb #47d21b00
+# %% ../../nbs/tibetan_spans/neural/model.ipynb #20d13819
 import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from itertools import islice
 from typing import NamedTuple
 
-from tibetan_spans.models.base import Candidate
-from tibetan_spans.models.tagger import FLOOR
+from tibetan_spans.default.base import Candidate
+from tibetan_spans.default.tagger import FLOOR
 from tibetan_spans.records import LABELS, Prediction, Record
 from tibetan_spans.windows import Window, windows
 

@@ -5,14 +5,14 @@
 # %% auto #0
 __all__ = ['find', 'realign', 'realigned_gold']
 
-# %% ../../nbs/tibetan_spans/neural/realigning.ipynb #5c3f5ee3
+# %% ../../nbs/tibetan_spans/neural/realigning.ipynb #c0eb6ee4
 import math
 from collections import Counter
 from collections.abc import Sequence
 
 from rapidfuzz import fuzz, process
 
-from tibetan_spans.models.base import Candidate
+from tibetan_spans.default.base import Candidate
 from tibetan_spans.neural.answers import read_answer, write_answer
 from tibetan_spans.records import Prediction, Record
 from tibetan_spans.syllables import split_syllables

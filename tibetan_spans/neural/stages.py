@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Settings', 'in_steps', 'starting_point', 'pretrain', 'fine_tune']
 
-# %% ../../nbs/tibetan_spans/neural/stages.ipynb #ac5850df
+# %% ../../nbs/tibetan_spans/neural/stages.ipynb #9414d329
 import math
 from dataclasses import fields, replace
 from functools import partial
@@ -14,8 +14,8 @@ from typing import TypeVar
 
 import transformers
 
-from _labkit.arithmetic import flushing_subnormals
 from _labkit.files import Row
+from _labkit.torch_runtime import flushing_subnormals
 from _labkit.training import train
 from tibetan_spans.neural.examples import Corpus
 from tibetan_spans.neural.settings import SpanTraining

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Piece', 'Subwords', 'EncoderReader']
 
-# %% ../../nbs/tibetan_spans/neural/subwords.ipynb #8c0288c2
+# %% ../../nbs/tibetan_spans/neural/subwords.ipynb #eba9312e
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -15,8 +15,8 @@ from numpy.typing import NDArray
 from tokenizers import Tokenizer
 
 from tibetan_spans.bio import TAGS
-from tibetan_spans.models.base import Candidate
-from tibetan_spans.models.lattice import best_spans
+from tibetan_spans.default.base import Candidate
+from tibetan_spans.default.lattice import best_spans
 from tibetan_spans.neural.spelling import words
 from tibetan_spans.records import LABELS
 from tibetan_spans.windows import Window

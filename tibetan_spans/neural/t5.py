@@ -5,17 +5,17 @@
 # %% auto #0
 __all__ = ['ARCHITECTURE', 't5_reader']
 
-# %% ../../nbs/tibetan_spans/neural/t5.ipynb #04707856
+# %% ../../nbs/tibetan_spans/neural/t5.ipynb #d436a412
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
-from _labkit.arithmetic import device
 from _labkit.errors import input_error
 from _labkit.files import Row, StrPath
 from _labkit.hub import weights_folder
 from _labkit.seq2seq import corrupt_spans, random_t5, read_t5, start_copying
 from _labkit.streams import IN_ORDER
+from _labkit.torch_runtime import device
 from _labkit.training import Task
 from tibetan_spans.neural.answers import write_answer
 from tibetan_spans.neural.examples import Corpus

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Costs', 'measure_costs']
 
-# %% ../../nbs/tibetan_spans/selection/costs.ipynb #b29cef87
+# %% ../../nbs/tibetan_spans/selection/costs.ipynb #e677de8d
 import json
 import sys
 import tempfile
@@ -16,8 +16,8 @@ from pathlib import Path
 import numpy as np
 
 from _labkit.files import Row, write_json
-from _labkit.timing import measure
-from tibetan_spans.models.tagger import NETWORK_FILE
+from _labkit.timing import measure_command
+from tibetan_spans.default.tagger import NETWORK_FILE
 
 # %% ../../nbs/tibetan_spans/selection/costs.ipynb #d765d35e
 _TRIAL = """
@@ -50,7 +50,7 @@ class Costs:
     disk_mb: float
     parameters: int
 
-# %% ../../nbs/tibetan_spans/selection/costs.ipynb #23a1c304
+# %% ../../nbs/tibetan_spans/selection/costs.ipynb #2fdf53ca
 def _disk_mb(folder: Path, manifest: Row) -> float:
     files = [*folder.glob(NETWORK_FILE)] or [*folder.glob("*.safetensors")]
     if manifest.get("base"):
@@ -73,7 +73,7 @@ def measure_costs(folder: Path, manifest: Row, texts: Sequence[str], threads: in
     """The costs of the model in `folder` on `texts`."""
     with tempfile.TemporaryDirectory() as scratch:
         write_json(file := Path(scratch, "trial.json"), list(texts))
-        peak = measure(sys.executable, "-c", _TRIAL, folder, file, str(threads)).peak_mb
+        peak = measure_command(sys.executable, "-c", _TRIAL, folder, file, str(threads)).peak_mb
         seconds = np.diff(json.loads(file.read_bytes()), axis=0)
     (p50, cpu_p50), (p95, cpu_p95) = np.percentile(1000 * seconds[1:], [50, 95], axis=0).tolist()
     load, cpu_load = seconds[0].tolist()

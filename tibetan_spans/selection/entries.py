@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['DEFAULT', 'named_folders', 'start_selection', 'Entry', 'examine']
 
-# %% ../../nbs/tibetan_spans/selection/entries.ipynb #8a689027
+# %% ../../nbs/tibetan_spans/selection/entries.ipynb #7607743d
 import random
 from collections import Counter
 from collections.abc import Mapping, Sequence
@@ -19,10 +19,10 @@ from _labkit.folders import read_manifest
 from _labkit.hub import load_secrets
 from _labkit.parameters import Training, checked_settings, start_checked
 from _labkit.runs import Run, repository
+from tibetan_spans.default import tagger
 from tibetan_spans.evaluation.matching import Predictions, predict_records
 from tibetan_spans.evaluation.scores import Score, score
 from tibetan_spans.evaluation.summary import Evaluation, evaluate
-from tibetan_spans.models import tagger
 from tibetan_spans.neural.examples import Corpus
 from tibetan_spans.neural.model import LargeModel, predict_all
 from tibetan_spans.pipeline import KINDS, Extractor, model_folder
