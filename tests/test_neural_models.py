@@ -19,15 +19,14 @@ from _labkit.folders import write_manifest
 from salamanca_abbr.batch import Batch
 from salamanca_abbr.corpus_words import fold
 from salamanca_abbr.default.folder import shipped_folder
-from salamanca_abbr.neural.aligning import Output
-from salamanca_abbr.neural.byt5 import ByT5, encode, random_byt5
-from salamanca_abbr.neural.canine_expander import CanineExpander, CanineRewriter
-from salamanca_abbr.neural.expanding import NeuralExpander
+from salamanca_abbr.neural.byt5 import ByT5Rewriter, encode_bytes, random_byt5
+from salamanca_abbr.neural.canine import CanineForCharacterEdits, CanineRewriter
+from salamanca_abbr.neural.expander import NeuralExpander, RewrittenWindow
 from salamanca_abbr.neural.loading import load_boundary, load_expander
-from salamanca_abbr.neural.windows import Layout
+from salamanca_abbr.neural.windows import WindowLayout
 from salamanca_abbr.pipeline import Pipeline
 from salamanca_abbr.records import Line, undo_edits
-from salamanca_abbr.studies.costs import speed_ups
+from salamanca_abbr.studies import speed_ups
 
 CANINE = {"hidden_size": 128, "num_attention_heads": 2, "num_hidden_layers": 2}
 CANINE |= {"intermediate_size": 24, "num_hash_buckets": 512, "initializer_range": 0.1}
@@ -102,7 +101,7 @@ def test_published_byt5_writes_what_generate_does(tmp_path, place):
     assert byt5.limit == 384 and torch.equal(byt5.model.lm_head.weight, peer.lm_head.weight)
     ids = ByT5Tokenizer()("nõ eſt", return_tensors="pt")
     written = [i - 3 for i in peer.generate(**ids, max_new_tokens=12)[0].tolist() if 3 <= i < 259]
-    [output] = ByT5(byt5.model, 12)(["nõ eſt"], ["non eſt"])
+    [output] = ByT5Rewriter(byt5.model, 12)(["nõ eſt"], ["non eſt"])
     assert output.text and bytes(written).decode(errors="replace").startswith(output.text)
 
 
@@ -110,7 +109,7 @@ def test_published_byt5_gets_its_training_input(tmp_path, default):
     published_byt5(tmp_path)
     expander, shown = load_expander(tmp_path, default.expander), []
     expander.rewrite = lambda sources, drafts: (
-        shown.extend(sources) or [Output(d, []) for d in drafts]
+        shown.extend(sources) or [RewrittenWindow(d, []) for d in drafts]
     )
     texts = ["primus", "ſecundus", "⦃no\u0303⦄ eſt cõ¬", "ſen-", "ſus", "ſextus", "ſeptimus"]
     batch = Batch([[[Line(text, "la") for text in texts]]])
@@ -120,7 +119,7 @@ def test_published_byt5_gets_its_training_input(tmp_path, default):
 
 
 def read(default, rewrite, lines):
-    expander = NeuralExpander(rewrite, Layout(40), default.expander)
+    expander = NeuralExpander(rewrite, WindowLayout(40), default.expander)
     [readings] = Pipeline(default.boundary, expander).read([[Line(text) for text in lines]])
     assert [undo_edits(r.expanded_text, r.edits) for r in readings] == lines
     return [reading.expanded_text for reading in readings]
@@ -131,8 +130,10 @@ AWKWARD = [LONG * 3, "cũ ↵ illo¬cũ ↬", "", "x" * 200 + " nõ </s>", "  c�
 
 def test_random_weights_change_nothing(default):
     torch.manual_seed(0)
-    canine = CanineExpander(CanineRewriter(CanineConfig(**CANINE)).eval(), Layout(40))
-    assert read(default, ByT5(random_byt5(**BYT5).eval(), 30), AWKWARD) == AWKWARD
+    canine = CanineRewriter(
+        CanineForCharacterEdits(CanineConfig(**CANINE)).eval(), WindowLayout(40)
+    )
+    assert read(default, ByT5Rewriter(random_byt5(**BYT5).eval(), 30), AWKWARD) == AWKWARD
     assert read(default, canine, AWKWARD) == AWKWARD
 
 
@@ -140,7 +141,9 @@ def test_long_lines_and_printed_separators_are_expanded_in_place(default):
     def spell_out(text):
         return text.replace("ũ", "um").replace("õ", "on")
 
-    found = read(default, lambda texts, _: [Output(spell_out(t), []) for t in texts], AWKWARD)
+    found = read(
+        default, lambda texts, _: [RewrittenWindow(spell_out(t), []) for t in texts], AWKWARD
+    )
     assert found == list(map(spell_out, AWKWARD))
 
 
@@ -154,7 +157,7 @@ def test_a_garbling_model_loses_no_letter_or_figure(default, lines, chance):
         choices = ("", "n", "um", " ", "↵", "¬", "7", "\ufffd")
         return "".join(chance.choice(choices) if chance.random() < 0.15 else c for c in text)
 
-    found = read(default, lambda _, drafts: [Output(garble(d), []) for d in drafts], lines)
+    found = read(default, lambda _, drafts: [RewrittenWindow(garble(d), []) for d in drafts], lines)
     for line, expanded in zip(lines, found, strict=True):
         assert all(fold(expanded).count(c) >= fold(line).count(c) for c in "a")
         assert [c for c in expanded if c in "17,¬↵↬\ufffd"] == [c for c in line if c in "1,¬↵↬"]
@@ -221,14 +224,14 @@ def test_loading_leaves_the_progress_of_later_downloads_visible(tmp_path):
 def test_generate_is_held_to_the_same_least_confidence_as_drafts(default):
     torch.manual_seed(0)
     model = random_byt5(**BYT5).eval()
-    following = dict(zip([0, *(byte + 3 for byte in b"cum")], [*encode("cum")], strict=True))
+    following = dict(zip([0, *(byte + 3 for byte in b"cum")], [*encode_bytes("cum")], strict=True))
 
     def hesitate(_, args, inputs, output):
         said = inputs["decoder_input_ids"].clone().apply_(lambda token: following.get(token, 1))
         output.logits = 5.0 * torch.nn.functional.one_hot(said, 384)  # 28% for each byte
 
     model.register_forward_hook(hesitate, with_kwargs=True)
-    expander = NeuralExpander(ByT5(model, 8), Layout())
+    expander = NeuralExpander(ByT5Rewriter(model, 8), WindowLayout())
     assert expander.rewrite(["cũ"], [""])[0].text == "cum"
     table = speed_ups(expander, default, 0.0, [[Line("cũ", "la")]])
     assert table.loc["Draft and verify", "Lines unlike generate's"] == 0

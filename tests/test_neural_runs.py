@@ -30,15 +30,14 @@ from _labkit.files import write_jsonl
 from _labkit.parameters import start_training
 from _labkit.runs import repository
 from _labkit.training import last_checkpoint, read_record
+from salamanca_abbr import studies
 from salamanca_abbr.default.folder import shipped_folder
 from salamanca_abbr.export import export_rows
 from salamanca_abbr.neural.byt5 import byt5_task
-from salamanca_abbr.neural.canine import boundary_task
-from salamanca_abbr.neural.canine_expander import canine_expander_task
+from salamanca_abbr.neural.canine import boundary_task, canine_expander_task
 from salamanca_abbr.neural.loading import load_boundary, load_expander
-from salamanca_abbr.neural.settings import BoundaryTraining, ByT5Training, ExpanderTraining
+from salamanca_abbr.neural.training import BoundaryTraining, ByT5Training, ExpanderTraining
 from salamanca_abbr.pipeline import Pipeline
-from salamanca_abbr.studies import runs
 
 ROOT, TOKEN = repository(), "hf_made_up_for_the_mock"
 KINDS = {"canine_boundary": BoundaryTraining, "byt5": ByT5Training}
@@ -232,13 +231,13 @@ def test_a_job(hub, tmp_path):
 def start(name, folder, **parameters):
     given = {"profile": "smoke", "output_dir": folder, "tracker": "none"} | parameters
     run, settings = start_training(f"salamanca_{name}", KINDS[name], given)
-    return run, settings, runs.read_split(run, settings)
+    return run, settings, studies.read_split(run, settings)
 
 
 def fit(name, folder, **parameters):
     run, settings, split = start(name, folder, **parameters)
     task = dict(zip(KINDS, (boundary_task, byt5_task, canine_expander_task), strict=True))[name]
-    return runs.fit(task, settings, split, run)
+    return studies.train_model(task, settings, split, run)
 
 
 def same_weights(*folders):
@@ -263,11 +262,11 @@ def test_two_processes_gather_the_metrics_of_one(trained, tmp_path):
 KILLED = """
 import os, signal, sys
 from _labkit.parameters import start_training
-from salamanca_abbr.neural import canine_expander, settings
-from salamanca_abbr.studies import runs
+from salamanca_abbr.neural import canine, training
+from salamanca_abbr import studies
 
 def task(*arguments):
-    made = canine_expander.canine_expander_task(*arguments)
+    made = canine.canine_expander_task(*arguments)
     def check(*_):
         if os.path.exists(sys.argv[1] + "/checkpoints/checkpoint-10"):
             os.kill(os.getpid(), signal.SIGKILL)
@@ -275,8 +274,8 @@ def task(*arguments):
     return made
 
 given = {"profile": "smoke", "output_dir": sys.argv[1], "tracker": "none"}
-run, chosen = start_training("salamanca_canine_expander", settings.ExpanderTraining, given)
-runs.fit(task, chosen, runs.read_split(run, chosen), run)
+run, chosen = start_training("salamanca_canine_expander", training.ExpanderTraining, given)
+studies.train_model(task, chosen, studies.read_split(run, chosen), run)
 """
 
 
@@ -313,7 +312,9 @@ def test_the_gpu_profiles_options_from_a_pretrained_folder(name, trained, tmp_pa
 def test_eval_only_scores_a_folder_and_leaves_it_alone(trained, tmp_path):
     run, settings, split = start("byt5", tmp_path, eval_model_dir=str(trained["byt5"]))
     settings = replace(settings, eval_only=True)
-    runs.evaluate_expander(runs.fit(byt5_task, settings, split, run), settings, split, run)
+    studies.evaluate_expander(
+        studies.train_model(byt5_task, settings, split, run), settings, split, run
+    )
     assert read(tmp_path / "test_metrics.json") == read(trained["byt5"] / "test_metrics.json")
     assert not (tmp_path / "checkpoints").exists()
 

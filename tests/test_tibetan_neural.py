@@ -30,8 +30,7 @@ from tibetan_spans.neural.realigning import realign
 from tibetan_spans.neural.settings import EncoderTraining, GemmaTraining, GeneratorTraining
 from tibetan_spans.pipeline import model_folder
 from tibetan_spans.records import LABELS, Span
-from tibetan_spans.selection.choice import Selection
-from tibetan_spans.selection.entries import examine
+from tibetan_spans.selection import Selection, examine
 from tibetan_spans.service.identity import model_version
 from tibetan_spans.windows import windows
 
