@@ -5,13 +5,13 @@
 # %% auto #0
 __all__ = ['Draw', 'IN_ORDER', 'drawn']
 
-# %% ../nbs/labkit/streams.ipynb #5cfd456f
+# %% ../nbs/labkit/streams.ipynb #ed295633
 import random
 from collections.abc import Callable, Iterable
 from functools import lru_cache
 
 from _labkit.files import Row
-from _labkit.training import Encoded
+from _labkit.tasks import Encoded
 
 # %% ../nbs/labkit/streams.ipynb #6c2b804d
 Draw = Callable[[random.Random, float], Iterable[Row]]

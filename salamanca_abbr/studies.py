@@ -8,7 +8,7 @@ __all__ = ['CONFIDENCES', 'read_split', 'describe_works', 'train_model', 'descri
            'gain', 'Point', 'sweep', 'best_point', 'plot_sweeps', 'join_costs', 'recommendation', 'sample', 'timed',
            'peak_megabytes', 'megabytes', 'speed_ups']
 
-# %% ../nbs/salamanca_abbr/12_studies.ipynb #8f4076cc
+# %% ../nbs/salamanca_abbr/12_studies.ipynb #ca466c9f
 import json
 import sys
 import tempfile
@@ -24,17 +24,18 @@ import pandas as pd
 import torch
 from matplotlib import pyplot, ticker
 
-from _labkit.curves import account
-from _labkit.drafting import generate
+from _labkit.decoding import generate
 from _labkit.errors import InputError, input_error
 from _labkit.files import Row, json_digest, write_json
-from _labkit.hub import WEIGHTS, fetch, push, weights_folder
-from _labkit.parameters import Training
+from _labkit.hub import WEIGHT_FILES, fetch_folder, push_folder, weights_folder
 from _labkit.runs import Run
 from _labkit.scores import bootstrap_interval
+from _labkit.settings import TrainingSettings
+from _labkit.tasks import Task
 from _labkit.timing import measure_command
 from _labkit.torch_runtime import device, one_thread
-from _labkit.training import Task, train
+from _labkit.training import train
+from _labkit.training_record import describe_training
 from salamanca_abbr.batch import Batch, BoundaryModel, Expander, Flags, Reals
 from salamanca_abbr.corpus import Split, Work, load_works, split_works
 from salamanca_abbr.evaluation.compare import score_reader, score_readings, seen_forms
@@ -48,14 +49,14 @@ from salamanca_abbr.neural.training import BoundaryTraining, ExpanderTraining
 from salamanca_abbr.pipeline import Pipeline
 from salamanca_abbr.records import Document, Line, Reader
 
-# %% ../nbs/salamanca_abbr/12_studies.ipynb #d2f909e3
-def read_split(run: Run, settings: Training) -> Split:
+# %% ../nbs/salamanca_abbr/12_studies.ipynb #77bd6570
+def read_split(run: Run, settings: TrainingSettings) -> Split:
     """The works to learn from, to choose by and to score."""
     if settings.dataset_local and settings.dataset_repo:
         raise InputError("give dataset_local or dataset_repo, not both")
     path = Path(settings.dataset_local or run.data_dir / "salamanca/works")
     if settings.dataset_repo:
-        path = fetch(settings.dataset_repo, "data.jsonl", "dataset") / "data.jsonl"
+        path = fetch_folder(settings.dataset_repo, "data.jsonl", "dataset") / "data.jsonl"
     if not path.exists():
         raise input_error(path, "no such file or folder; data/README.md says what is needed")
     split = split_works(load_works(path), settings.seed)
@@ -76,18 +77,20 @@ def _works_digest(works: Sequence[Work]) -> str:
 
 
 def train_model(
-    task: Callable[[Any, Split], Task], settings: Training, split: Split, run: Run
+    task: Callable[[Any, Split], Task], settings: TrainingSettings, split: Split, run: Run
 ) -> Path:
     """The folder of the trained model. A finished training is not done again."""
     if settings.eval_only:
-        return weights_folder(settings.eval_model_dir or run.output_dir, (*WEIGHTS, STATE_DICT))
+        return weights_folder(
+            settings.eval_model_dir or run.output_dir, (*WEIGHT_FILES, STATE_DICT)
+        )
     train(partial(task, settings, split), settings, run.output_dir, _works_digest(split.train))
     return run.output_dir
 
 
-def describe_training(split: Split, settings: Training, record: Row) -> str:
+def describe_training(split: Split, settings: TrainingSettings, record: Row) -> str:
     """A Markdown list of what a run used."""
-    facts = {"Model": account(record)}
+    facts = {"Model": describe_training(record)}
     facts |= {part.capitalize(): describe_works(works) for part, works in split._asdict().items()}
     if isinstance(settings, BoundaryTraining):
         bit = ", and the lexicon bit" * settings.use_lexicon
@@ -102,10 +105,10 @@ def describe_training(split: Split, settings: Training, record: Row) -> str:
     return "\n".join(f"- **{name}:** {fact}" for name, fact in facts.items())
 
 
-def push_model(run: Run, settings: Training) -> None:
+def push_model(run: Run, settings: TrainingSettings) -> None:
     """Push the model and its evaluation files, if there is an `output_repo`."""
     patterns = ("*.json", "*.safetensors", STATE_DICT)
-    push(settings.output_repo, run.output_dir, *patterns, ignore="checkpoints/*")
+    push_folder(settings.output_repo, run.output_dir, *patterns, ignore="checkpoints/*")
 
 # %% ../nbs/salamanca_abbr/12_studies.ipynb #4f7d57fa
 class NoExpander:

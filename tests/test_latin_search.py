@@ -11,9 +11,9 @@ import torch
 from typer.testing import CliRunner
 
 from _labkit.errors import InputError
-from _labkit.parameters import checked_settings
 from _labkit.runs import repository, start_run
-from _labkit.training import read_record
+from _labkit.settings import parse_settings
+from _labkit.training_record import read_training_record
 from salamanca_abbr.latin import neighbours, pretraining
 from salamanca_abbr.latin.cli import app
 from salamanca_abbr.latin.gaps import Gap
@@ -22,7 +22,7 @@ from salamanca_abbr.latin.infilling_study import papers_guesses
 from salamanca_abbr.latin.lexicon import Lexicon
 from salamanca_abbr.latin.model import LatinBert
 from salamanca_abbr.latin.neighbours import Index
-from salamanca_abbr.latin.pretraining import Pretraining, pretrain
+from salamanca_abbr.latin.pretraining import PretrainingSettings, pretrain
 from salamanca_abbr.latin.reading import read_sentences
 from salamanca_abbr.latin.words import words
 
@@ -184,7 +184,7 @@ def test_a_damaged_index_is_refused(index, tmp_path, name):
 
 @pytest.fixture(scope="module")
 def smoke():
-    return checked_settings(Pretraining, start_run("latin_pretrain", "smoke").settings)
+    return parse_settings(PretrainingSettings, start_run("latin_pretrain", "smoke").settings)
 
 
 def test_a_stopped_pretraining_ends_with_the_same_weights(smoke, tmp_path, monkeypatch):
@@ -199,7 +199,7 @@ def test_a_stopped_pretraining_ends_with_the_same_weights(smoke, tmp_path, monke
     monkeypatch.setattr(pretraining.Masking, "__call__", stopping)
     with pytest.raises(KeyboardInterrupt):
         pretrain(smoke, SAMPLES, tmp_path / "cut")
-    assert "history" not in read_record(tmp_path / "cut/model")
+    assert "history" not in read_training_record(tmp_path / "cut/model")
     assert pretrain(smoke, SAMPLES, tmp_path / "cut")["steps"] == whole["steps"]
     first, second = (LatinBert.load(tmp_path / name / "model") for name in ("whole", "cut"))
     assert first.fingerprint == second.fingerprint

@@ -17,7 +17,7 @@ from _labkit.files import read_jsonl
 from _labkit.runs import repository
 from salamanca_abbr.latin.corpus import Corpus, quoted
 from salamanca_abbr.latin.gaps import find_gaps
-from salamanca_abbr.latin.pretraining_data import quotations
+from salamanca_abbr.latin.pretraining_data import evaluation_passages
 from salamanca_abbr.latin.subwords import original_tokenizer, read_vocabulary
 from salamanca_abbr.latin.words import plain, sentences, words
 
@@ -129,7 +129,7 @@ def test_macrons_and_capitals_change_no_form(form):
 
 
 def test_every_study_has_its_sentences_removed():
-    passages = quotations(SAMPLES)
+    passages = evaluation_passages(SAMPLES)
     assert all(passages.values())
     for quotes in passages.values():
         longest = max(quotes, key=len).replace(" -que", "que").upper().replace("U", "V")

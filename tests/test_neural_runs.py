@@ -27,9 +27,10 @@ from transformers import CanineConfig, CanineModel
 
 from _labkit.errors import UserError
 from _labkit.files import write_jsonl
-from _labkit.parameters import start_training
 from _labkit.runs import repository
-from _labkit.training import last_checkpoint, read_record
+from _labkit.settings import start_training
+from _labkit.training import last_checkpoint
+from _labkit.training_record import read_training_record
 from salamanca_abbr import studies
 from salamanca_abbr.default.folder import shipped_folder
 from salamanca_abbr.export import export_rows
@@ -164,7 +165,7 @@ def test_the_published_files_are_written(trained, hub):
 
 
 def test_the_best_checkpoint_is_kept(trained):
-    record = read_record(trained["byt5"])
+    record = read_training_record(trained["byt5"])
     rates = {log["step"]: log["eval_span_cer"] for log in record["history"] if "eval_loss" in log}
     best = trained["byt5"] / f"checkpoints/checkpoint-{min(rates, key=rates.get)}"
     assert same_weights(best, trained["byt5"]) and len(set(rates.values())) == 2
@@ -250,7 +251,9 @@ def test_two_processes_gather_the_metrics_of_one(trained, tmp_path):
     still |= {"eval_steps": 2, "eval_batch_size": 4, "cap_eval": 25}  # uneven shares
     found = []
     for processes in (1, 2):
-        record = read_record(fit("byt5", tmp_path / str(processes), processes=processes, **still))
+        record = read_training_record(
+            fit("byt5", tmp_path / str(processes), processes=processes, **still)
+        )
         [log] = [log for log in record["history"] if "eval_loss" in log]
         assert record["processes"] == processes
         found.append(
@@ -261,7 +264,7 @@ def test_two_processes_gather_the_metrics_of_one(trained, tmp_path):
 
 KILLED = """
 import os, signal, sys
-from _labkit.parameters import start_training
+from _labkit.settings import start_training
 from salamanca_abbr.neural import canine, training
 from salamanca_abbr import studies
 

@@ -16,11 +16,11 @@ from hypothesis import given, strategies
 from safetensors.torch import load_file
 from transformers import BertTokenizer
 
+from _labkit.decoding import Written
 from _labkit.errors import UserError
-from _labkit.generation import Written
-from _labkit.parameters import start_training
 from _labkit.runs import repository
-from _labkit.training import read_record
+from _labkit.settings import start_training
+from _labkit.training_record import read_training_record
 from tibetan_spans import Extractor
 from tibetan_spans.neural import gemma, runs, t5
 from tibetan_spans.neural.answers import write_answer
@@ -84,7 +84,7 @@ def trained(tmp_path_factory):
 
 @pytest.mark.parametrize("name", KINDS)
 def test_a_notebook_trains_and_offers_every_setting(name, trained):
-    record = read_record(trained[name])
+    record = read_training_record(trained[name])
     logs = [log for log in record["history"] if "eval_f1" in log]
     assert record["best_step"] == max(logs, key=lambda log: log["eval_f1"])["step"]
     assert logs[-1]["eval_loss"] < logs[0]["eval_loss"]
@@ -99,7 +99,9 @@ def test_the_encoder_is_searched_exported_and_compared(trained):
     assert metrics["f1_before_export"] == metrics["test"]["exact"]["micro"]["f1"]
     assert metrics["f1_before_export"]["value"] > 0
     best = max(metrics["trials"], key=lambda trial: trial["validation F1"])
-    assert read_record(trained["encoder"])["recipe"]["learning_rate"] == best["learning_rate"]
+    assert (
+        read_training_record(trained["encoder"])["recipe"]["learning_rate"] == best["learning_rate"]
+    )
     assert len(metrics["trials"]) == len(metrics["validation_f1"]) == 2
 
 

@@ -8,7 +8,7 @@ __all__ = ['DEFAULT', 'Entries', 'Costs', 'measure_costs', 'Selection', 'Facts',
            'people', 'cost_table', 'composite_table', 'plot_scores', 'plot_weights', 'character', 'leaders',
            'winners_by_weight', 'recommendation', 'reasons']
 
-# %% ../nbs/tibetan_spans/10_selection.ipynb #e02109af
+# %% ../nbs/tibetan_spans/10_selection.ipynb #06836886
 import json
 import random
 import sys
@@ -28,8 +28,9 @@ from _labkit.errors import InputError, require
 from _labkit.files import Row, write_json
 from _labkit.folders import read_manifest
 from _labkit.hub import load_secrets
-from _labkit.parameters import Training, checked_settings, start_checked
+from _labkit.parameters import start_checked_run
 from _labkit.runs import Run, repository
+from _labkit.settings import TrainingSettings, parse_settings
 from _labkit.timing import measure_command
 from tibetan_spans.default import tagger
 from tibetan_spans.default.tagger import NETWORK_FILE
@@ -103,10 +104,10 @@ def measure_costs(folder: Path, manifest: Row, texts: Sequence[str], threads: in
     sizes = _disk_mb(folder, manifest), _parameters(folder, manifest)
     return Costs(p50, p95, cpu_p50, cpu_p95, load, cpu_load, peak, *sizes)
 
-# %% ../nbs/tibetan_spans/10_selection.ipynb #0a005b5f
+# %% ../nbs/tibetan_spans/10_selection.ipynb #7975371d
 @dataclass(frozen=True)
-class Selection(Training):
-    """The parameters of the selection report. Of `Training`, it reads what names the data."""
+class Selection(TrainingSettings):
+    """The parameters of the selection report. Of `TrainingSettings`, it reads what names the data."""
 
     models: str = ""  # folders, with commas between
     precision_weight: float = 0.7
@@ -178,7 +179,7 @@ def winner(field: Mapping[str, Standing], share: float) -> str:
 
     return max(field, key=rank)
 
-# %% ../nbs/tibetan_spans/10_selection.ipynb #cd4926dd
+# %% ../nbs/tibetan_spans/10_selection.ipynb #58a57d8b
 DEFAULT = "Default"
 _TRAININGS = ("tibetan_encoder", "tibetan_t5", "tibetan_gemma")
 
@@ -196,12 +197,12 @@ def named_folders(folders: Sequence[Path]) -> dict[str, Path]:
 
 def start_selection(notebook: Mapping[str, Any]) -> tuple[Run, Selection, dict[str, Path]]:
     """The run, settings and models of the report, whose globals are `notebook`."""
-    own = [field.name for field in fields(Selection)[len(fields(Training)) :]]
+    own = [field.name for field in fields(Selection)[len(fields(TrainingSettings)) :]]
     known = ["dataset_local", "dataset_repo", "seed", *own]
-    run = start_checked("tibetan_comparison", notebook, known)
+    run = start_checked_run("tibetan_comparison", notebook, known)
     require("neural", "torch", "transformers", "onnx")
     load_secrets()
-    settings = checked_settings(Selection, {k: v for k, v in run.settings.items() if k in known})
+    settings = parse_settings(Selection, {k: v for k, v in run.settings.items() if k in known})
     left = (repository() / "runs" / run.profile / name for name in _TRAININGS)
     given = [Path(name.strip()).expanduser() for name in settings.models.split(",") if name.strip()]
     folders = named_folders(given or [path for path in left if (path / "model.json").is_file()])

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['open_tokenizer', 'open_weights', 'Checkpoint']
 
-# %% ../../nbs/salamanca_abbr/latin/checkpoints.ipynb #a6db89b4
+# %% ../../nbs/salamanca_abbr/latin/checkpoints.ipynb #bd25fc2f
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any, Self
@@ -14,15 +14,15 @@ import numpy as np
 import torch
 import transformers
 
-from _labkit.checkpoints import pretrained, quietly, reading
+from _labkit.checkpoints import load_pretrained, reading_weights, silencing_transformers
 from _labkit.errors import InputError, input_error
 from _labkit.files import StrPath, read_json
-from _labkit.hub import fetch, weights_folder
+from _labkit.hub import fetch_folder, weights_folder
 from _labkit.torch_runtime import device
 from salamanca_abbr.latin.network import Batch, Special, Vectors, bare_ids
 from salamanca_abbr.latin.subwords import original_tokenizer
 
-# %% ../../nbs/salamanca_abbr/latin/checkpoints.ipynb #ee6bc613
+# %% ../../nbs/salamanca_abbr/latin/checkpoints.ipynb #d7a9c170
 _ENCODER = "latin.subword.encoder"
 _VOCABULARIES = ("tokenizer.json", "vocab.*", "*.model")
 
@@ -30,17 +30,20 @@ _VOCABULARIES = ("tokenizer.json", "vocab.*", "*.model")
 def open_tokenizer(name: StrPath) -> Any:
     """The tokenizer that belongs to the checkpoint `name`."""
     folder = weights_folder(name)
-    encoders = [folder / _ENCODER, fetch(name, ["*.json", "merges.txt", _ENCODER]) / _ENCODER]
+    encoders = [
+        folder / _ENCODER,
+        fetch_folder(name, ["*.json", "merges.txt", _ENCODER]) / _ENCODER,
+    ]
     if not (folder / "tokenizer.json").is_file():
         encoders.append(folder.resolve().parent / "subword_tokenizer_latin" / _ENCODER)
     if encoder := next(filter(Path.is_file, encoders), None):
         return original_tokenizer(encoder)
-    if not any(fetch(name, files) and any(folder.glob(files)) for files in _VOCABULARIES):
+    if not any(fetch_folder(name, files) and any(folder.glob(files)) for files in _VOCABULARIES):
         raise input_error(name, f"has no tokenizer; put {_ENCODER} or tokenizer.json in it")
-    with reading(folder):
+    with reading_weights(folder):
         return transformers.AutoTokenizer.from_pretrained(folder, trust_remote_code=False)
 
-# %% ../../nbs/salamanca_abbr/latin/checkpoints.ipynb #8d5365e8
+# %% ../../nbs/salamanca_abbr/latin/checkpoints.ipynb #e05a4f15
 def _configuration(folder: Path, layers: int | None) -> Any:
     settings = read_json(folder / "config.json")
     if layers is not None:
@@ -56,12 +59,12 @@ def _configuration(folder: Path, layers: int | None) -> Any:
 def open_weights(name: StrPath, layers: int | None = None) -> Any:
     """The masked language model `name` in single precision, or only its lowest `layers`."""
     folder = weights_folder(name)
-    with reading(folder):
+    with reading_weights(folder):
         config = _configuration(folder, layers)
     kind = transformers.AutoModelForMaskedLM
-    return pretrained(kind, folder, config=config, trust_remote_code=False).eval()
+    return load_pretrained(kind, folder, config=config, trust_remote_code=False).eval()
 
-# %% ../../nbs/salamanca_abbr/latin/checkpoints.ipynb #62a174c5
+# %% ../../nbs/salamanca_abbr/latin/checkpoints.ipynb #dd5736b5
 class Checkpoint:
     """The `Network` of a model and a tokenizer from transformers."""
 
@@ -117,6 +120,6 @@ class Checkpoint:
         return self.tokenizer.get_vocab(), {name: w.numpy(force=True) for name, w in weights}
 
     def save(self, folder: Path) -> None:
-        with quietly():
+        with silencing_transformers():
             self.model.save_pretrained(folder)
         self.tokenizer.save_pretrained(folder)

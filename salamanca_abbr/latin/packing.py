@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['write_graph', 'pack']
 
-# %% ../../nbs/salamanca_abbr/latin/packing.ipynb #d14cdf33
+# %% ../../nbs/salamanca_abbr/latin/packing.ipynb #18ce815d
 import shutil
 import warnings
 from pathlib import Path
@@ -16,7 +16,7 @@ from tokenizers import Tokenizer
 
 from _labkit.files import Row, write_json
 from _labkit.folders import MANIFEST
-from _labkit.training import RECORD, read_record
+from _labkit.training_record import RECORD_FILE, read_training_record
 from salamanca_abbr.latin.checkpoints import open_weights
 from salamanca_abbr.latin.lexicon import WORD_LIST
 from salamanca_abbr.latin.network import Batch
@@ -56,7 +56,7 @@ def write_graph(model: Any, path: Path) -> None:
             **names,
         )
 
-# %% ../../nbs/salamanca_abbr/latin/packing.ipynb #b776f99c
+# %% ../../nbs/salamanca_abbr/latin/packing.ipynb #19ca054a
 _SMALL = 10_000_000  # parameters
 
 
@@ -72,7 +72,7 @@ def pack(folder: Path, target: Path) -> int:
         shutil.copy(folder / name, target)
     tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
     tokenizer.save(str(target / "tokenizer.json"), pretty=False)
-    record = read_record(folder)
+    record = read_training_record(folder)
     record["history"] = [log for log in record["history"] if "eval_loss" in log]
-    write_json(target / RECORD, record)
+    write_json(target / RECORD_FILE, record)
     return sum(path.stat().st_size for path in target.iterdir())

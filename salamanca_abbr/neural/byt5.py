@@ -5,19 +5,19 @@
 # %% auto #0
 __all__ = ['encode_bytes', 'decode_bytes', 'read_byt5', 'ByT5Rewriter', 'load_byt5', 'random_byt5', 'byt5_task']
 
-# %% ../../nbs/salamanca_abbr/neural/05_byt5.ipynb #6b82b362
+# %% ../../nbs/salamanca_abbr/neural/05_byt5.ipynb #995a68f0
 import codecs
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
-from _labkit.drafting import greedy
+from _labkit.decoding import greedy
 from _labkit.errors import input_error
 from _labkit.files import Row
-from _labkit.seq2seq import random_t5, read_t5
+from _labkit.generative_models import random_t5, read_t5
+from _labkit.tasks import Encoded, Task
 from _labkit.torch_runtime import device
-from _labkit.training import Encoded, Task
 from salamanca_abbr.corpus import Split
 from salamanca_abbr.neural.expander import RewrittenWindow
 from salamanca_abbr.neural.folders import BYT5_KIND, VERSION, checked_base_folder

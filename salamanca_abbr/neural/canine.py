@@ -7,7 +7,7 @@ __all__ = ['SLOTS', 'KEEP', 'ALPHABET', 'code_points', 'whole_words', 'BoundaryI
            'CanineBoundary', 'join_metrics', 'boundary_task', 'character_labels', 'CanineForCharacterEdits',
            'CanineRewriter', 'load_canine_expander', 'canine_expander_task']
 
-# %% ../../nbs/salamanca_abbr/neural/04_canine.ipynb #ab7b55ee
+# %% ../../nbs/salamanca_abbr/neural/04_canine.ipynb #ce629a2b
 import random
 import unicodedata
 from collections.abc import Collection, Sequence
@@ -22,13 +22,13 @@ import torch
 from torch.nn import functional
 from transformers import CanineConfig, CanineModel, CaninePreTrainedModel
 
-from _labkit.checkpoints import configured, pretrained, reading
+from _labkit.checkpoints import build_config, load_pretrained, reading_weights
 from _labkit.errors import InputError
 from _labkit.files import Row
 from _labkit.scores import precision_recall_f1
+from _labkit.tasks import Encoded, Task, collate, to_device
 from _labkit.timing import progress
 from _labkit.torch_runtime import device
-from _labkit.training import Encoded, Task, collate, moved
 from salamanca_abbr.batch import Batch, Reals
 from salamanca_abbr.corpus import Split, Work
 from salamanca_abbr.corpus_words import bare, fold, share_out
@@ -84,7 +84,7 @@ class BoundaryInput:
         """A batch, padded to a power of two."""
         return collate(rows, 1 << (2 * self.context_chars + 2).bit_length())
 
-# %% ../../nbs/salamanca_abbr/neural/04_canine.ipynb #e3d8d590
+# %% ../../nbs/salamanca_abbr/neural/04_canine.ipynb #b73680b3
 class CanineForLineJoins(CaninePreTrainedModel):  # type: ignore[no-untyped-call]
     """The logit that a word runs on."""
 
@@ -112,7 +112,7 @@ class CanineForLineJoins(CaninePreTrainedModel):  # type: ignore[no-untyped-call
 
 def read_state_dict(folder: Path) -> CanineForLineJoins:
     """The classifier in `best_model.pt`, read without running any code that the file may hold."""
-    with reading(folder):
+    with reading_weights(folder):
         state = torch.load(folder / STATE_DICT, map_location="cpu", weights_only=True)
         state.pop("canine.char_embeddings.position_ids", None)  # older libraries saved it
         buckets, width = state["canine.char_embeddings.char_position_embeddings.weight"].shape
@@ -128,7 +128,7 @@ def read_state_dict(folder: Path) -> CanineForLineJoins:
         model.load_state_dict(state)
     return model
 
-# %% ../../nbs/salamanca_abbr/neural/04_canine.ipynb #6e11d1e4
+# %% ../../nbs/salamanca_abbr/neural/04_canine.ipynb #4cb58f9e
 @dataclass
 class CanineBoundary:
     """The classifier as a boundary model."""
@@ -148,12 +148,12 @@ class CanineBoundary:
             for start in range(0, len(asked), self.batch_size):
                 part = asked[start : start + self.batch_size]
                 rows = [self.shown.encode((texts[i], texts[i + 1])) for i in part]
-                logits = model(**moved(self.shown.collate(rows), model))["logits"]
+                logits = model(**to_device(self.shown.collate(rows), model))["logits"]
                 result[part] = logits.cpu().double().sigmoid().numpy()
                 bar.update(len(part))
         return result
 
-# %% ../../nbs/salamanca_abbr/neural/04_canine.ipynb #628f484e
+# %% ../../nbs/salamanca_abbr/neural/04_canine.ipynb #d2e13eb9
 def join_metrics(settings: BoundaryTraining, result: Any) -> dict[str, float]:
     """The rates of a result's `predictions`, which are logits, at the training threshold."""
     said = torch.tensor(result.predictions).sigmoid().numpy() >= settings.threshold
@@ -177,11 +177,13 @@ def boundary_task(settings: BoundaryTraining, split: Split) -> Task:
     """What the Trainer needs."""
     if settings.model_name:
         base = checked_base_folder(settings.model_name, "canine")
-        model = pretrained(
+        model = load_pretrained(
             CanineForLineJoins, base, ("classifier",), use_lexicon=settings.use_lexicon
         )
     else:
-        model = CanineForLineJoins(configured(CanineConfig, settings.config), settings.use_lexicon)
+        model = CanineForLineJoins(
+            build_config(CanineConfig, settings.config), settings.use_lexicon
+        )
     model.canine.pooler.requires_grad_(False)  # unused, but part of `best_model.pt`
     lexicon = whole_words(split.train) if settings.use_lexicon else None
     shown = BoundaryInput(settings.context_chars, lexicon)
@@ -253,7 +255,7 @@ def _written(
         found += [score / max(1, len(new))] * len(new)
     return RewrittenWindow(text, found)
 
-# %% ../../nbs/salamanca_abbr/neural/04_canine.ipynb #e945d19c
+# %% ../../nbs/salamanca_abbr/neural/04_canine.ipynb #a178ad04
 class CanineForCharacterEdits(CaninePreTrainedModel):  # type: ignore[no-untyped-call]
     """For each character, the `letters` that replace it, and the `scores` of those choices."""
 
@@ -305,22 +307,24 @@ class CanineRewriter:
     @torch.inference_mode()
     def __call__(self, sources: Sequence[str], drafts: Sequence[str]) -> list[RewrittenWindow]:
         batch = _batch(self.layout, [*map(_encoded, sources)])
-        result = self.model(**moved(batch, self.model))
+        result = self.model(**to_device(batch, self.model))
         return [*map(_written, sources, result["letters"].tolist(), result["scores"].tolist())]
 
 
 def load_canine_expander(folder: Path, layout: WindowLayout) -> CanineRewriter:
     """The model in `folder`."""
-    return CanineRewriter(pretrained(CanineForCharacterEdits, folder).to(device()).eval(), layout)
+    return CanineRewriter(
+        load_pretrained(CanineForCharacterEdits, folder).to(device()).eval(), layout
+    )
 
-# %% ../../nbs/salamanca_abbr/neural/04_canine.ipynb #c71d2f5c
+# %% ../../nbs/salamanca_abbr/neural/04_canine.ipynb #d50dcb26
 def canine_expander_task(settings: ExpanderTraining, split: Split) -> Task:
     """What the Trainer needs."""
     if settings.model_name:
         base = checked_base_folder(settings.model_name, "canine")
-        model = pretrained(CanineForCharacterEdits, base, ("gate", "decoder"))
+        model = load_pretrained(CanineForCharacterEdits, base, ("gate", "decoder"))
     else:
-        model = CanineForCharacterEdits(configured(CanineConfig, settings.config))
+        model = CanineForCharacterEdits(build_config(CanineConfig, settings.config))
     held = validation_examples(split, settings)
 
     def encoded(example: WindowExample) -> Row:

@@ -6,15 +6,15 @@
 __all__ = ['BOUNDARY_KIND', 'BYT5_KIND', 'CANINE_EXPANDER_KIND', 'VERSION', 'STATE_DICT', 'LEXICON', 'read_optional_json',
            'checked_base_folder', 'boundary_folder', 'expander_folder']
 
-# %% ../../nbs/salamanca_abbr/neural/02_folders.ipynb #5e9e58ed
+# %% ../../nbs/salamanca_abbr/neural/02_folders.ipynb #1989def9
 from pathlib import Path
 
 from _labkit.errors import input_error
 from _labkit.files import Row, StrPath, read_json
 from _labkit.folders import MANIFEST, read_manifest
-from _labkit.hub import WEIGHTS, weights_folder
+from _labkit.hub import WEIGHT_FILES, weights_folder
 
-# %% ../../nbs/salamanca_abbr/neural/02_folders.ipynb #e8869eb8
+# %% ../../nbs/salamanca_abbr/neural/02_folders.ipynb #adfff4a7
 BOUNDARY_KIND, BYT5_KIND = "salamanca-canine-boundary", "salamanca-byt5"
 CANINE_EXPANDER_KIND, VERSION = "salamanca-canine-expander", 1
 STATE_DICT, LEXICON = "best_model.pt", "lexicon.json"
@@ -38,7 +38,7 @@ def checked_base_folder(name: StrPath, model_type: str) -> Path:
 
 def boundary_folder(name: StrPath) -> tuple[Path, Row]:
     """The folder with a boundary classifier's weights, and its manifest."""
-    folder = weights_folder(name, (WEIGHTS[0], STATE_DICT))
+    folder = weights_folder(name, (WEIGHT_FILES[0], STATE_DICT))
     if (folder / MANIFEST).is_file():
         return folder, read_manifest(folder, {BOUNDARY_KIND: VERSION})
     if not (folder / STATE_DICT).is_file():

@@ -25,7 +25,7 @@ from salamanca_abbr.neural.folders import (
 )
 from salamanca_abbr.neural.windows import WindowLayout
 
-# %% ../../nbs/salamanca_abbr/neural/06_loading.ipynb #21509df6
+# %% ../../nbs/salamanca_abbr/neural/06_loading.ipynb #d23631cb
 def _check(batch_size: int) -> None:
     if batch_size < 1:
         raise InputError(f"batch_size must be at least 1, not {batch_size}")
@@ -48,11 +48,11 @@ def load_boundary(
     context_chars = _size(manifest, folder, "context_chars") if manifest else 40
     options = typed(manifest, folder / MANIFEST, use_lexicon=bool) if manifest else {}
     _check(batch_size)
-    from _labkit.checkpoints import pretrained
+    from _labkit.checkpoints import load_pretrained
     from salamanca_abbr.neural import canine
 
     if manifest:
-        model = pretrained(canine.CanineForLineJoins, folder, **options)
+        model = load_pretrained(canine.CanineForLineJoins, folder, **options)
     else:
         model = canine.read_state_dict(folder)
     lexicon = None

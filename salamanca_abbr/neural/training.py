@@ -6,7 +6,7 @@
 __all__ = ['BoundaryTraining', 'ExpanderTraining', 'ByT5Training', 'start_comparison', 'WindowExample', 'gold_batch',
            'window_examples', 'synthetic_works', 'training_examples', 'validation_examples', 'span_metrics']
 
-# %% ../../nbs/salamanca_abbr/neural/03_training.ipynb #e37b4cc5
+# %% ../../nbs/salamanca_abbr/neural/03_training.ipynb #40f0eadd
 import random
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -18,9 +18,10 @@ from rapidfuzz.distance import Levenshtein
 
 from _labkit.errors import InputError, input_error, require
 from _labkit.files import Row
-from _labkit.hub import fetch, load_secrets
-from _labkit.parameters import Training, checked_settings, start_checked
+from _labkit.hub import fetch_folder, load_secrets
+from _labkit.parameters import start_checked_run
 from _labkit.runs import Run, repository
+from _labkit.settings import TrainingSettings, parse_settings
 from salamanca_abbr.batch import Batch, Flags
 from salamanca_abbr.corpus import Split, Work
 from salamanca_abbr.corpus_words import core, counterparts, fold, rejoin
@@ -29,9 +30,9 @@ from salamanca_abbr.neural.folders import boundary_folder, expander_folder
 from salamanca_abbr.neural.windows import BREAK, JOIN, TextWindow, WindowLayout, spell_word
 from salamanca_abbr.records import CLOSE, OPEN
 
-# %% ../../nbs/salamanca_abbr/neural/03_training.ipynb #0e4c1733
+# %% ../../nbs/salamanca_abbr/neural/03_training.ipynb #629be33b
 @dataclass(frozen=True)
-class BoundaryTraining(Training):
+class BoundaryTraining(TrainingSettings):
     """The Canine boundary classifier."""
 
     epochs: float = 5.0
@@ -56,7 +57,7 @@ class BoundaryTraining(Training):
 
 
 @dataclass(frozen=True)
-class ExpanderTraining(Training):
+class ExpanderTraining(TrainingSettings):
     """The Canine expander, and what ByT5 shares with it."""
 
     patience: int = 3
@@ -87,7 +88,7 @@ class ByT5Training(ExpanderTraining):
         size = min(self.window_bytes, min(self.max_input_length, self.max_target_length) * 5 // 6)
         return WindowLayout(size, self.context_lines, self.marker_dropout < 1, self.lang_prefix)
 
-# %% ../../nbs/salamanca_abbr/neural/03_training.ipynb #e44236a8
+# %% ../../nbs/salamanca_abbr/neural/03_training.ipynb #29eb133f
 _MODELS = {
     "Canine": ("boundary_model_dir", "salamanca_canine_boundary"),
     "ByT5": ("byt5_model_dir", "salamanca_byt5"),
@@ -96,11 +97,11 @@ _MODELS = {
 }
 
 
-def start_comparison(notebook: Mapping[str, Any]) -> tuple[Run, Training, dict[str, Path]]:
+def start_comparison(notebook: Mapping[str, Any]) -> tuple[Run, TrainingSettings, dict[str, Path]]:
     """The run, the settings that name its data, and the folder of each model."""
     data = ["dataset_local", "dataset_repo", "seed"]
     known = [*data, "speed_lines", *(parameter for parameter, _ in _MODELS.values())]
-    run, folders = start_checked("salamanca_comparison", notebook, known), {}
+    run, folders = start_checked_run("salamanca_comparison", notebook, known), {}
     require("neural", "torch", "transformers", "accelerate")
     load_secrets()
     for model, (parameter, place) in _MODELS.items():
@@ -108,11 +109,11 @@ def start_comparison(notebook: Mapping[str, Any]) -> tuple[Run, Training, dict[s
         if parameter not in run.settings and not (name / "model.json").is_file():
             raise input_error(name, f"no model; run {Path(place).parts[0]} or give {parameter}")
         if model == "Default":
-            folders[model] = fetch(name, "*")
+            folders[model] = fetch_folder(name, "*")
         else:
             folders[model] = (boundary_folder if model == "Canine" else expander_folder)(name)[0]
     given = {name: value for name, value in run.settings.items() if name in data}
-    return run, checked_settings(Training, given), folders
+    return run, parse_settings(TrainingSettings, given), folders
 
 # %% ../../nbs/salamanca_abbr/neural/03_training.ipynb #d7bbb15c
 class WindowExample(NamedTuple):

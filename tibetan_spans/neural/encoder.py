@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['ARCHITECTURE', 'encoder_reader', 'export_onnx']
 
-# %% ../../nbs/tibetan_spans/neural/encoder.ipynb #7b333e89
+# %% ../../nbs/tibetan_spans/neural/encoder.ipynb #6910917b
 import warnings
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -17,12 +17,12 @@ import torch
 from numpy.typing import NDArray
 from transformers import AutoModelForMaskedLM, AutoModelForTokenClassification, ModernBertConfig
 
-from _labkit.checkpoints import configured, pretrained
+from _labkit.checkpoints import build_config, load_pretrained
 from _labkit.files import Row, StrPath, open_output
 from _labkit.hub import weights_folder
 from _labkit.masked_lm import Masking, masked_lm_task, new_masked_lm
 from _labkit.streams import IN_ORDER
-from _labkit.training import Task
+from _labkit.tasks import Task
 from tibetan_spans.bio import TAGS, encode
 from tibetan_spans.default.tagger import NETWORK_FILE
 from tibetan_spans.neural.examples import Corpus
@@ -40,12 +40,12 @@ from tibetan_spans.neural.vocabulary import syllable_tokenizer
 from tibetan_spans.records import Span
 from tibetan_spans.windows import Window
 
-# %% ../../nbs/tibetan_spans/neural/encoder.ipynb #2986a447
+# %% ../../nbs/tibetan_spans/neural/encoder.ipynb #e3b640a1
 def encoder_reader(name: StrPath, max_tokens: int) -> tuple[Any, EncoderReader]:
     """The torch model of a folder or a Hub name, with a new head if it has none, and its reader."""
     head = {"id2label": dict(enumerate(TAGS)), "ignore_mismatched_sizes": True}
     new = ("classifier", "head")
-    model = pretrained(AutoModelForTokenClassification, weights_folder(name), new, **head)
+    model = load_pretrained(AutoModelForTokenClassification, weights_folder(name), new, **head)
 
     @torch.no_grad()
     def network(ids: list[int]) -> NDArray[np.float32]:
@@ -59,14 +59,14 @@ def _build(settings: EncoderTraining, corpus: Corpus) -> tuple[Any, Any]:
     sample = corpus.sample(2000)
     tokenizer = syllable_tokenizer(sample, settings.syllable_vocabulary, "<s> $A </s>")
     tokenizer.cls_token, tokenizer.sep_token = tokenizer.bos_token, tokenizer.eos_token
-    configured(ModernBertConfig, settings.config)
+    build_config(ModernBertConfig, settings.config)
     config = {"model_type": "modernbert", **(settings.config or {})}
     return new_masked_lm(config, tokenizer), tokenizer
 
-# %% ../../nbs/tibetan_spans/neural/encoder.ipynb #faa82af1
+# %% ../../nbs/tibetan_spans/neural/encoder.ipynb #7a541acc
 def _first_stage(settings: EncoderTraining, corpus: Corpus, start: str) -> Task:
     new = ("head", "decoder", "cls", "lm_head")
-    model = pretrained(AutoModelForMaskedLM, weights_folder(start), new)
+    model = load_pretrained(AutoModelForMaskedLM, weights_folder(start), new)
     tokenizer = read_tokenizer(start)
     masking = Masking(tokenizer, 0.25)
     subwords = Subwords(tokenizer.backend_tokenizer.to_str(), settings.max_tokens)

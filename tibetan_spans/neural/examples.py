@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Encode', 'Corpus', 'read_corpus', 'training_rows', 'validation_rows', 'plain_window']
 
-# %% ../../nbs/tibetan_spans/neural/examples.ipynb #63da644f
+# %% ../../nbs/tibetan_spans/neural/examples.ipynb #12030db5
 import hashlib
 import random
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -17,10 +17,10 @@ import orjson
 
 from _labkit.errors import InputError, input_error
 from _labkit.files import Row, json_digest
-from _labkit.hub import fetch
-from _labkit.parameters import Training
+from _labkit.hub import fetch_folder
+from _labkit.settings import TrainingSettings
 from _labkit.streams import drawn
-from _labkit.training import Encoded
+from _labkit.tasks import Encoded
 from tibetan_spans.bio import encode
 from tibetan_spans.data.sources import packed_or_plain
 from tibetan_spans.data.split import split_records
@@ -30,7 +30,7 @@ from tibetan_spans.neural.settings import SpanTraining
 from tibetan_spans.records import LABELS, Record, Span, read_records, record_row
 from tibetan_spans.windows import Window, windows
 
-# %% ../../nbs/tibetan_spans/neural/examples.ipynb #14d8d745
+# %% ../../nbs/tibetan_spans/neural/examples.ipynb #9174e6d9
 @dataclass
 class Corpus:
     """The three parts of the records, and the file of unlabelled passages."""
@@ -75,13 +75,13 @@ class Corpus:
         return [window for record in records for window in windows(record.text)]
 
 
-def read_corpus(data_dir: Path, settings: Training) -> Corpus:
+def read_corpus(data_dir: Path, settings: TrainingSettings) -> Corpus:
     """The corpus in `data_dir`, or the file, folder or Hub data set that `settings` name."""
     if settings.dataset_local and settings.dataset_repo:
         raise InputError("give dataset_local or dataset_repo, not both")
     path = Path(settings.dataset_local or data_dir / "tibetan")
     if settings.dataset_repo:
-        path = fetch(settings.dataset_repo, ["records.jsonl*", "plain.txt*"], "dataset")
+        path = fetch_folder(settings.dataset_repo, ["records.jsonl*", "plain.txt*"], "dataset")
     path = packed_or_plain(path / "records.jsonl") if path.is_dir() else path
     if not path.is_file():
         raise input_error(path, "no such file; data/README.md says what is needed")

@@ -5,13 +5,13 @@
 # %% auto #0
 __all__ = ['account', 'finish']
 
-# %% ../../nbs/tibetan_spans/neural/finishing.ipynb #80de5924
+# %% ../../nbs/tibetan_spans/neural/finishing.ipynb #f8a808ea
 from collections.abc import Sequence
 from pathlib import Path
 
 from _labkit.files import Row, write_json
 from _labkit.folders import MANIFEST, read_manifest
-from _labkit.training import read_record
+from _labkit.training_record import read_training_record
 from tibetan_spans.default.calibration import choose_thresholds, fit_weights, judge_spans
 from tibetan_spans.neural.loading import VERSIONS, load_reader
 from tibetan_spans.neural.model import (
@@ -26,7 +26,7 @@ from tibetan_spans.neural.model import (
 )
 from tibetan_spans.records import Record
 
-# %% ../../nbs/tibetan_spans/neural/finishing.ipynb #02d610b7
+# %% ../../nbs/tibetan_spans/neural/finishing.ipynb #dfd61d3b
 _SMALL = {ENCODER: "ModernBERT", T5: "T5", GEMMA: "Gemma 4"}
 
 
@@ -38,7 +38,7 @@ def _method(recipe: Row) -> str:
 
 def account(folder: Path) -> str:
     """Where the model in `folder` started, and what it was trained on."""
-    second, first = read_record(folder), read_record(folder / "first_stage")
+    second, first = read_training_record(folder), read_training_record(folder / "first_stage")
     recipe = second["recipe"]
     stages = [first, second] if recipe["pretrain_steps"] else [second]
     start = recipe["model_name"] or f"a random {_SMALL[read_manifest(folder, VERSIONS)['kind']]}"

@@ -5,20 +5,28 @@
 # %% auto #0
 __all__ = ['ARCHITECTURE', 'base_folder', 'gemma_reader']
 
-# %% ../../nbs/tibetan_spans/neural/gemma.ipynb #8b5db69e
+# %% ../../nbs/tibetan_spans/neural/gemma.ipynb #4f23d954
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from _labkit.adapters import ADAPTER, read_causal_lm, with_adapter, with_new_adapter
-from _labkit.causal_lm import answer_batch, chat_prompt, end_of_turn, random_gemma
 from _labkit.errors import UserError, input_error
 from _labkit.files import Row
 from _labkit.folders import MANIFEST
+from _labkit.generative_models import (
+    ADAPTER_FILE,
+    add_adapter,
+    answer_batch,
+    chat_prompt,
+    end_of_turn,
+    load_adapter,
+    random_gemma,
+    read_causal_lm,
+)
 from _labkit.hub import weights_folder
 from _labkit.streams import IN_ORDER
-from _labkit.training import Task
+from _labkit.tasks import Task
 from tibetan_spans.neural.answers import write_answer
 from tibetan_spans.neural.examples import Corpus
 from tibetan_spans.neural.generating import GeneratorReader
@@ -36,7 +44,7 @@ from tibetan_spans.neural.vocabulary import syllable_tokenizer
 from tibetan_spans.records import Span
 from tibetan_spans.windows import Window
 
-# %% ../../nbs/tibetan_spans/neural/gemma.ipynb #284d577e
+# %% ../../nbs/tibetan_spans/neural/gemma.ipynb #7f21de9c
 def _reader(model: Any, tokenizer: Any, instruction: str, answer_tokens: int) -> GeneratorReader:
     def prompt(text: str) -> list[int]:
         return chat_prompt(tokenizer, f"{instruction}\n\n{text}")
@@ -59,11 +67,11 @@ def gemma_reader(
     """The adapter in `folder` on its `base`; without a base, the whole model in `folder`."""
     model = read_causal_lm(base_folder(folder, base) if base else weights_folder(folder), four_bit)
     if base:
-        model = with_adapter(model, weights_folder(folder, (ADAPTER,)))
+        model = load_adapter(model, weights_folder(folder, (ADAPTER_FILE,)))
         model = model if four_bit else model.merge_and_unload()
     return _reader(model.eval(), read_tokenizer(folder), instruction, answer_tokens)
 
-# %% ../../nbs/tibetan_spans/neural/gemma.ipynb #14001ccc
+# %% ../../nbs/tibetan_spans/neural/gemma.ipynb #a1a205ce
 def _build(settings: GemmaTraining, corpus: Corpus) -> tuple[Any, Any]:
     size, instruction = settings.syllable_vocabulary, settings.instruction
     tokenizer = syllable_tokenizer(corpus.sample(2000), size, instruction=instruction)
@@ -71,13 +79,13 @@ def _build(settings: GemmaTraining, corpus: Corpus) -> tuple[Any, Any]:
 
 
 def _trainable(settings: GemmaTraining, start: str) -> Any:
-    if Path(start, ADAPTER).is_file() and start != settings.model_name:
+    if Path(start, ADAPTER_FILE).is_file() and start != settings.model_name:
         base = read_causal_lm(weights_folder(settings.model_name), settings.four_bit)
-        return with_adapter(base, Path(start), trainable=True)
+        return load_adapter(base, Path(start), trainable=True)
     model = read_causal_lm(weights_folder(start), settings.four_bit)
     if not settings.lora_rank:
         return model
-    return with_new_adapter(model, settings.lora_rank, embeddings=not settings.model_name)
+    return add_adapter(model, settings.lora_rank, embeddings=not settings.model_name)
 
 
 def _first_stage(settings: GemmaTraining, corpus: Corpus, start: str) -> Task:

@@ -5,13 +5,13 @@
 # %% auto #0
 __all__ = ['GeneratorReader']
 
-# %% ../../nbs/tibetan_spans/neural/generating.ipynb #ce38c17a
+# %% ../../nbs/tibetan_spans/neural/generating.ipynb #7ab18180
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from _labkit.generation import Written, write
+from _labkit.decoding import Written, write
 from tibetan_spans.default.base import Candidate
 from tibetan_spans.neural.realigning import realign
 from tibetan_spans.neural.spelling import window_text

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Trained', 'best_f1', 'train_generator', 'train_encoder', 'before_export', 'publish']
 
-# %% ../../nbs/tibetan_spans/neural/runs.ipynb #b289e59e
+# %% ../../nbs/tibetan_spans/neural/runs.ipynb #cd300214
 import importlib
 import re
 import shutil
@@ -16,8 +16,9 @@ from typing import Any
 
 from _labkit.errors import require
 from _labkit.files import Row
-from _labkit.hub import push
-from _labkit.training import is_trained, read_record
+from _labkit.hub import push_folder
+from _labkit.training import is_trained
+from _labkit.training_record import read_training_record
 from tibetan_spans.evaluation.matching import Predictions
 from tibetan_spans.evaluation.scores import Rate, score
 from tibetan_spans.evaluation.summary import Evaluation
@@ -59,7 +60,7 @@ def best_f1(record: Row) -> float:
     """The validation F1 of the checkpoint that a training kept."""
     return float(max(log["eval_f1"] for log in record["history"] if "eval_f1" in log))
 
-# %% ../../nbs/tibetan_spans/neural/runs.ipynb #1e66a833
+# %% ../../nbs/tibetan_spans/neural/runs.ipynb #cbe4be4f
 def _prepared(settings: Any) -> Any:
     require("neural", "sklearn")
     local = Path(settings.model_name).expanduser()
@@ -69,7 +70,7 @@ def _prepared(settings: Any) -> Any:
 
 def _finished(title: str, settings: SpanTraining, corpus: Corpus, folder: Path) -> Row:
     about = {"title": title, "scaled_down": not settings.model_name, "data": corpus.digest}
-    about["parameters"] = read_record(folder)["parameters"]
+    about["parameters"] = read_training_record(folder)["parameters"]
     return finish(folder, corpus.validation, settings.min_precision, **about)
 
 
@@ -88,12 +89,12 @@ def train_generator(
     records = {architecture.title: fine_tune(architecture, settings, corpus, start, folder)}
     return Trained(folder, _finished(architecture.title, settings, corpus, folder), fit, records)
 
-# %% ../../nbs/tibetan_spans/neural/runs.ipynb #da55517d
+# %% ../../nbs/tibetan_spans/neural/runs.ipynb #ddb0a52d
 def train_encoder(settings: EncoderTraining, corpus: Corpus, folder: Path) -> Trained:
     """The first stage, the search, the task, the export; if asked, the task alone too."""
     require("neural", "onnx")
     settings, architecture = _prepared(settings), encoder.ARCHITECTURE
-    recorded = read_record(folder).get("recipe", {}) if settings.trials else {}
+    recorded = read_training_record(folder).get("recipe", {}) if settings.trials else {}
     searched = {name: recorded[name] for name in SEARCHED if name in recorded}
     is_trained(in_steps(replace(settings, **searched)), folder, corpus.training_digest)
     bare, fit = starting_point(architecture, settings, corpus, folder)
@@ -120,7 +121,7 @@ def before_export(trained: Trained, records: Sequence[Record]) -> Rate:
     _, reader = encoder.encoder_reader(trained.folder, trained.manifest["max_tokens"])
     return score(records, trained.predict(records, reader))["micro"].f1
 
-# %% ../../nbs/tibetan_spans/neural/runs.ipynb #9fafa66a
+# %% ../../nbs/tibetan_spans/neural/runs.ipynb #1e0c3b23
 _FILES = ("*.json", "*.safetensors", "*.onnx", "*.jinja")
 
 
@@ -140,4 +141,4 @@ def publish(trained: Trained, settings: SpanTraining, test: Evaluation) -> None:
             artifact.add_file(file)
         trackio.log_artifact(artifact)
         trackio.finish()
-    push(settings.output_repo, folder, *_FILES, ignore="*checkpoints/*")
+    push_folder(settings.output_repo, folder, *_FILES, ignore="*checkpoints/*")

@@ -5,17 +5,17 @@
 # %% auto #0
 __all__ = ['SpanTraining', 'EncoderTraining', 'GeneratorTraining', 'GemmaTraining']
 
-# %% ../../nbs/tibetan_spans/neural/settings.ipynb #07ffee5a
+# %% ../../nbs/tibetan_spans/neural/settings.ipynb #9552b573
 from dataclasses import dataclass
 
 from _labkit.errors import InputError
 from _labkit.files import Row
-from _labkit.parameters import Training
+from _labkit.settings import TrainingSettings
 from tibetan_spans.windows import WINDOW_SIZE
 
-# %% ../../nbs/tibetan_spans/neural/settings.ipynb #13662dfa
+# %% ../../nbs/tibetan_spans/neural/settings.ipynb #5f790529
 @dataclass(frozen=True)
-class SpanTraining(Training):
+class SpanTraining(TrainingSettings):
     """What the three architectures share."""
 
     epochs: float = 4.0

@@ -5,15 +5,14 @@
 # %% auto #0
 __all__ = ['introduction', 'answer', 'metrics', 'plot_stages', 'epoch_table', 'trial_table', 'first_stage_effect', 'answer_table']
 
-# %% ../../nbs/tibetan_spans/neural/showing.ipynb #6fb191ae
+# %% ../../nbs/tibetan_spans/neural/showing.ipynb #188a224f
 from collections import Counter
 from collections.abc import Mapping
 
 import pandas as pd
 
-from _labkit.curves import plot_learning
 from _labkit.files import Row
-from _labkit.training import read_record
+from _labkit.training_record import plot_learning, read_training_record
 from tibetan_spans.evaluation.summary import Evaluation
 from tibetan_spans.neural.examples import Corpus
 from tibetan_spans.neural.runs import Trained, best_f1
@@ -57,18 +56,18 @@ def metrics(trained: Trained, test: Evaluation) -> Row:
         "account": _summary(trained),
     }
 
-# %% ../../nbs/tibetan_spans/neural/showing.ipynb #5739d086
+# %% ../../nbs/tibetan_spans/neural/showing.ipynb #95cba7b4
 def plot_stages(trained: Trained) -> None:
     """The curves of the first stage, if there was one, and of the task."""
-    if read_record(trained.folder)["recipe"]["pretrain_steps"]:
-        first = {"First stage": read_record(trained.folder / "first_stage")}
+    if read_training_record(trained.folder)["recipe"]["pretrain_steps"]:
+        first = {"First stage": read_training_record(trained.folder / "first_stage")}
         plot_learning(first, "loss", "Loss on held-out plain text")
     plot_learning(trained.records, "f1", "Exact F1 on validation texts")
 
 
 def epoch_table(trained: Trained) -> pd.DataFrame:
     """The validation metrics at the end of each epoch."""
-    logs = pd.DataFrame(read_record(trained.folder)["history"]).dropna(subset="eval_f1")
+    logs = pd.DataFrame(read_training_record(trained.folder)["history"]).dropna(subset="eval_f1")
     shown = ("loss", "precision", "recall", "f1", "title_f1", "author_f1", "translator_f1")
     names = {f"eval_{name}": name.replace("_", " ").replace("f1", "F1") for name in shown}
     table = logs[["step", *names]].rename(columns=names).round(3)

@@ -5,18 +5,18 @@
 # %% auto #0
 __all__ = ['ARCHITECTURE', 't5_reader']
 
-# %% ../../nbs/tibetan_spans/neural/t5.ipynb #d436a412
+# %% ../../nbs/tibetan_spans/neural/t5.ipynb #b93efff4
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
 from _labkit.errors import input_error
 from _labkit.files import Row, StrPath
+from _labkit.generative_models import corrupt_spans, initialise_copying, random_t5, read_t5
 from _labkit.hub import weights_folder
-from _labkit.seq2seq import corrupt_spans, random_t5, read_t5, start_copying
 from _labkit.streams import IN_ORDER
+from _labkit.tasks import Task
 from _labkit.torch_runtime import device
-from _labkit.training import Task
 from tibetan_spans.neural.answers import write_answer
 from tibetan_spans.neural.examples import Corpus
 from tibetan_spans.neural.generating import GeneratorReader
@@ -34,7 +34,7 @@ from tibetan_spans.neural.vocabulary import SENTINELS, syllable_tokenizer
 from tibetan_spans.records import Span
 from tibetan_spans.windows import Window
 
-# %% ../../nbs/tibetan_spans/neural/t5.ipynb #4c2256af
+# %% ../../nbs/tibetan_spans/neural/t5.ipynb #3dde5fd8
 def t5_reader(name: StrPath, answer_tokens: int) -> GeneratorReader:
     """The T5 of a folder or a Hub name."""
     model, tokenizer = read_t5(weights_folder(name)).to(device()), read_tokenizer(name)
@@ -46,7 +46,7 @@ def t5_reader(name: StrPath, answer_tokens: int) -> GeneratorReader:
 def _build(settings: GeneratorTraining, corpus: Corpus) -> tuple[Any, Any]:
     tokenizer = syllable_tokenizer(corpus.sample(2000), settings.syllable_vocabulary, "$A </s>")
     model = random_t5(len(tokenizer), **settings.config or {})
-    start_copying(model)
+    initialise_copying(model)
     return model, tokenizer
 
 # %% ../../nbs/tibetan_spans/neural/t5.ipynb #81431ed9

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['FIRST_STAGE', 'HALF', 'Architecture', 'read_tokenizer', 'plain_rows', 'span_task']
 
-# %% ../../nbs/tibetan_spans/neural/tasks.ipynb #c35987d4
+# %% ../../nbs/tibetan_spans/neural/tasks.ipynb #e7368f2a
 import random
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
@@ -13,11 +13,11 @@ from typing import Any, NamedTuple
 
 from transformers import AutoTokenizer
 
-from _labkit.checkpoints import reading
+from _labkit.checkpoints import reading_weights
 from _labkit.files import Row, StrPath
-from _labkit.hub import fetch
+from _labkit.hub import fetch_folder
 from _labkit.streams import IN_ORDER, drawn
-from _labkit.training import Encoded, Task
+from _labkit.tasks import Encoded, Task
 from tibetan_spans.evaluation.scores import score
 from tibetan_spans.neural.examples import (
     Corpus,
@@ -31,7 +31,7 @@ from tibetan_spans.neural.settings import SpanTraining
 from tibetan_spans.neural.spelling import window_text
 from tibetan_spans.records import LABELS
 
-# %% ../../nbs/tibetan_spans/neural/tasks.ipynb #823fb1fa
+# %% ../../nbs/tibetan_spans/neural/tasks.ipynb #75b6ec8b
 class Architecture(NamedTuple):
     """`build` gives a small random model and its tokenizer; the stages take where to start."""
 
@@ -43,8 +43,8 @@ class Architecture(NamedTuple):
 
 def read_tokenizer(name: StrPath) -> Any:
     """The tokenizer of a folder or a Hub name. The weights are not fetched for it."""
-    folder = fetch(name, ["*.json", "*.jinja", "*.model", "*.txt"])
-    with reading(Path(name)):
+    folder = fetch_folder(name, ["*.json", "*.jinja", "*.model", "*.txt"])
+    with reading_weights(Path(name)):
         return AutoTokenizer.from_pretrained(folder)
 
 # %% ../../nbs/tibetan_spans/neural/tasks.ipynb #da93fe6d
