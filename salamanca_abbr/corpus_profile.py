@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['JOINS', 'line_frame', 'sign_frame', 'size_table', 'sign_table', 'plot_lengths', 'plot_signs', 'plot_joins']
 
-# %% ../nbs/salamanca_abbr/corpus_profile.ipynb #e66ac46b
+# %% ../nbs/salamanca_abbr/corpus_profile.ipynb #14acb0a9
 import unicodedata
 from collections.abc import Sequence
 
@@ -13,10 +13,10 @@ import pandas as pd
 from matplotlib import pyplot
 
 from salamanca_abbr.corpus import Work
-from salamanca_abbr.corpus_words import same_marks, signs
+from salamanca_abbr.letters import find_signs, unify_signs
 from salamanca_abbr.records import whole_words
 
-# %% ../nbs/salamanca_abbr/corpus_profile.ipynb #3438f8ba
+# %% ../nbs/salamanca_abbr/corpus_profile.ipynb #8404397d
 JOINS = {True: "with a hyphen", False: "without a hyphen", None: "hyphen not recorded"}
 
 
@@ -39,7 +39,7 @@ def line_frame(works: Sequence[Work]) -> pd.DataFrame:
 
 def _sign_names(printed: str) -> set[str]:
     """Names that any font can show. In an abbreviation, an ñ is a sign."""
-    found = signs(same_marks(printed), "la")
+    found = find_signs(unify_signs(printed), "la")
     names = {
         "\u0303": "stroke above",
         "\u0328": "ę",

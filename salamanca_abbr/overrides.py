@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Overrides']
 
-# %% ../nbs/salamanca_abbr/07_overrides.ipynb #433aa5b6
+# %% ../nbs/salamanca_abbr/07_overrides.ipynb #10442555
 import re
 import unicodedata
 from collections.abc import Iterator
@@ -16,13 +16,13 @@ import numpy as np
 
 from _labkit.errors import input_error
 from _labkit.files import StrPath, read_text
-from salamanca_abbr.batch import Batch, Flags, Tokens
+from salamanca_abbr.alignment import split_from_end
+from salamanca_abbr.batch import Flags, LineBatch, Tokens
 from salamanca_abbr.default.expander import word_edits
-from salamanca_abbr.default.rewriting import align
-from salamanca_abbr.letters import GLUE, TOKEN, forms
+from salamanca_abbr.letters import GLUE, TOKEN, to_forms
 from salamanca_abbr.records import CLOSE, INVISIBLE, OPEN, Edit
 
-# %% ../nbs/salamanca_abbr/07_overrides.ipynb #6f01e66f
+# %% ../nbs/salamanca_abbr/07_overrides.ipynb #e32fed65
 _LOOK_ALIKES = str.maketrans("ſꝛ\u0304\u0305", "sr\u0303\u0303", GLUE + OPEN + CLOSE)
 _SEPARATOR = re.compile('[-=>→:;,|]+ |".*"$')  # or quotation marks, as other lists are written
 
@@ -66,14 +66,16 @@ class Overrides:
     def _row(self, word: str) -> str | None:
         return next((row for row in (word, word.lower()) if row in self.words), None)
 
-    def rulings(self, batch: Batch, joins: Flags) -> Iterator[tuple[list[tuple[int, Edit]], bool]]:
+    def rulings(
+        self, batch: LineBatch, joins: Flags
+    ) -> Iterator[tuple[list[tuple[int, Edit]], bool]]:
         """The edits of each listed word, and whether they change it."""
         tokens = Tokens(batch, joins)
         levelled = [_levelled(printed) for printed in tokens.printed]
         listed = np.array([bool(self._row(w) or self._row(w + ".")) for w in levelled], bool)
         for token in np.flatnonzero(listed[tokens.type]).tolist():
             word, places = levelled[tokens.type[token]], tokens.pieces(token)
-            if row := (tokens.stopped[token] and self._row(word + ".")) or self._row(word):
+            if row := (tokens.before_stop[token] and self._row(word + ".")) or self._row(word):
                 full = self.words[row] or ""
                 if word[0] != row[0]:
                     full = (
@@ -81,5 +83,10 @@ class Overrides:
                         if len(word) > 1 and word.isupper()
                         else full[:1].upper() + full[1:]
                     )
-                printed = forms([batch.lines[line].text[start:end] for line, start, end in places])
-                yield word_edits(tokens, token, [(tuple(align(printed, full)), 1.0)]), bool(full)
+                printed = to_forms(
+                    [batch.lines[line].text[start:end] for line, start, end in places]
+                )
+                yield (
+                    word_edits(tokens, token, [(tuple(split_from_end(printed, full)), 1.0)]),
+                    bool(full),
+                )

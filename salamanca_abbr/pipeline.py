@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Defaults', 'Pipeline']
 
-# %% ../nbs/salamanca_abbr/09_pipeline.ipynb #f97f4ee1
+# %% ../nbs/salamanca_abbr/09_pipeline.ipynb #d3b80835
 import re
 from bisect import bisect_left, insort
 from collections import defaultdict
@@ -20,7 +20,7 @@ import numpy as np
 
 from _labkit.errors import InputError
 from _labkit.files import StrPath
-from salamanca_abbr.batch import Batch, BoundaryModel, Expander, Flags, Reals
+from salamanca_abbr.batch import BoundaryModel, Expander, Flags, LineBatch, Reals
 from salamanca_abbr.default.boundary import DefaultBoundary
 from salamanca_abbr.default.expander import DefaultExpander
 from salamanca_abbr.default.folder import holds_default_models, load_models, shipped_folder
@@ -49,8 +49,8 @@ from salamanca_abbr.result import Result
 if TYPE_CHECKING:
     from salamanca_abbr.review.decisions import Decisions
 
-# %% ../nbs/salamanca_abbr/09_pipeline.ipynb #cdb06305
-def _at_gaps(batch: Batch, joins: Flags) -> Iterator[tuple[int, Edit]]:
+# %% ../nbs/salamanca_abbr/09_pipeline.ipynb #b29f8f47
+def _at_gaps(batch: LineBatch, joins: Flags) -> Iterator[tuple[int, Edit]]:
     """Each gap with the character on either side of it, which may be across a join."""
     for i, line in enumerate(batch.lines):
         for gap in re.finditer(re.escape(GAP), line.text) if GAP in line.text else ():
@@ -63,7 +63,7 @@ def _at_gaps(batch: Batch, joins: Flags) -> Iterator[tuple[int, Edit]]:
 
 
 def _new_edits(
-    batch: Batch, joins: Flags, overrides: Overrides | None, expander: Expander
+    batch: LineBatch, joins: Flags, overrides: Overrides | None, expander: Expander
 ) -> dict[int, list[Edit]]:
     taken = {i: list(in_order(line.settled)) for i, line in enumerate(batch.lines) if line.settled}
     gaps: dict[int, set[int]] = defaultdict(set)
@@ -90,7 +90,7 @@ def _new_edits(
 
 
 def _readings(
-    batch: Batch, joins: Flags, probability: Reals, edits: dict[int, list[Edit]]
+    batch: LineBatch, joins: Flags, probability: Reals, edits: dict[int, list[Edit]]
 ) -> list[Reading]:
     facts = zip(batch.lines, joins.tolist(), probability.round(4).tolist(), strict=True)
     readings = [Reading(line, (), joined, p) for line, joined, p in facts]
@@ -131,11 +131,11 @@ def _as_given(reading: Reading, line: Line) -> Reading:
 
     return replace(reading, line=line, edits=tuple(map(moved, reading.edits)))
 
-# %% ../nbs/salamanca_abbr/09_pipeline.ipynb #d6328ad7
+# %% ../nbs/salamanca_abbr/09_pipeline.ipynb #2bfee1d7
 _DROP_CAPITAL_ODDS = 100
 
 
-def _with_drop_capitals(batch: Batch, probability: Reals) -> Reals:
+def _with_drop_capitals(batch: LineBatch, probability: Reals) -> Reals:
     raised = _DROP_CAPITAL_ODDS * probability
     labelled = np.array([line.drop_capital for line in batch.lines], bool)
     return np.where(labelled, raised / (raised + 1 - probability), probability)
@@ -161,7 +161,7 @@ def _expander(folder: StrPath, defaults: Defaults, **options: Any) -> Expander:
 
     return load_expander(folder, defaults(shipped_folder())[1], **options)
 
-# %% ../nbs/salamanca_abbr/09_pipeline.ipynb #142c4e37
+# %% ../nbs/salamanca_abbr/09_pipeline.ipynb #91dad4d8
 @dataclass
 class Pipeline:
     """A boundary model and an expander, chained."""
@@ -212,7 +212,7 @@ class Pipeline:
         return pipeline
 
     def _read_batch(self, documents: Sequence[Document]) -> list[Readings]:
-        batch = Batch([[list(map(_as_seen, stream)) for stream in one] for one in documents])
+        batch = LineBatch([[list(map(_as_seen, stream)) for stream in one] for one in documents])
         guessed = _with_drop_capitals(batch, self.boundary.probabilities(batch))
         probability = np.where(batch.undecided, guessed, batch.joined)
         likely = probability >= self.boundary.threshold

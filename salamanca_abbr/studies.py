@@ -8,7 +8,7 @@ __all__ = ['CONFIDENCES', 'read_split', 'describe_works', 'train_model', 'descri
            'gain', 'Point', 'sweep', 'best_point', 'plot_sweeps', 'join_costs', 'recommendation', 'sample', 'timed',
            'peak_megabytes', 'megabytes', 'speed_ups']
 
-# %% ../nbs/salamanca_abbr/12_studies.ipynb #ca466c9f
+# %% ../nbs/salamanca_abbr/12_studies.ipynb #6ec2c261
 import json
 import sys
 import tempfile
@@ -36,11 +36,16 @@ from _labkit.timing import measure_command
 from _labkit.torch_runtime import device, one_thread
 from _labkit.training import train
 from _labkit.training_record import describe_training
-from salamanca_abbr.batch import Batch, BoundaryModel, Expander, Flags, Reals
-from salamanca_abbr.corpus import Split, Work, load_works, split_works
-from salamanca_abbr.evaluation.compare import score_reader, score_readings, seen_forms
+from salamanca_abbr.batch import BoundaryModel, Expander, Flags, LineBatch, Reals
+from salamanca_abbr.corpus import Work, WorkSplit, load_works, split_works
+from salamanca_abbr.evaluation.compare import (
+    LineScores,
+    Scores,
+    score_reader,
+    score_readings,
+    seen_forms,
+)
 from salamanca_abbr.evaluation.report import FORMAT_VERSION, full_report
-from salamanca_abbr.evaluation.scores import Rates, Scores
 from salamanca_abbr.neural.byt5 import decode_bytes, encode_bytes
 from salamanca_abbr.neural.expander import NeuralExpander, Rewriter, RewrittenWindow
 from salamanca_abbr.neural.folders import STATE_DICT
@@ -49,8 +54,8 @@ from salamanca_abbr.neural.training import BoundaryTraining, ExpanderTraining
 from salamanca_abbr.pipeline import Pipeline
 from salamanca_abbr.records import Document, Line, Reader
 
-# %% ../nbs/salamanca_abbr/12_studies.ipynb #77bd6570
-def read_split(run: Run, settings: TrainingSettings) -> Split:
+# %% ../nbs/salamanca_abbr/12_studies.ipynb #23d96d9a
+def read_split(run: Run, settings: TrainingSettings) -> WorkSplit:
     """The works to learn from, to choose by and to score."""
     if settings.dataset_local and settings.dataset_repo:
         raise InputError("give dataset_local or dataset_repo, not both")
@@ -77,7 +82,7 @@ def _works_digest(works: Sequence[Work]) -> str:
 
 
 def train_model(
-    task: Callable[[Any, Split], Task], settings: TrainingSettings, split: Split, run: Run
+    task: Callable[[Any, WorkSplit], Task], settings: TrainingSettings, split: WorkSplit, run: Run
 ) -> Path:
     """The folder of the trained model. A finished training is not done again."""
     if settings.eval_only:
@@ -88,7 +93,7 @@ def train_model(
     return run.output_dir
 
 
-def describe_training(split: Split, settings: TrainingSettings, record: Row) -> str:
+def describe_training(split: WorkSplit, settings: TrainingSettings, record: Row) -> str:
     """A Markdown list of what a run used."""
     facts = {"Model": describe_training(record)}
     facts |= {part.capitalize(): describe_works(works) for part, works in split._asdict().items()}
@@ -110,11 +115,11 @@ def push_model(run: Run, settings: TrainingSettings) -> None:
     patterns = ("*.json", "*.safetensors", STATE_DICT)
     push_folder(settings.output_repo, run.output_dir, *patterns, ignore="checkpoints/*")
 
-# %% ../nbs/salamanca_abbr/12_studies.ipynb #4f7d57fa
+# %% ../nbs/salamanca_abbr/12_studies.ipynb #d5b1979f
 class NoExpander:
     """Leaves every word as printed."""
 
-    def edits(self, batch: Batch, joins: Flags) -> Iterator[Any]:
+    def edits(self, batch: LineBatch, joins: Flags) -> Iterator[Any]:
         """None."""
         return iter(())
 
@@ -134,8 +139,8 @@ def score_expander(expander: Expander, works: Sequence[Work], known: Sequence[Wo
     readings = (pipeline.read(_with_gold_joins(work)) for work in works)
     return score_readings(works, readings, seen_forms(known))
 
-# %% ../nbs/salamanca_abbr/12_studies.ipynb #8a12b30d
-def _join_rates(rates: Rates) -> Row:
+# %% ../nbs/salamanca_abbr/12_studies.ipynb #6df8df92
+def _join_rates(rates: LineScores) -> Row:
     found = {name: rates.value(f"join_{name}") or 0.0 for name in ("precision", "recall", "f1")}
     return found | {"n": rates.count("boundaries"), "n_positive": rates.count("joins")}
 
@@ -170,8 +175,10 @@ def boundary_eval(scores: Scores, works: Sequence[Work], threshold: float) -> Ro
         "false_negatives": _wrong_ends(scores, works, "joins"),
     }
 
-# %% ../nbs/salamanca_abbr/12_studies.ipynb #0aa8cd34
-def evaluate_boundary(folder: Path, settings: BoundaryTraining, split: Split, run: Run) -> Scores:
+# %% ../nbs/salamanca_abbr/12_studies.ipynb #7cdb4e34
+def evaluate_boundary(
+    folder: Path, settings: BoundaryTraining, split: WorkSplit, run: Run
+) -> Scores:
     """Choose the threshold on the validation works, score the test works, and write the files."""
     boundary: Any = load_boundary(folder, batch_size=settings.eval_batch_size)
     if not settings.eval_only:
@@ -187,7 +194,9 @@ def evaluate_boundary(folder: Path, settings: BoundaryTraining, split: Split, ru
     return scores
 
 
-def evaluate_expander(folder: Path, settings: ExpanderTraining, split: Split, run: Run) -> Scores:
+def evaluate_expander(
+    folder: Path, settings: ExpanderTraining, split: WorkSplit, run: Run
+) -> Scores:
     """Score the test works, and write `test_metrics.json` and `test_breakdown.json`."""
     drafts = Pipeline.load().expander  # they change the speed, never the result
     expander = load_expander(folder, drafts, batch_size=settings.eval_batch_size)
@@ -274,11 +283,11 @@ def plot_sweeps(sweeps: Mapping[str, Sequence[Point]]) -> None:
     pair[0].set_ylabel("Exact, folded")
     pair[0].legend()
 
-# %% ../nbs/salamanca_abbr/12_studies.ipynb #4578938e
+# %% ../nbs/salamanca_abbr/12_studies.ipynb #83cd626a
 class _NoJoins:
     threshold = 1.0
 
-    def probabilities(self, batch: Batch) -> Reals:
+    def probabilities(self, batch: LineBatch) -> Reals:
         return np.zeros(len(batch.lines))
 
 

@@ -8,8 +8,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from _labkit.errors import InputError
+from salamanca_abbr.alignment import align_words, split_by_edit_distance
 from salamanca_abbr.corpus import load_works, split_works, works_from_rows
-from salamanca_abbr.corpus_words import counterparts, share_out
 from salamanca_abbr.records import undo_edits
 
 WORKS = Path(__file__).parents[1] / "data/samples/salamanca/works"
@@ -115,6 +115,6 @@ def test_a_folder_of_tei_loads_and_splits_by_whole_work():
 
 @given(st.lists(st.text("abõꝑ", min_size=1), min_size=1), st.text("abonper "))
 def test_alignment_neither_loses_nor_invents_text(printed, other):
-    assert "".join(share_out(printed, other)) == other
-    parts = counterparts(printed, other)
+    assert "".join(split_by_edit_distance(printed, other)) == other
+    parts = align_words(printed, other)
     assert len(parts) == len(printed) and "".join(parts).replace(" ", "") == other.replace(" ", "")

@@ -9,9 +9,9 @@ import pytest
 from _labkit.errors import InputError
 from _labkit.files import read_jsonl, write_jsonl
 from salamanca_abbr.corpus import load_works, works_from_rows
-from salamanca_abbr.evaluation.baselines import copy, fit_baselines
+from salamanca_abbr.evaluation.baselines import fit_baselines, read_as_printed
 from salamanca_abbr.evaluation.compare import score_reader, score_readings, score_rows
-from salamanca_abbr.evaluation.report import evaluate_files, headline
+from salamanca_abbr.evaluation.report import evaluate_files, headline_figures
 from salamanca_abbr.export import export
 from salamanca_abbr.formats.files import process
 
@@ -75,7 +75,7 @@ def test_one_passage_gives_no_interval(tmp_path):
 def test_no_gold_file_is_written_over(tmp_path):
     (gold := tmp_path / "S01.XML").write_bytes((WORKS / "S01.xml").read_bytes())
     with pytest.raises(InputError, match="the output is the input"):
-        evaluate_files(tmp_path, output=gold, read=copy)
+        evaluate_files(tmp_path, output=gold, read=read_as_printed)
 
 
 @pytest.mark.parametrize(
@@ -111,13 +111,13 @@ def test_a_reader_and_its_written_rows_score_alike(tmp_path):
     ]
     write_jsonl(printed := tmp_path / "in.jsonl", rows)
     process(lambda documents: list(map(read, documents)), printed, out := tmp_path / "out.jsonl")
-    assert headline(score_rows(out, works)) == headline(score_reader(read, works))
+    assert headline_figures(score_rows(out, works)) == headline_figures(score_reader(read, works))
 
 
 def test_a_scored_work_is_never_its_own_training_data(tmp_path):
     write_jsonl(gold := tmp_path / "gold.jsonl", ROWS)
     with pytest.raises(InputError, match="no work other than"):
-        evaluate_files(gold, read=copy, training=gold)
+        evaluate_files(gold, read=read_as_printed, training=gold)
 
 
 def test_the_command_prints_a_summary_and_writes_every_figure(tmp_path):

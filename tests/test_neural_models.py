@@ -16,9 +16,9 @@ from transformers.utils import logging
 
 from _labkit.errors import InputError
 from _labkit.folders import write_manifest
-from salamanca_abbr.batch import Batch
-from salamanca_abbr.corpus_words import fold
+from salamanca_abbr.batch import LineBatch
 from salamanca_abbr.default.folder import shipped_folder
+from salamanca_abbr.letters import fold_spelling
 from salamanca_abbr.neural.byt5 import ByT5Rewriter, encode_bytes, random_byt5
 from salamanca_abbr.neural.canine import CanineForCharacterEdits, CanineRewriter
 from salamanca_abbr.neural.expander import NeuralExpander, RewrittenWindow
@@ -65,7 +65,7 @@ def test_published_classifier_gets_its_training_input(tmp_path):
     ids = CanineTokenizer()(text, padding="max_length", max_length=128, return_tensors="pt")
     expected = peer.classifier(peer.canine(**ids).last_hidden_state[:, 0]).sigmoid().item()
     assert boundary.threshold == 0.0017
-    assert boundary.probabilities(Batch([[lines]]))[0] == pytest.approx(expected, abs=1e-5)
+    assert boundary.probabilities(LineBatch([[lines]]))[0] == pytest.approx(expected, abs=1e-5)
 
 
 def test_a_wider_classifier_needs_its_lexicon(tmp_path):
@@ -77,7 +77,7 @@ def test_a_wider_classifier_needs_its_lexicon(tmp_path):
         row = {"id": "1", "doc_id": "w", "source_sic": text, "target_sic": text}
         (tmp_path / "data.jsonl").write_text(json.dumps(row))
         boundary = load_boundary(tmp_path, lexicon_data=tmp_path / "data.jsonl")
-        found.append(boundary.probabilities(Batch([[[Line("con"), Line("ſenſus")]]]))[0])
+        found.append(boundary.probabilities(LineBatch([[[Line("con"), Line("ſenſus")]]]))[0])
     assert found[0] != found[1]
 
 
@@ -112,7 +112,7 @@ def test_published_byt5_gets_its_training_input(tmp_path, default):
         shown.extend(sources) or [RewrittenWindow(d, []) for d in drafts]
     )
     texts = ["primus", "ſecundus", "⦃no\u0303⦄ eſt cõ¬", "ſen-", "ſus", "ſextus", "ſeptimus"]
-    batch = Batch([[[Line(text, "la") for text in texts]]])
+    batch = LineBatch([[[Line(text, "la") for text in texts]]])
     words = ["".join(e.expansion for _, e in word) for word in expander.edits(batch, batch.joined)]
     assert "ſecundus↵nõ eſt cõ¬ſen¬ſus↵ſextus" in shown and len(shown) == 5
     assert words == ["non", "conſenſus"]
@@ -159,7 +159,7 @@ def test_a_garbling_model_loses_no_letter_or_figure(default, lines, chance):
 
     found = read(default, lambda _, drafts: [RewrittenWindow(garble(d), []) for d in drafts], lines)
     for line, expanded in zip(lines, found, strict=True):
-        assert all(fold(expanded).count(c) >= fold(line).count(c) for c in "a")
+        assert all(fold_spelling(expanded).count(c) >= fold_spelling(line).count(c) for c in "a")
         assert [c for c in expanded if c in "17,¬↵↬\ufffd"] == [c for c in line if c in "1,¬↵↬"]
 
 

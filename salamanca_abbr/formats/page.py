@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['RESP', 'custom_tags', 'page_file', 'page_rows']
 
-# %% ../../nbs/salamanca_abbr/formats/page.ipynb #6449f5d5
+# %% ../../nbs/salamanca_abbr/formats/page.ipynb #3636ffe8
 import re
 import unicodedata
 from bisect import bisect_right
@@ -17,6 +17,7 @@ from pathlib import Path
 from typing import Literal
 
 from _labkit.files import Row
+from salamanca_abbr.alignment import restore_letter_forms, split_by_sound
 from salamanca_abbr.formats.books import (
     MarkedLine,
     Page,
@@ -26,7 +27,6 @@ from salamanca_abbr.formats.books import (
     with_kept,
 )
 from salamanca_abbr.formats.layout import Found, layout_page, role_of, text_lines
-from salamanca_abbr.formats.tei_align import share_out, with_letter_forms
 from salamanca_abbr.formats.xml import Element, Patch, XmlFile, local_name, parent_of
 from salamanca_abbr.records import (
     CLOSE,
@@ -165,11 +165,11 @@ def _line(element: Element, lang: str) -> MarkedLine:
     line.kept, line.settled = tuple(kept), tuple(settled)
     return line
 
-# %% ../../nbs/salamanca_abbr/formats/page.ipynb #0f95eb00
+# %% ../../nbs/salamanca_abbr/formats/page.ipynb #17a2fa76
 def _share(before: Line, line: Line) -> None:
     first, second = before.settled[-1], line.settled[0]
     if first.continues and second.continues and first.expansion == second.expansion:
-        head, tail = share_out([first.printed, second.printed], first.expansion)
+        head, tail = split_by_sound([first.printed, second.printed], first.expansion)
         before.joins_next = head == head.rstrip() and tail == tail.lstrip()
         before.settled = (*before.settled[:-1], replace(first, expansion=head.strip()))
         line.settled = (replace(second, expansion=tail.strip(), continues=False), *line.settled[1:])
@@ -226,7 +226,7 @@ def page_file(xml: XmlFile, lang: str = "") -> Page:
     """The lines of a PAGE file in reading order, and a way to write their results."""
     return layout_page(xml, _found(xml, lang), _add, _remove)
 
-# %% ../../nbs/salamanca_abbr/formats/page.ipynb #b931dcce
+# %% ../../nbs/salamanca_abbr/formats/page.ipynb #f776b95c
 def _pair(line: Line, joins: bool, continued: bool) -> tuple[str, str]:
     """The line with ⦃⦄ and the line expanded, both without the hyphen of a join."""
     text = line.text[: body_end(line.text)] if joins else line.text
@@ -236,7 +236,7 @@ def _pair(line: Line, joins: bool, continued: bool) -> tuple[str, str]:
         if edit.expansion != edit.printed or edit.continues or continued:
             around = OPEN * (not continued) + printed + CLOSE * (not edit.continues)
             marked.append(replace(edit, expansion=around))
-            expanded.append(replace(edit, expansion=with_letter_forms(printed, edit.expansion)))
+            expanded.append(replace(edit, expansion=restore_letter_forms(printed, edit.expansion)))
         continued = False
     return apply_edits(text, marked), apply_edits(text, expanded)
 

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['AGENTS', 'credit', 'Conventions', 'Choices']
 
-# %% ../../nbs/salamanca_abbr/formats/tei_choice.ipynb #20b88863
+# %% ../../nbs/salamanca_abbr/formats/tei_choice.ipynb #287b6233
 import re
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterator, Sequence
@@ -14,7 +14,7 @@ from functools import lru_cache
 from itertools import count, groupby, pairwise
 from operator import attrgetter
 
-from salamanca_abbr.formats.tei_align import share_out
+from salamanca_abbr.alignment import split_by_sound
 from salamanca_abbr.formats.tei_walk import BREAKS, RESP, Glyphs, Run, Slot, TeiLine
 from salamanca_abbr.formats.xml import (
     XML_ID,
@@ -150,7 +150,7 @@ def _stretches(bits: Sequence[_Bit]) -> Iterator[tuple[Sequence[_Bit], tuple[_Ed
         yield bits[:size], edges
         bits = bits[size:]
 
-# %% ../../nbs/salamanca_abbr/formats/tei_choice.ipynb #c0bd594a
+# %% ../../nbs/salamanca_abbr/formats/tei_choice.ipynb #17e6f9ba
 def _parts(stretch: Sequence[_Bit]) -> list[_Bit]:
     """One bit for each line of `stretch`."""
     parts: list[_Bit] = []
@@ -171,7 +171,7 @@ def _shares(parts: Sequence[_Bit]) -> Iterator[str]:
     for (_, expansion), group in groupby(
         parts, key=lambda part: (part.line.number, part.edit.expansion)
     ):
-        yield from share_out([_printed(part) for part in group], expansion)
+        yield from split_by_sound([_printed(part) for part in group], expansion)
 
 
 def _rest_of_element(bit: _Bit) -> tuple[str, str]:

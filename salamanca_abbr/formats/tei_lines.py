@@ -6,7 +6,7 @@
 __all__ = ['TEI_ROOTS', 'language', 'foreign_ranges', 'hyphen_encoded', 'hyphen_printed', 'marked_join', 'runs_on',
            'is_drop_capital', 'split_lines', 'read_lines']
 
-# %% ../../nbs/salamanca_abbr/formats/tei_lines.ipynb #22d938f4
+# %% ../../nbs/salamanca_abbr/formats/tei_lines.ipynb #d2165d36
 import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
@@ -14,7 +14,7 @@ from functools import lru_cache
 from itertools import pairwise
 from operator import add
 
-from salamanca_abbr.formats.tei_align import share_out, with_letter_forms
+from salamanca_abbr.alignment import restore_letter_forms, split_by_sound
 from salamanca_abbr.formats.tei_walk import (
     Glyphs,
     Span,
@@ -92,7 +92,7 @@ def split_lines(
     cuts = [index for index, pair in enumerate(pairwise(lines), 1) if parts(*pair)]
     return (lines[start:end] for start, end in pairwise([0, *cuts, len(lines)]))
 
-# %% ../../nbs/salamanca_abbr/formats/tei_lines.ipynb #6ab0ea32
+# %% ../../nbs/salamanca_abbr/formats/tei_lines.ipynb #bf6acfe9
 def _pieces(lines: Sequence[TeiLine], span: Span) -> list[tuple[TeiLine, int, int]]:
     pieces = []
     for index in range(span.start[0], span.end[0] + 1):
@@ -117,8 +117,8 @@ def _add_edits(lines: Sequence[TeiLine], span: Span) -> None:
     if span.kind in ("expan", "ours"):
         text = text or "".join(spaced)  # an empty `expan` proposes nothing
     if "corr" not in span.kind:
-        text = with_letter_forms("".join(spaced), text)
-    for index, share in enumerate(share_out(spaced, text)):
+        text = restore_letter_forms("".join(spaced), text)
+    for index, share in enumerate(split_by_sound(spaced, text)):
         line, start, end = pieces[index]
         edit = Edit(start, end, printed[index], share.strip(), continues=index + 1 < len(pieces))
         line.edits.setdefault(span.kind, []).append(edit)

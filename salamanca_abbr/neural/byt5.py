@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['encode_bytes', 'decode_bytes', 'read_byt5', 'ByT5Rewriter', 'load_byt5', 'random_byt5', 'byt5_task']
 
-# %% ../../nbs/salamanca_abbr/neural/05_byt5.ipynb #995a68f0
+# %% ../../nbs/salamanca_abbr/neural/05_byt5.ipynb #4eaac4b7
 import codecs
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
@@ -18,7 +18,7 @@ from _labkit.files import Row
 from _labkit.generative_models import random_t5, read_t5
 from _labkit.tasks import Encoded, Task
 from _labkit.torch_runtime import device
-from salamanca_abbr.corpus import Split
+from salamanca_abbr.corpus import WorkSplit
 from salamanca_abbr.neural.expander import RewrittenWindow
 from salamanca_abbr.neural.folders import BYT5_KIND, VERSION, checked_base_folder
 from salamanca_abbr.neural.training import (
@@ -80,13 +80,13 @@ def load_byt5(folder: Path, layout: WindowLayout) -> ByT5Rewriter:
     """The model in `folder`, with room for the expansions of a full window."""
     return ByT5Rewriter(read_byt5(folder).to(device()).eval(), layout.window_bytes + 64)
 
-# %% ../../nbs/salamanca_abbr/neural/05_byt5.ipynb #fe992c91
+# %% ../../nbs/salamanca_abbr/neural/05_byt5.ipynb #17025273
 def random_byt5(**config: Any) -> Any:
     """An untrained ByT5 of the given size."""
     return random_t5(_VOCABULARY, **config)
 
 
-def byt5_task(settings: ByT5Training, split: Split) -> Task:
+def byt5_task(settings: ByT5Training, split: WorkSplit) -> Task:
     """What the Trainer needs. An example that is too long is left out, never cut."""
     attention, layout = {"attn_implementation": settings.attn_implementation}, settings.layout
     if settings.model_name:

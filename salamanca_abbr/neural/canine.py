@@ -7,7 +7,7 @@ __all__ = ['SLOTS', 'KEEP', 'ALPHABET', 'code_points', 'whole_words', 'BoundaryI
            'CanineBoundary', 'join_metrics', 'boundary_task', 'character_labels', 'CanineForCharacterEdits',
            'CanineRewriter', 'load_canine_expander', 'canine_expander_task']
 
-# %% ../../nbs/salamanca_abbr/neural/04_canine.ipynb #ce629a2b
+# %% ../../nbs/salamanca_abbr/neural/04_canine.ipynb #29147ea7
 import random
 import unicodedata
 from collections.abc import Collection, Sequence
@@ -29,10 +29,10 @@ from _labkit.scores import precision_recall_f1
 from _labkit.tasks import Encoded, Task, collate, to_device
 from _labkit.timing import progress
 from _labkit.torch_runtime import device
-from salamanca_abbr.batch import Batch, Reals
-from salamanca_abbr.corpus import Split, Work
-from salamanca_abbr.corpus_words import bare, fold, share_out
-from salamanca_abbr.letters import NO_MARKERS
+from salamanca_abbr.alignment import split_by_edit_distance
+from salamanca_abbr.batch import LineBatch, Reals
+from salamanca_abbr.corpus import Work, WorkSplit
+from salamanca_abbr.letters import NO_MARKERS, clean_line, fold_spelling
 from salamanca_abbr.neural.expander import RewrittenWindow
 from salamanca_abbr.neural.folders import (
     BOUNDARY_KIND,
@@ -53,7 +53,7 @@ from salamanca_abbr.neural.training import (
 )
 from salamanca_abbr.neural.windows import BREAK, WindowLayout
 
-# %% ../../nbs/salamanca_abbr/neural/04_canine.ipynb #b47de173
+# %% ../../nbs/salamanca_abbr/neural/04_canine.ipynb #b36a421f
 def code_points(text: str) -> list[int]:
     """Canine's ids for `text`."""
     return [0xE000, *map(ord, text), 0xE001]
@@ -62,7 +62,7 @@ def code_points(text: str) -> list[int]:
 def whole_words(works: Sequence[Work]) -> set[str]:
     """The folded words that stand whole within a line of `works`."""
     words = {word for work in works for line in work.lines for word in line.text.split()[1:-1]}
-    return set(map(fold, words)) - {""}
+    return set(map(fold_spelling, words)) - {""}
 
 
 @dataclass(frozen=True)
@@ -76,7 +76,7 @@ class BoundaryInput:
         """The input for the end of the first of two `lines`."""
         first, second = lines
         text = first[-self.context_chars :] + BREAK + second[: self.context_chars]
-        whole = fold(first.rpartition(" ")[2] + second.partition(" ")[0])
+        whole = fold_spelling(first.rpartition(" ")[2] + second.partition(" ")[0])
         known = {} if self.lexicon is None else {"known": float(whole in self.lexicon)}
         return {"input_ids": code_points(text), **known}
 
@@ -128,7 +128,7 @@ def read_state_dict(folder: Path) -> CanineForLineJoins:
         model.load_state_dict(state)
     return model
 
-# %% ../../nbs/salamanca_abbr/neural/04_canine.ipynb #4cb58f9e
+# %% ../../nbs/salamanca_abbr/neural/04_canine.ipynb #352e8125
 @dataclass
 class CanineBoundary:
     """The classifier as a boundary model."""
@@ -139,9 +139,9 @@ class CanineBoundary:
     batch_size: int = 32
 
     @torch.inference_mode()
-    def probabilities(self, batch: Batch) -> Reals:
+    def probabilities(self, batch: LineBatch) -> Reals:
         """For each line, how likely its last word runs on. Only undecided lines are looked at."""
-        texts, result = [bare(line.text) for line in batch.lines], np.zeros(len(batch.lines))
+        texts, result = [clean_line(line.text) for line in batch.lines], np.zeros(len(batch.lines))
         asked = [i for i in np.flatnonzero(batch.undecided).tolist() if texts[i] and texts[i + 1]]
         model = self.model.to(device()).eval()
         with progress("line ends", len(asked)) as bar:
@@ -153,7 +153,7 @@ class CanineBoundary:
                 bar.update(len(part))
         return result
 
-# %% ../../nbs/salamanca_abbr/neural/04_canine.ipynb #d2e13eb9
+# %% ../../nbs/salamanca_abbr/neural/04_canine.ipynb #d5f86c37
 def join_metrics(settings: BoundaryTraining, result: Any) -> dict[str, float]:
     """The rates of a result's `predictions`, which are logits, at the training threshold."""
     said = torch.tensor(result.predictions).sigmoid().numpy() >= settings.threshold
@@ -173,7 +173,7 @@ def _line_ends(works: Sequence[Work]) -> list[tuple[tuple[str, str], bool]]:
     ]
 
 
-def boundary_task(settings: BoundaryTraining, split: Split) -> Task:
+def boundary_task(settings: BoundaryTraining, split: WorkSplit) -> Task:
     """What the Trainer needs."""
     if settings.model_name:
         base = checked_base_folder(settings.model_name, "canine")
@@ -208,7 +208,7 @@ def boundary_task(settings: BoundaryTraining, split: Split) -> Task:
         {} if lexicon is None else {LEXICON: orjson.dumps({"words": sorted(lexicon)})},
     )
 
-# %% ../../nbs/salamanca_abbr/neural/04_canine.ipynb #c838f285
+# %% ../../nbs/salamanca_abbr/neural/04_canine.ipynb #030fdb13
 SLOTS, KEEP, _IGNORED = 10, -1, -100
 ALPHABET = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZſæœß .,;:\u0300\u0301\u0303\u0327"
 
@@ -221,7 +221,7 @@ def character_labels(source: str, target: str) -> dict[int, list[int]]:
     """The labels of the characters that change, by position; ignored if they cannot be written."""
     source = _decomposed(source)
     places = [i for i, letter in enumerate(source) if letter.translate(NO_MARKERS)]
-    shares = share_out([source[i] for i in places], _decomposed(target))
+    shares = split_by_edit_distance([source[i] for i in places], _decomposed(target))
     found = {}
     for place, share in zip(places, shares, strict=True):
         if share != source[place]:
@@ -317,8 +317,8 @@ def load_canine_expander(folder: Path, layout: WindowLayout) -> CanineRewriter:
         load_pretrained(CanineForCharacterEdits, folder).to(device()).eval(), layout
     )
 
-# %% ../../nbs/salamanca_abbr/neural/04_canine.ipynb #d50dcb26
-def canine_expander_task(settings: ExpanderTraining, split: Split) -> Task:
+# %% ../../nbs/salamanca_abbr/neural/04_canine.ipynb #6701b808
+def canine_expander_task(settings: ExpanderTraining, split: WorkSplit) -> Task:
     """What the Trainer needs."""
     if settings.model_name:
         base = checked_base_folder(settings.model_name, "canine")

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['WordEdits', 'Rewriter', 'is_expansion', 'RewrittenWindow', 'align_output', 'NeuralExpander']
 
-# %% ../../nbs/salamanca_abbr/neural/01_expander.ipynb #a253d7ed
+# %% ../../nbs/salamanca_abbr/neural/01_expander.ipynb #4bd591e4
 import math
 import re
 import unicodedata
@@ -18,9 +18,9 @@ from typing import NamedTuple
 from rapidfuzz.distance import LCSseq
 
 from _labkit.timing import progress
-from salamanca_abbr.batch import Batch, Expander, Flags
-from salamanca_abbr.corpus_words import counterparts, fold, piece_edit, share_out, signs
-from salamanca_abbr.letters import NO_MARKERS
+from salamanca_abbr.alignment import align_words, piece_edit, split_by_edit_distance
+from salamanca_abbr.batch import Expander, Flags, LineBatch
+from salamanca_abbr.letters import NO_MARKERS, find_signs, fold_spelling
 from salamanca_abbr.neural.windows import (
     BREAK,
     JOIN,
@@ -33,7 +33,7 @@ from salamanca_abbr.neural.windows import (
 )
 from salamanca_abbr.records import CLOSE, OPEN, Alternative, Edit
 
-# %% ../../nbs/salamanca_abbr/neural/01_expander.ipynb #c1d4213e
+# %% ../../nbs/salamanca_abbr/neural/01_expander.ipynb #5628db0d
 _MOST_ADDED = 12
 _SIGN_OR_STOP = re.compile(f"[^a-z0-9{JOIN}]|q3|^q$")
 _NOT_THE_WORDS_OWN = re.compile(r"^[^a-z]*(xp|ih)|(?<=q)3")  # Greek letters, and a hook
@@ -42,18 +42,20 @@ _ABBREVIATING = ".;:&"
 
 def _level(word: str) -> str:
     """Folded and decomposed. Folding reads *mq* as *nq*, so every *m* has to be an *n*."""
-    return unicodedata.normalize("NFD", fold(word)).replace("m", "n")
+    return unicodedata.normalize("NFD", fold_spelling(word)).replace("m", "n")
 
 
 def _letters(word: str) -> str:
     """The letters that are no signs, in any script, without their marks."""
     folded = _NOT_THE_WORDS_OWN.sub("", _level(word.replace("ę", "e")))
-    return "".join([letter for letter in folded if letter.isalpha() and not signs(letter)])
+    return "".join([letter for letter in folded if letter.isalpha() and not find_signs(letter)])
 
 
 def _rest(word: str) -> list[str]:
     """Figures, punctuation and whatever else is no part of an abbreviation."""
-    others = (c for c in re.sub("(?<=q)3", "", word) if c not in _ABBREVIATING and not signs(c))
+    others = (
+        c for c in re.sub("(?<=q)3", "", word) if c not in _ABBREVIATING and not find_signs(c)
+    )
     return [c for c in others if unicodedata.category(c)[0] not in "LMZ"]
 
 
@@ -61,7 +63,7 @@ def _rest(word: str) -> list[str]:
 def is_expansion(printed: str, expansion: str) -> bool:
     """Whether `expansion` can spell out `printed`, a whole word that may have markers."""
     marked, bare = OPEN in printed or CLOSE in printed, printed.translate(NO_MARKERS)
-    if not (marked or signs(bare) or "." in bare or _SIGN_OR_STOP.search(fold(bare))):
+    if not (marked or find_signs(bare) or "." in bare or _SIGN_OR_STOP.search(fold_spelling(bare))):
         return False
     kept, full = _letters(bare), _level(expansion)
     added = sum(map(str.isalpha, full)) - len(kept)
@@ -69,11 +71,11 @@ def is_expansion(printed: str, expansion: str) -> bool:
     return (
         LCSseq.similarity(kept, full) == len(kept)
         and 0 < added <= _MOST_ADDED
-        and len(signs(expansion)) < max(1, len(signs(bare)))
+        and len(find_signs(expansion)) < max(1, len(find_signs(bare)))
         and _rest(bare) == _rest(expansion)
     )
 
-# %% ../../nbs/salamanca_abbr/neural/01_expander.ipynb #7aac92e5
+# %% ../../nbs/salamanca_abbr/neural/01_expander.ipynb #b4eda179
 _LEAST_CONFIDENCE = 0.05
 _SEPARATOR = re.compile(f"[{JOIN}{BREAK}{JOIN_OR_BREAK}]")
 
@@ -98,7 +100,7 @@ def _word_edits(word: Word, expansion: str, confidence: float) -> list[tuple[int
     """The pieces of an expansion, or none if it is not one."""
     printed = spell_word([piece.printed for piece in word]).split(JOIN)
     whole, parts = expansion.replace(JOIN, ""), expansion.split(JOIN)
-    parts = parts if len(parts) == len(word) else share_out(printed, whole)
+    parts = parts if len(parts) == len(word) else split_by_edit_distance(printed, whole)
     if (
         confidence < _LEAST_CONFIDENCE
         or not all(parts)
@@ -119,14 +121,14 @@ def align_output(
     """Each word of the core that the model changed, with its edits: none if it is dropped."""
     printed = [word.translate(NO_MARKERS) for word in window.shown]
     text, place = _spaced(output.text, window.text()), 0
-    for index, said in enumerate(counterparts(printed, text)):
+    for index, said in enumerate(align_words(printed, text)):
         start = max(place, text.find(said, place))
         place = start + len(said)
         if index in window.core and unicodedata.normalize("NFC", said) != printed[index]:
             confidence = round(math.exp(sum(output.log_probabilities[start : place + 1])), 4)
             yield window.words[index], _word_edits(window.words[index], said, confidence)
 
-# %% ../../nbs/salamanca_abbr/neural/01_expander.ipynb #4b3977e1
+# %% ../../nbs/salamanca_abbr/neural/01_expander.ipynb #b389974b
 WordEdits = list[tuple[int, Edit]]
 
 
@@ -150,7 +152,7 @@ class _DefaultEdits:
         """How sure it is of `word`."""
         if edits := self.edits(word):
             return min(edit.confidence for _, edit in edits)
-        return 0.0 if any(signs(piece.printed) for piece in word) else 1.0
+        return 0.0 if any(find_signs(piece.printed) for piece in word) else 1.0
 
 
 def _overruled(old: WordEdits, new: WordEdits) -> WordEdits:
@@ -164,9 +166,11 @@ def _overruled(old: WordEdits, new: WordEdits) -> WordEdits:
 
 
 def _reading(word: Word, pieces: WordEdits) -> str:
-    return fold("".join(p.edited([e for line, e in pieces if line == p.line]) for p in word))
+    return fold_spelling(
+        "".join(p.edited([e for line, e in pieces if line == p.line]) for p in word)
+    )
 
-# %% ../../nbs/salamanca_abbr/neural/01_expander.ipynb #98f2521b
+# %% ../../nbs/salamanca_abbr/neural/01_expander.ipynb #3eb978a7
 Rewriter = Callable[
     [Sequence[str], Sequence[str]], list[RewrittenWindow]
 ]  # of sources and their drafts
@@ -190,7 +194,7 @@ class NeuralExpander:
         return [word for word in words if opinion.confidence(word) < self.cascade]
 
     def _answers(
-        self, batch: Batch, windows: list[TextWindow], opinion: _DefaultEdits
+        self, batch: LineBatch, windows: list[TextWindow], opinion: _DefaultEdits
     ) -> Iterator[tuple[Word, WordEdits]]:
         windows.sort(key=lambda window: len(" ".join(window.shown).encode(errors="replace")))
         with progress("windows", len(windows)) as bar:
@@ -206,7 +210,7 @@ class NeuralExpander:
                     )
                 bar.update(len(part))
 
-    def edits(self, batch: Batch, joins: Flags) -> Iterator[WordEdits]:
+    def edits(self, batch: LineBatch, joins: Flags) -> Iterator[WordEdits]:
         """Each expanded word as its pieces: the index of a line, and the edit there."""
         opinion = _DefaultEdits(list(self.default.edits(batch, joins)) if self.default else [])
         windows = list(self.layout.windows(batch, joins))

@@ -6,7 +6,7 @@
 __all__ = ['BoundaryTraining', 'ExpanderTraining', 'ByT5Training', 'start_comparison', 'WindowExample', 'gold_batch',
            'window_examples', 'synthetic_works', 'training_examples', 'validation_examples', 'span_metrics']
 
-# %% ../../nbs/salamanca_abbr/neural/03_training.ipynb #40f0eadd
+# %% ../../nbs/salamanca_abbr/neural/03_training.ipynb #41e94c2d
 import random
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -22,10 +22,11 @@ from _labkit.hub import fetch_folder, load_secrets
 from _labkit.parameters import start_checked_run
 from _labkit.runs import Run, repository
 from _labkit.settings import TrainingSettings, parse_settings
-from salamanca_abbr.batch import Batch, Flags
-from salamanca_abbr.corpus import Split, Work
-from salamanca_abbr.corpus_words import core, counterparts, fold, rejoin
+from salamanca_abbr.alignment import align_words, rejoin_words
+from salamanca_abbr.batch import Flags, LineBatch
+from salamanca_abbr.corpus import Work, WorkSplit
 from salamanca_abbr.default.synthetic import typeset
+from salamanca_abbr.letters import fold_spelling, strip_punctuation
 from salamanca_abbr.neural.folders import boundary_folder, expander_folder
 from salamanca_abbr.neural.windows import BREAK, JOIN, TextWindow, WindowLayout, spell_word
 from salamanca_abbr.records import CLOSE, OPEN
@@ -115,7 +116,7 @@ def start_comparison(notebook: Mapping[str, Any]) -> tuple[Run, TrainingSettings
     given = {name: value for name, value in run.settings.items() if name in data}
     return run, parse_settings(TrainingSettings, given), folders
 
-# %% ../../nbs/salamanca_abbr/neural/03_training.ipynb #d7bbb15c
+# %% ../../nbs/salamanca_abbr/neural/03_training.ipynb #93218fa3
 class WindowExample(NamedTuple):
     """A window as printed, with ⦃⦄ round its abbreviations, and as the editors read it."""
 
@@ -125,15 +126,17 @@ class WindowExample(NamedTuple):
     lang: str
 
 
-def gold_batch(works: Sequence[Work]) -> tuple[Batch, Flags]:
+def gold_batch(works: Sequence[Work]) -> tuple[LineBatch, Flags]:
     """The bare print of `works`, and the editors' joins."""
     joins = [line.joins_next for work in works for line in work.lines]
-    return Batch([work.document() for work in works]), np.array(joins, bool)
+    return LineBatch([work.document() for work in works]), np.array(joins, bool)
 
 
 def _marked(window: TextWindow, gold: Sequence[str]) -> list[str]:
     return [
-        word if word == full else word.replace(core(word), OPEN + core(word) + CLOSE, 1)
+        word
+        if word == full
+        else word.replace(strip_punctuation(word), OPEN + strip_punctuation(word) + CLOSE, 1)
         for word, full in zip(window.shown, gold, strict=True)
     ]
 
@@ -151,7 +154,7 @@ def window_examples(works: Sequence[Work], layout: WindowLayout) -> Iterator[Win
             window.text(), window.text(_marked(window, gold)), window.text(gold), lang
         )
 
-# %% ../../nbs/salamanca_abbr/neural/03_training.ipynb #3a87a36f
+# %% ../../nbs/salamanca_abbr/neural/03_training.ipynb #25ee6afe
 def synthetic_works(works: Sequence[Work], lines: int, seed: int) -> list[Work]:
     """About `lines` lines of `works`, expanded and then abbreviated afresh by other compositors."""
     chance, made = random.Random(seed), []
@@ -160,12 +163,14 @@ def synthetic_works(works: Sequence[Work], lines: int, seed: int) -> list[Work]:
         book = chance.choice(books)
         start = chance.randrange(len(book))
         passage = book[start : start + 100]
-        words = rejoin([g.expanded_text.split() for g in passage], [g.joins_next for g in passage])
+        words = rejoin_words(
+            [g.expanded_text.split() for g in passage], [g.joins_next for g in passage]
+        )
         made += typeset(str(number), " ".join(words).replace("ſ", "s"), passage[0].lang, seed)
     return made
 
 
-def training_examples(split: Split, settings: ExpanderTraining) -> list[WindowExample]:
+def training_examples(split: WorkSplit, settings: ExpanderTraining) -> list[WindowExample]:
     """The training set. The `source` of each example is what the model is shown."""
     chance, chosen = random.Random(settings.seed), []
     made = synthetic_works(split.train, settings.synthetic_lines, settings.seed)
@@ -178,7 +183,7 @@ def training_examples(split: Split, settings: ExpanderTraining) -> list[WindowEx
     return chosen
 
 
-def validation_examples(split: Split, settings: ExpanderTraining) -> list[WindowExample]:
+def validation_examples(split: WorkSplit, settings: ExpanderTraining) -> list[WindowExample]:
     """Examples without markers. Under `cap_eval`, those with an abbreviation come first."""
     found = list(window_examples(split.validation, settings.layout))
     random.Random(settings.seed).shuffle(found)
@@ -187,7 +192,7 @@ def validation_examples(split: Split, settings: ExpanderTraining) -> list[Window
         raise InputError("the validation works hold no abbreviation; try another seed")
     return found[: settings.cap_eval or None]
 
-# %% ../../nbs/salamanca_abbr/neural/03_training.ipynb #c23488ef
+# %% ../../nbs/salamanca_abbr/neural/03_training.ipynb #58a3c1f7
 def span_metrics(held: Sequence[WindowExample], outputs: Sequence[str]) -> dict[str, float]:
     """Error rates of `outputs` against the targets of `held`, spelling variants aside."""
     sources, _, targets, _ = zip(*held, strict=True)
@@ -195,8 +200,10 @@ def span_metrics(held: Sequence[WindowExample], outputs: Sequence[str]) -> dict[
     for texts in zip(sources, targets, outputs, strict=True):
         printed, gold, said = (text.replace(BREAK, " ").replace(JOIN, "") for text in texts)
         words = printed.split()
-        rows = zip(words, counterparts(words, gold), counterparts(words, said), strict=True)
-        spans += [(fold(full), fold(ours)) for word, full, ours in rows if word != full]
+        rows = zip(words, align_words(words, gold), align_words(words, said), strict=True)
+        spans += [
+            (fold_spelling(full), fold_spelling(ours)) for word, full, ours in rows if word != full
+        ]
     return {
         "span_cer": _error_rate(spans),
         "span_exact_match": sum(gold == said for gold, said in spans) / max(1, len(spans)),

@@ -6,7 +6,7 @@
 __all__ = ['JOIN', 'BREAK', 'JOIN_OR_BREAK', 'Word', 'WordPart', 'restore_separators', 'spell_word', 'stream_words', 'TextWindow',
            'WindowLayout']
 
-# %% ../../nbs/salamanca_abbr/neural/00_windows.ipynb #3253663f
+# %% ../../nbs/salamanca_abbr/neural/00_windows.ipynb #235678ac
 import re
 import unicodedata
 from collections.abc import Iterator, Sequence
@@ -14,11 +14,11 @@ from dataclasses import dataclass
 from itertools import accumulate, groupby, pairwise
 from typing import NamedTuple
 
-from salamanca_abbr.batch import Batch, Flags
+from salamanca_abbr.batch import Flags, LineBatch
 from salamanca_abbr.letters import NO_MARKERS
 from salamanca_abbr.records import CLOSE, OPEN, Edit, body_end
 
-# %% ../../nbs/salamanca_abbr/neural/00_windows.ipynb #043f2f5c
+# %% ../../nbs/salamanca_abbr/neural/00_windows.ipynb #b1cc9e6d
 JOIN, BREAK, JOIN_OR_BREAK = "¬", "↵", "↬"
 _AS_DASH = str.maketrans(dict.fromkeys(JOIN + BREAK + JOIN_OR_BREAK, "-"))
 _PIECE = re.compile(rf"[{OPEN}{CLOSE}]*[^\s{OPEN}{CLOSE}]\S*")
@@ -57,7 +57,7 @@ def spell_word(parts: Sequence[str]) -> str:
     return unicodedata.normalize("NFC", JOIN.join([part.translate(_AS_DASH) for part in parts]))
 
 
-def stream_words(batch: Batch, joins: Flags) -> Iterator[list[Word]]:
+def stream_words(batch: LineBatch, joins: Flags) -> Iterator[list[Word]]:
     """The words of each stream, with the punctuation that touches them."""
     for _, members in groupby(range(len(batch.lines)), batch.stream.tolist().__getitem__):
         words: list[Word] = []
@@ -72,7 +72,7 @@ def stream_words(batch: Batch, joins: Flags) -> Iterator[list[Word]]:
             running = bool(joins[i] and pieces)
         yield words
 
-# %% ../../nbs/salamanca_abbr/neural/00_windows.ipynb #0a63eac8
+# %% ../../nbs/salamanca_abbr/neural/00_windows.ipynb #444e0491
 @dataclass(frozen=True, slots=True)
 class TextWindow:
     """Some words, what the model is shown for each, and which of them it answers for."""
@@ -126,7 +126,7 @@ class WindowLayout:
     markers: bool = False
     lang_prefix: bool = False
 
-    def windows(self, batch: Batch, joins: Flags) -> Iterator[TextWindow]:
+    def windows(self, batch: LineBatch, joins: Flags) -> Iterator[TextWindow]:
         """Windows whose cores hold each word once, except a word that no window could hold."""
         for words in stream_words(batch, joins):
             shown = [spell_word([piece.printed for piece in word]) for word in words]

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['DOUBT', 'Word', 'Case', 'Review']
 
-# %% ../../nbs/salamanca_abbr/review/cases.ipynb #a089df84
+# %% ../../nbs/salamanca_abbr/review/cases.ipynb #fe7afcae
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
@@ -14,7 +14,8 @@ from functools import lru_cache
 from itertools import chain, pairwise, starmap
 from typing import Any
 
-from salamanca_abbr.corpus_words import bare, core, rejoin, signs
+from salamanca_abbr.alignment import rejoin_words
+from salamanca_abbr.letters import clean_line, find_signs, strip_punctuation
 from salamanca_abbr.records import (
     CLOSE,
     OPEN,
@@ -31,7 +32,7 @@ from salamanca_abbr.records import (
 )
 from salamanca_abbr.review.places import book_places, counted_text, word_place
 
-# %% ../../nbs/salamanca_abbr/review/cases.ipynb #26a58fb3
+# %% ../../nbs/salamanca_abbr/review/cases.ipynb #16197580
 DOUBT = 0.02  # a line end with less probability than this is not worth a look
 Word = list[tuple[int, Edit]]
 
@@ -55,8 +56,8 @@ class Case:
 def _trimmed(word: Sequence[tuple[int, re.Match[str]]], printed: str) -> Word:
     """The pieces of `word` that hold its letters, without the punctuation round them."""
     offsets, seen = visible_offsets(printed), visible(printed)
-    first = seen.index(core(seen))
-    low, high, pieces = offsets[first], offsets[first + len(core(seen)) - 1] + 1, []
+    first = seen.index(strip_punctuation(seen))
+    low, high, pieces = offsets[first], offsets[first + len(strip_punctuation(seen)) - 1] + 1, []
     for at, found in word:
         if letters := found[0][max(low, 0) : max(high, 0)]:
             start = found.start() + max(low, 0)
@@ -73,7 +74,7 @@ def _runs(lines: Sequence[Reading]) -> Iterator[range]:
 
 @lru_cache(maxsize=1 << 17)
 def _has_sign(word: str, lang: str) -> bool:
-    return bool(set(signs(visible(word), lang)) - {"\u0328"})  # ę is a letter form
+    return bool(set(find_signs(visible(word), lang)) - {"\u0328"})  # ę is a letter form
 
 
 def _unexpanded(lines: Sequence[Reading]) -> Iterator[Word]:
@@ -87,10 +88,10 @@ def _unexpanded(lines: Sequence[Reading]) -> Iterator[Word]:
             continue
         pieces = [[((at, found),) for found in re.finditer(r"\S+", bodies[at])] for at in run]
         edits = {at: in_order(lines[at].edits + lines[at].line.settled) for at in run}
-        for word in rejoin(pieces, [True] * len(run)):
+        for word in rejoin_words(pieces, [True] * len(run)):
             printed = "".join(found[0] for _, found in word)
             edited = (
-                bare(edit.printed)
+                clean_line(edit.printed)
                 for at, found in word
                 for edit in overlapping(Edit(found.start(), found.end(), "", ""), edits[at])
             )
@@ -98,13 +99,13 @@ def _unexpanded(lines: Sequence[Reading]) -> Iterator[Word]:
             if _has_sign(printed, lang) and not any(edited):
                 yield _trimmed(word, printed)
 
-# %% ../../nbs/salamanca_abbr/review/cases.ipynb #484cde90
+# %% ../../nbs/salamanca_abbr/review/cases.ipynb #1bd7d360
 def _readings(word: Word) -> dict[str | bool | None, float]:
     edits = [edit for _, edit in word]
-    printed = bare("".join(edit.printed for edit in edits))
+    printed = clean_line("".join(edit.printed for edit in edits))
     readings: dict[str | bool | None, float] = {}
     for pieces in [edits, *zip(*(edit.alternatives for edit in edits), strict=False)]:
-        text = bare("".join(piece.expansion for piece in pieces))
+        text = clean_line("".join(piece.expansion for piece in pieces))
         readings.setdefault(None if text == printed else text, float(pieces[0].confidence))
     return readings
 
@@ -118,20 +119,23 @@ def _join_cases(
         if said or ends[index] == "last" or index + 1 not in places:
             continue
         if reading.joins_next or reading.join_probability >= DOUBT:
-            left, right = bare(line.text).split()[-1], bare(lines[index + 1].line.text).split()[0]
+            left, right = (
+                clean_line(line.text).split()[-1],
+                clean_line(lines[index + 1].line.text).split()[0],
+            )
             odds = {True: reading.join_probability, False: 1 - reading.join_probability}
             order = (bool(reading.joins_next), not reading.joins_next)
-            printed = f"{core(left) or left} {core(right) or right}"
+            printed = f"{strip_punctuation(left) or left} {strip_punctuation(right) or right}"
             yield Case(
                 place, printed, {joins: float(odds[joins]) for joins in order}, index, index + 1
             )
 
-# %% ../../nbs/salamanca_abbr/review/cases.ipynb #95eca989
+# %% ../../nbs/salamanca_abbr/review/cases.ipynb #903ce466
 def _parts(text: str, marks: list[tuple[Edit, int | str]]) -> list[object]:
     parts: list[object] = []
     done = 0
     for edit, mark in sorted(marks, key=lambda pair: pair[0].start):
-        parts += [text[done : edit.start], [bare(edit.printed), mark]]
+        parts += [text[done : edit.start], [clean_line(edit.printed), mark]]
         done = edit.end
     parts.append(text[done:])
     unmarked = {ord(OPEN): None, ord(CLOSE): None}
@@ -143,7 +147,7 @@ def _line_ends(readings: Readings) -> Iterator[str]:
         yield from ("joined" if reading.joins_next else "open" for reading in stream[:-1])
         yield "last"
 
-# %% ../../nbs/salamanca_abbr/review/cases.ipynb #bd049a9f
+# %% ../../nbs/salamanca_abbr/review/cases.ipynb #d88e9d85
 @dataclass
 class Review:
     """The lines and cases of some books."""
@@ -169,7 +173,7 @@ class Review:
         words = [(word, _readings(word)) for word in whole_words(lines)]
         words += [(word, {None: 0.0}) for word in _unexpanded(lines)]
         for word, odds in words:
-            if printed := bare("".join(edit.printed for _, edit in word)):
+            if printed := clean_line("".join(edit.printed for _, edit in word)):
                 first, last = word[0][0], word[-1][0]
                 ranges = [(counted_text(lines[at].line), e.start, e.end) for at, e in word]
                 number = self._add_case(

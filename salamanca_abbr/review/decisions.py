@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['FORMAT', 'FORMAT_VERSION', 'Decision', 'read_decisions', 'Decisions', 'decided_works']
 
-# %% ../../nbs/salamanca_abbr/review/decisions.ipynb #91fba977
+# %% ../../nbs/salamanca_abbr/review/decisions.ipynb #a7546c82
 import logging
 import re
 from bisect import insort
@@ -19,9 +19,10 @@ import orjson
 
 from _labkit.errors import input_error
 from _labkit.files import StrPath, read_text
+from salamanca_abbr.alignment import split_by_edit_distance
 from salamanca_abbr.corpus import GoldLine, Work
-from salamanca_abbr.corpus_words import bare, share_out
 from salamanca_abbr.formats.files import read_documents
+from salamanca_abbr.letters import clean_line
 from salamanca_abbr.markers import without_markers
 from salamanca_abbr.records import (
     CLOSE,
@@ -104,7 +105,7 @@ def read_decisions(path: StrPath) -> list[Decision]:
             raise input_error(path, f"decision {number} contradicts an earlier one on its place")
     return list(decisions.values())
 
-# %% ../../nbs/salamanca_abbr/review/decisions.ipynb #b0bc9d14
+# %% ../../nbs/salamanca_abbr/review/decisions.ipynb #474bf39e
 class _Rulings:
     """The decisions that hold in one book, by the index of a line."""
 
@@ -137,8 +138,8 @@ class _Rulings:
 
     def add_word(self, index: int, place: str, decision: Decision) -> bool:
         pieces = list(self._pieces(index, place))
-        printed = [bare(edit.printed) for _, edit in pieces]
-        if not all(printed) or bare("".join(printed)) != bare(decision.printed):
+        printed = [clean_line(edit.printed) for _, edit in pieces]
+        if not all(printed) or clean_line("".join(printed)) != clean_line(decision.printed):
             return False
         if marked := [
             old for at, edit in pieces for old in overlapping(edit, self._settled.get(at, ()))
@@ -150,7 +151,9 @@ class _Rulings:
             if not all(self._may_join(at, True) for at, _ in pieces[:-1]):
                 return False
             self.joins |= {at: True for at, _ in pieces[:-1]}
-            for (at, edit), share in zip(pieces, share_out(printed, decision.reading), strict=True):
+            for (at, edit), share in zip(
+                pieces, split_by_edit_distance(printed, decision.reading), strict=True
+            ):
                 expansion = edit.printed if share == visible(edit.printed) else share
                 runs_on = at != pieces[-1][0]
                 self.edits[at].append(replace(edit, expansion=expansion, continues=runs_on))
@@ -158,7 +161,7 @@ class _Rulings:
             insort(self.words[at], edit, key=SPAN)
         return True
 
-# %% ../../nbs/salamanca_abbr/review/decisions.ipynb #331bfb35
+# %% ../../nbs/salamanca_abbr/review/decisions.ipynb #898beebf
 def _with_joins(document: Document, rulings: _Rulings) -> Document:
     lines = (
         replace(line, joins_next=rulings.joins[index]) if index in rulings.joins else line
@@ -172,7 +175,7 @@ def _amend(readings: Readings, rulings: _Rulings) -> None:
     edits = defaultdict(list, {index: list(own) for index, own in rulings.edits.items()})
     for word in whole_words(flat):
         decided = (overlapping(edit, rulings.words.get(at, ())) for at, edit in word)
-        if bare(word[0][1].printed) and not any(decided):
+        if clean_line(word[0][1].printed) and not any(decided):
             for at, edit in word:
                 edits[at].append(edit)
     for index, (reading, line) in enumerate(zip(flat, rulings.lines, strict=True)):
@@ -255,14 +258,14 @@ class Decisions:
             )
         return left
 
-# %% ../../nbs/salamanca_abbr/review/decisions.ipynb #2e3144ea
+# %% ../../nbs/salamanca_abbr/review/decisions.ipynb #8149631e
 def _gold_line(rulings: _Rulings, index: int) -> GoldLine:
     line = rulings.lines[index]
     said = rulings.joins.get(index, line.joins_next)
     if said is None and has_hyphen(line.text):
         said = True
     joined = bool(said) and index in rulings.next
-    gold = GoldLine(f"line-{index + 1}", bare(line.text, joined), line.lang, joined)
+    gold = GoldLine(f"line-{index + 1}", clean_line(line.text, joined), line.lang, joined)
     gold.join_known = said is not None
     gold.edits = in_order(rulings.edits[index])
     ruled = rulings.words.get(index, ())
@@ -277,7 +280,13 @@ def decided_works(input: StrPath, decisions: StrPath, lang: str = "") -> list[Wo
     for name, document in read_documents(input, lang):
         printed = [
             [
-                Line(bare(x.text), x.lang, x.joins_next, known_as=x.known_as, known_at=x.known_at)
+                Line(
+                    clean_line(x.text),
+                    x.lang,
+                    x.joins_next,
+                    known_as=x.known_as,
+                    known_at=x.known_at,
+                )
                 for x in stream
             ]
             for stream in document

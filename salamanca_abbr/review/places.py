@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['digest', 'known_text', 'line_places', 'book_places', 'counted_text', 'word_place', 'piece_range', 'current_places']
 
-# %% ../../nbs/salamanca_abbr/review/places.ipynb #26564221
+# %% ../../nbs/salamanca_abbr/review/places.ipynb #7d379925
 import hashlib
 import unicodedata
 from bisect import bisect_left, bisect_right
@@ -14,10 +14,10 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import lru_cache
 from itertools import accumulate, pairwise
 
-from salamanca_abbr.corpus_words import bare, normalised
+from salamanca_abbr.letters import clean_line, normalise_line
 from salamanca_abbr.records import GAP, INVISIBLE, OTHER_LINE_ENDS, Line, visible_offsets
 
-# %% ../../nbs/salamanca_abbr/review/places.ipynb #8341bda5
+# %% ../../nbs/salamanca_abbr/review/places.ipynb #a45e66d6
 def digest(text: str) -> str:
     """Sixteen hexadecimal digits that stand for `text`."""
     return hashlib.blake2b(text.encode(), digest_size=8).hexdigest()
@@ -28,7 +28,7 @@ def known_text(line: Line) -> str:
     return line.text if line.known_as is None else line.known_as
 
 
-def line_places(texts: Iterable[str], form: Callable[[str], str] = bare) -> dict[int, str]:
+def line_places(texts: Iterable[str], form: Callable[[str], str] = clean_line) -> dict[int, str]:
     """The place of each line of a book that is not blank, by the line's index."""
     lines = {index: text for index, text in enumerate(map(form, texts)) if text}
     padded = ["", *lines.values(), ""]
@@ -47,10 +47,10 @@ def book_places(lines: Sequence[Line]) -> dict[int, str]:
     places = line_places(known_text(lines[at]) for at in order)
     return dict(sorted((order[rank], place) for rank, place in places.items()))
 
-# %% ../../nbs/salamanca_abbr/review/places.ipynb #4aaee2a1
+# %% ../../nbs/salamanca_abbr/review/places.ipynb #3bea3cb9
 @lru_cache(4096)
 def _width(char: str) -> int:
-    return len(unicodedata.normalize("NFD", normalised(char)))
+    return len(unicodedata.normalize("NFD", normalise_line(char)))
 
 
 @lru_cache(16)
@@ -80,7 +80,7 @@ def piece_range(text: str, counted_range: str, with_invisible: bool = False) -> 
     counts = _counts(text, with_invisible)
     return bisect_right(counts, start) - 1, min(bisect_left(counts, end), len(text))
 
-# %% ../../nbs/salamanca_abbr/review/places.ipynb #57b4594a
+# %% ../../nbs/salamanca_abbr/review/places.ipynb #e5c5da3a
 def current_places(lines: Sequence[Line], saved: Iterable[str]) -> Iterator[tuple[str, str]]:
     """Each of the `saved` places that release 0.3.0 gave to this book, with its place now."""
     texts, known = list(map(counted_text, lines)), list(map(known_text, lines))
@@ -89,7 +89,7 @@ def current_places(lines: Sequence[Line], saved: Iterable[str]) -> Iterator[tupl
         return
     groups = [range(*pair) for pair in pairwise([0, *ends, len(texts)])]
     old_texts = ["".join(texts[at] for at in group) for group in groups]
-    old = line_places(("".join(known[at] for at in group) for group in groups), normalised)
+    old = line_places(("".join(known[at] for at in group) for group in groups), normalise_line)
     new = book_places(lines)
     filled, ranks = list(old), {place: rank for rank, place in enumerate(old.values())}
 
