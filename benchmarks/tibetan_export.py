@@ -32,7 +32,7 @@ from tibetan_spans.data.database import query_rows
 from tibetan_spans.data.sources import OUTLINER_QUERY
 for row in query_rows(sys.argv[1], OUTLINER_QUERY): pass
 """
-EXPORT = "import sys; from tibetan_spans.data.export import export; export(*sys.argv[1:])"
+EXPORT = "import sys, tibetan_spans.data.export as m; m.export_records(*sys.argv[1:])"
 
 
 def texts(count: int, short: bool) -> Iterator[str]:

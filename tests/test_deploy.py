@@ -20,11 +20,11 @@ from typer.testing import CliRunner
 from _labkit.errors import UserError
 from _labkit.folders import write_manifest
 from tibetan_spans.cli import app
-from tibetan_spans.feedback.deploy import CPU, DATABASE, GPU, suited_hardware
+from tibetan_spans.feedback.deploy import CPU, DATABASE_VARIABLE, GPU, default_hardware
 from tibetan_spans.feedback.deploy import TOKEN as OWN
 from tibetan_spans.neural.model import GEMMA, T5
 from tibetan_spans.pipeline import model_folder
-from tibetan_spans.service.identity import model_version
+from tibetan_spans.service.reviews import model_version
 
 ROOT = Path(__file__).parents[1]
 TOKEN, PASSWORD, LOGIN = "hf_mocked", "lotus-Pond-108", "registry-word-9"
@@ -111,7 +111,7 @@ class Handler(BaseHTTPRequestHandler):
 @pytest.fixture(autouse=True)
 def hub(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    for name in (DATABASE, "REGISTRY_USERNAME", "REGISTRY_PASSWORD"):
+    for name in (DATABASE_VARIABLE, "REGISTRY_USERNAME", "REGISTRY_PASSWORD"):
         monkeypatch.delenv(name, raising=False)
     monkeypatch.setenv("HF_TOKEN", TOKEN)
     monkeypatch.setenv(OWN, SECRET)
@@ -132,7 +132,7 @@ def hub(tmp_path, monkeypatch):
 
 @pytest.fixture
 def secrets(monkeypatch):
-    monkeypatch.setenv(DATABASE, URL)
+    monkeypatch.setenv(DATABASE_VARIABLE, URL)
     monkeypatch.setenv("REGISTRY_USERNAME", "me")
     monkeypatch.setenv("REGISTRY_PASSWORD", LOGIN)
 
@@ -146,7 +146,7 @@ def command(line):
 def test_a_dry_run_shows_the_settings_and_asks_nothing(hub, secrets):
     plan = json.loads(command(f"{NEW} --dry-run"))
     assert plan["model_version"] == model_version() and "network.onnx" in plan["upload"]
-    assert plan["settings"]["secrets"] == {DATABASE: "***", OWN: "***"}
+    assert plan["settings"]["secrets"] == {DATABASE_VARIABLE: "***", OWN: "***"}
     assert plan["if_new"]["min_replica"] == 0
     assert hub.requests == []
 
@@ -171,7 +171,7 @@ def test_a_new_endpoint_is_authenticated_sleeps_and_is_pinned_to_a_private_uploa
             "repository": "me/model",
             "revision": f"{1:040}",
             "image": {"custom": container | {"credentials": {"username": "me", "password": LOGIN}}},
-            "secrets": {DATABASE: URL, OWN: SECRET},
+            "secrets": {DATABASE_VARIABLE: URL, OWN: SECRET},
         },
     }
 
@@ -248,17 +248,17 @@ def test_a_refusal_gives_the_servers_reason_and_no_secret(hub, secrets):
 def test_an_endpoint_that_trusts_the_gateway_is_updated_only_with_a_token(hub, monkeypatch):
     command(NEW)
     env = {"TIBETAN_SPANS_BEHIND_GATEWAY": "true", "FROM_THE_DASHBOARD": "1"}
-    hub.endpoint["model"] |= {"env": env, "secrets": {DATABASE: None}}
-    with pytest.raises(UserError, match=f"set {DATABASE} too"):
+    hub.endpoint["model"] |= {"env": env, "secrets": {DATABASE_VARIABLE: None}}
+    with pytest.raises(UserError, match=f"set {DATABASE_VARIABLE} too"):
         command("deploy spans")
     monkeypatch.delenv(OWN)
     with pytest.raises(UserError, match=f"set {OWN}"):
         command("deploy spans")
     monkeypatch.setenv(OWN, SECRET)
-    monkeypatch.setenv(DATABASE, URL)
+    monkeypatch.setenv(DATABASE_VARIABLE, URL)
     command("deploy spans")
     assert hub.sent["model"]["env"] == env | {"TIBETAN_SPANS_BEHIND_GATEWAY": "false"}
-    assert hub.sent["model"]["secrets"] == {DATABASE: URL, OWN: SECRET}
+    assert hub.sent["model"]["secrets"] == {DATABASE_VARIABLE: URL, OWN: SECRET}
 
 
 @pytest.mark.parametrize(
@@ -270,7 +270,7 @@ def test_an_endpoint_that_trusts_the_gateway_is_updated_only_with_a_token(hub, m
         (f"{NEW} --hardware large", {}, "no instance"),
         (f"{NEW} --region moon", {}, "us or eu"),
         (f"{NEW} --image me:word@registry.invalid/spans", {}, "no login"),
-        (NEW, {DATABASE: "annotations.sqlite"}, "PostgreSQL server"),
+        (NEW, {DATABASE_VARIABLE: "annotations.sqlite"}, "PostgreSQL server"),
         (NEW, {"REGISTRY_PASSWORD": LOGIN}, "needs both"),
         (NEW, {OWN: ""}, "any Hugging Face account"),
         (NEW, {OWN: "short"}, "at least 16"),
@@ -313,9 +313,9 @@ def test_an_endpoint_that_an_update_would_harm_is_left_alone(hub, kind, image, c
 def test_large_models_and_adapters_of_hub_models_get_a_gpu(hub):
     write_manifest("large", T5, 1)
     with open("large/model.safetensors", "wb") as weights:
-        assert suited_hardware(Path("large")) == CPU
+        assert default_hardware(Path("large")) == CPU
         weights.truncate(600_000_000)
-        assert suited_hardware(Path("large")) == GPU
+        assert default_hardware(Path("large")) == GPU
         weights.truncate(0)
 
     write_manifest("adapter", GEMMA, 1, base="owner/language-model")

@@ -19,13 +19,12 @@ from _labkit.errors import UserError
 from tibetan_spans import Extractor
 from tibetan_spans.cli import app
 from tibetan_spans.data.split import split_records
-from tibetan_spans.feedback.dashboard import dashboard_page, tally
-from tibetan_spans.feedback.merge import merge, resembling
-from tibetan_spans.feedback.outliner import match_segments, outliner_review
+from tibetan_spans.feedback.corrections import flag_test_duplicates, merge_corrections
+from tibetan_spans.feedback.dashboard import count_decisions, render_dashboard
+from tibetan_spans.feedback.outliner import import_segments, outliner_review
 from tibetan_spans.pipeline import model_folder
 from tibetan_spans.records import Prediction, Record, Span, read_records, write_records
-from tibetan_spans.service.identity import model_version
-from tibetan_spans.service.reviews import Logged, Review
+from tibetan_spans.service.reviews import LoggedPrediction, SpanReview, model_version
 from tibetan_spans.service.store import open_store
 
 from .postgres_server import OUTLINER_TABLES, PASSWORD, programs, running_server
@@ -34,7 +33,7 @@ ROOT = Path(__file__).parents[1]
 PARTS = split_records(read_records(ROOT / "data/samples/tibetan/records.jsonl"))
 TEXT = (ROOT / "data/samples/tibetan/text.txt").read_text("utf-8").strip()
 BODY = (ROOT / "data/samples/tibetan/plain.txt").read_text("utf-8")
-LOGGED = Logged(TEXT, "v1", tuple(Extractor.load().predict(TEXT)))
+LOGGED = LoggedPrediction(TEXT, "v1", tuple(Extractor.load().predict(TEXT)))
 TITLE, _, AUTHOR, *_ = (Span(one.label, one.start, one.end) for one in LOGGED.predictions)
 
 
@@ -58,10 +57,10 @@ def command(line):
 def test_each_annotators_last_review_is_a_training_record(store):
     odd = '=1+1 "<script>\u2028\x00\r\n' + TEXT
     for review in (
-        Review(TEXT, (AUTHOR,), "a"),
-        Review(TEXT, (TITLE, AUTHOR), "a"),
-        Review(TEXT, (), "b", complete={"AUTHOR": True}),
-        Review(odd, (), "a"),
+        SpanReview(TEXT, (AUTHOR,), "a"),
+        SpanReview(TEXT, (TITLE, AUTHOR), "a"),
+        SpanReview(TEXT, (), "b", complete={"AUTHOR": True}),
+        SpanReview(odd, (), "a"),
     ):
         store.save_review(review)
     assert "3 corrections, 3 new" in command("corrections --output out.jsonl")
@@ -132,7 +131,7 @@ def test_outliners_finished_segments_become_reviews_once(monkeypatch):
 
 def test_an_overruled_import_is_replaced_even_after_the_log_has_expired(store):
     def imported(spans, **complete):
-        match_segments(store, [Record("s", TEXT, spans, complete=complete)])
+        import_segments(store, [Record("s", TEXT, spans, complete=complete)])
         (review,) = store.reviews()
         return review.spans, review.complete["AUTHOR"], review.model_version
 
@@ -155,9 +154,9 @@ def test_the_dashboard_gives_each_share_by_label_and_version(store):
     longer = replace(TITLE, end=TITLE.end + 4)
     shown = (LOGGED.predictions[0],)
     for number, spans in enumerate([(TITLE,), (TITLE,), (longer,), (AUTHOR,)]):
-        store.save_review(Review(TEXT, spans, f"annotator-{number}", shown, "v1"))
-    store.save_review(Review(TEXT, (TITLE,), "annotator-4", shown, "v2"))
-    store.save_review(Review(TEXT, (TITLE,), "annotator-5"))
+        store.save_review(SpanReview(TEXT, spans, f"annotator-{number}", shown, "v1"))
+    store.save_review(SpanReview(TEXT, (TITLE,), "annotator-4", shown, "v2"))
+    store.save_review(SpanReview(TEXT, (TITLE,), "annotator-5"))
     command("dashboard")
     page = Path("dashboard.html").read_text("utf-8")
     rows = [re.sub("<.*?>", " ", row).split() for row in re.findall("<tr><td>.*", page)]
@@ -173,8 +172,8 @@ def test_the_dashboard_gives_each_share_by_label_and_version(store):
 @given(st.lists(st.integers(0, 2000), min_size=1, max_size=20))
 def test_every_decision_is_in_one_bar(days):
     shown, start = (Prediction("TITLE", 0, 1, 1, "ཀ", True),), datetime(2027, 1, 1, tzinfo=UTC)
-    reviews = [Review("ཀ", (), "a", shown, "v1", time=start + timedelta(day)) for day in days]
-    bars = re.findall(r"(\d+) deleted, ", dashboard_page(tally(reviews)))
+    reviews = [SpanReview("ཀ", (), "a", shown, "v1", time=start + timedelta(day)) for day in days]
+    bars = re.findall(r"(\d+) deleted, ", render_dashboard(count_decisions(reviews)))
     assert sum(map(int, bars)) == len(days) and len(bars) <= 31
 
 
@@ -189,10 +188,12 @@ def test_what_resembles_a_test_text_never_reaches_training():
         test.text[-900:],
     ]
     corrections = [Record(f"c{number}", text) for number, text in enumerate(texts)]
-    merged = merge({"train": [Record("other", TEXT[:300])]}, corrections, [test])
+    merged = merge_corrections({"train": [Record("other", TEXT[:300])]}, corrections, [test])
     assert [record.id for record in merged.kept_out] == [record.id for record in corrections]
     assert [record.id for record in merged.train] == ["other"]
-    assert resembling([Record("kin", TEXT, group="g")], [replace(test, group="g")]) == [True]
+    assert flag_test_duplicates([Record("kin", TEXT, group="g")], [replace(test, group="g")]) == [
+        True
+    ]
 
 
 @pytest.fixture

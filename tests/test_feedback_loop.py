@@ -16,7 +16,7 @@ from _labkit.reports import report_page
 from tibetan_spans.data.split import split_records
 from tibetan_spans.pipeline import model_folder
 from tibetan_spans.records import read_records, record_row, write_records
-from tibetan_spans.service.identity import model_version
+from tibetan_spans.service.reviews import model_version
 
 from .service_process import serving
 

@@ -110,10 +110,10 @@ with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as server:
 """,
     "database": """
 import psycopg, pyarrow as pa, pyarrow.parquet as pq
-from tibetan_spans.data.export import export
+from tibetan_spans.data.export import export_records
 notes = '{"segments": [{"segment_id": "s", "span_start": 0, "span_end": 1, "annotations": []}]}'
 pq.write_table(pa.table({"doc_id": ["a"], "text": ["ཀ"], "annotations_json": [notes]}), "a.parquet")
-assert not export("a.parquet", "a.jsonl").rejects
+assert not export_records("a.parquet", "a.jsonl").rejects
 """,
     "latin-small": latin(
         "index -i data/samples/latin/corpus/latin_sample.jsonl -o index",

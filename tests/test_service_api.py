@@ -21,11 +21,10 @@ from opentelemetry import trace
 from _labkit.errors import InputError
 from tibetan_spans import Extractor
 from tibetan_spans.pipeline import model_folder
-from tibetan_spans.service import core, guard, keeper, worker
+from tibetan_spans.service import core, middleware
 from tibetan_spans.service.app import create_app
-from tibetan_spans.service.identity import model_version, text_hash
-from tibetan_spans.service.reviews import Logged, now
-from tibetan_spans.service.settings import Settings
+from tibetan_spans.service.core import ServiceSettings
+from tibetan_spans.service.reviews import LoggedPrediction, model_version, text_hash, utc_now
 from tibetan_spans.service.store import open_store
 
 TEXT = (Path(__file__).parents[1] / "data/samples/tibetan/text.txt").read_text("utf-8")
@@ -43,11 +42,11 @@ def database(tmp_path):
 
 @pytest.fixture
 def start(database, monkeypatch):
-    monkeypatch.setattr(keeper, "_ROUND", 0.02)
+    monkeypatch.setattr(core, "_ROUND", 0.02)
     with ExitStack() as stack:
 
         def start(peer="127.0.0.1", **settings):
-            app = create_app(Settings(**{"database_url": database} | settings))
+            app = create_app(ServiceSettings(**{"database_url": database} | settings))
             client = TestClient(app, "http://localhost:8000", client=(peer, 50000))
             return stack.enter_context(client)
 
@@ -310,7 +309,7 @@ def test_with_its_files_deleted_a_server_accepts_no_save(client, tmp_path):
     assert status == 503 and "deleted" in cause and not list(tmp_path.iterdir())
 
 
-@pytest.mark.parametrize(("senders", "size"), [(200, 1), (600, 1), (4, guard.LARGEST_BODY)])
+@pytest.mark.parametrize(("senders", "size"), [(200, 1), (600, 1), (4, middleware.MAX_BODY_BYTES)])
 def test_slow_uploads_lock_no_save_out(client, senders, size):
     async def save_among_them():
         sent, done = asyncio.Semaphore(0), asyncio.Event()
@@ -342,7 +341,10 @@ def test_an_exporter_that_is_set_up_for_the_process_gets_nothing(start, monkeypa
 
 def test_the_log_keeps_its_retention(start, database):
     with closing(open_store(database)) as store:
-        aged = [Logged(str(days), "v", (), time=now() - timedelta(days)) for days in (89, 91)]
+        aged = [
+            LoggedPrediction(str(days), "v", (), time=utc_now() - timedelta(days))
+            for days in (89, 91)
+        ]
         store.log_predictions(aged)
         start(retention_days=0)  # another server's entries keep their own retention
         eventually(lambda: not store.find_prediction(text_hash("91")))
@@ -353,8 +355,8 @@ def test_the_log_keeps_its_retention(start, database):
 
 
 def test_a_log_that_is_behind_sheds_load_and_loses_nothing(start, monkeypatch):
-    monkeypatch.setattr(keeper, "_ROUND", 600)
-    monkeypatch.setattr(keeper, "_ROOM", 1)
+    monkeypatch.setattr(core, "_ROUND", 600)
+    monkeypatch.setattr(core, "_ROOM", 1)
     client = start()
     results = client.post("/predict", json={"texts": ["ཀ", TEXT]}).json()["results"]
     assert client.post("/predict", json={"text": TEXT}).status_code == 503
@@ -377,7 +379,7 @@ class SlowModel:
 
 
 @pytest.mark.parametrize(
-    ("module", "limit", "value"), [(worker, "LONGEST_WAIT", 0), (guard, "MOST_REQUESTS", 1)]
+    ("module", "limit", "value"), [(core, "MAX_WAIT_SECONDS", 0), (middleware, "MAX_REQUESTS", 1)]
 )
 def test_a_slow_model_sheds_load_and_never_blocks_health(start, monkeypatch, module, limit, value):
     model = SlowModel()

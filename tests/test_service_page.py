@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 from playwright.sync_api import expect
 
-from tibetan_spans.service.identity import text_hash
+from tibetan_spans.service.reviews import text_hash
 from tibetan_spans.syllables import split_syllables
 
 from .service_process import serving

@@ -14,8 +14,8 @@ from pathlib import Path
 import httpx2
 import pytest
 
-from tibetan_spans.service.guard import LARGEST_BODY
-from tibetan_spans.service.identity import text_hash
+from tibetan_spans.service.middleware import MAX_BODY_BYTES
+from tibetan_spans.service.reviews import text_hash
 from tibetan_spans.service.store import open_store
 
 from .postgres_server import PASSWORD, programs, running_server
@@ -108,10 +108,10 @@ def test_a_port_in_use_is_one_line(tmp_path):
 def test_a_large_body_is_refused_before_it_is_read(url):
     headers = {"Authorization": "Bearer lotus", "Content-Type": "application/json"}
     with closing(http.client.HTTPConnection(url.removeprefix("http://"), timeout=20)) as bare:
-        bare.request("POST", "/predict", headers=headers | {"Content-Length": LARGEST_BODY + 1})
+        bare.request("POST", "/predict", headers=headers | {"Content-Length": MAX_BODY_BYTES + 1})
         assert bare.getresponse().status == 413
     with connect(url) as client:
-        chunks = iter([b" " * (LARGEST_BODY // 10)] * 11)
+        chunks = iter([b" " * (MAX_BODY_BYTES // 10)] * 11)
         assert client.post("/predict", content=chunks, headers=headers).status_code == 413
 
 

@@ -17,17 +17,29 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tibetan_spans.records import LABELS, Prediction, Span
-from tibetan_spans.service.database import DatabaseError, ForeignDatabase
-from tibetan_spans.service.identity import text_hash
-from tibetan_spans.service.reviews import Logged, Review, difference, now
+from tibetan_spans.service.database import (
+    METADATA,
+    PREDICTIONS,
+    REVIEWS,
+    TEXTS,
+    VERSION_TABLE,
+    DatabaseError,
+    ForeignDatabaseError,
+)
+from tibetan_spans.service.reviews import (
+    LoggedPrediction,
+    SpanReview,
+    find_changes,
+    text_hash,
+    utc_now,
+)
 from tibetan_spans.service.store import open_store
-from tibetan_spans.service.tables import METADATA, PREDICTIONS, REVIEWS, TEXTS, VERSION_TABLE
 
 from .postgres_server import PASSWORD, programs, running_server
 
 TEXT = "ཟླ་འོད་ཕྲེང་བ། 📖\x00'); DROP TABLE spans_reviews; --\r\n"
 SUGGESTED = (Prediction("TITLE", 0, 6, 0.8, TEXT[:6], True),)
-REVIEW = Review(TEXT, (Span("TITLE", 0, 13),), "O'Brien %s", SUGGESTED, "v1", "p1")
+REVIEW = SpanReview(TEXT, (Span("TITLE", 0, 13),), "O'Brien %s", SUGGESTED, "v1", "p1")
 
 
 @pytest.fixture(scope="module")
@@ -65,7 +77,7 @@ def test_migrations_arrive_at_the_tables(store):
 def test_a_review_comes_back_whole_and_is_stored_once(store, address):
     saved, new = store.save_review(REVIEW)
     assert new and saved == replace(REVIEW, id=saved.id)
-    assert store.save_review(replace(REVIEW, time=now())) == (saved, False)
+    assert store.save_review(replace(REVIEW, time=utc_now())) == (saved, False)
     assert list((other := open_store(address)).reviews()) == [saved]
     with other.transaction() as connection:
         (changes,) = connection.scalars(sa.select(REVIEWS.c.changes))
@@ -89,9 +101,12 @@ def test_saves_that_race_are_each_stored_once(store):
 
 
 def test_the_log_is_found_by_hash_and_forgotten_in_time(store):
-    old = now() - timedelta(days=100)
-    entries = [Logged(text, "v1", SUGGESTED, time=old) for text in (TEXT, "listed", "gone", "new")]
-    store.log_predictions([*entries, newest := Logged("new", "v2", ())])
+    old = utc_now() - timedelta(days=100)
+    entries = [
+        LoggedPrediction(text, "v1", SUGGESTED, time=old)
+        for text in (TEXT, "listed", "gone", "new")
+    ]
+    store.log_predictions([*entries, newest := LoggedPrediction("new", "v2", ())])
     store.log_predictions([newest])
     assert store.find_prediction(text_hash("new")) == newest
     assert store.find_prediction(text_hash("new"), entries[-1].id) == entries[-1]
@@ -121,7 +136,7 @@ def test_a_log_from_before_expiry_dates_is_migrated_and_outlasts_a_short_retenti
             key = text_hash(str(age))
             connection.execute(sa.insert(TEXTS), {"hash": key, "content": str(age).encode()})
             row = {"id": str(age), "text_hash": key, "model_version": "v1", "predictions": []}
-            connection.execute(sa.insert(PREDICTIONS), row | {"time": now() - timedelta(age)})
+            connection.execute(sa.insert(PREDICTIONS), row | {"time": utc_now() - timedelta(age)})
     assert [kept(0), kept(365), kept(1)] == [ages, [10, 100], [10]]
 
 
@@ -149,7 +164,7 @@ def test_another_programs_file_is_refused_and_left_as_it_is(tmp_path, create, sq
     else:
         path.write_text("a letter")
     before = path.read_bytes(), path.stat().st_mode
-    with pytest.raises(ForeignDatabase, match="library.sqlite: is not a database that"):
+    with pytest.raises(ForeignDatabaseError, match="library.sqlite: is not a database that"):
         open_store(str(path), create)
     assert (path.read_bytes(), path.stat().st_mode) == before and [*tmp_path.iterdir()] == [path]
 
@@ -157,7 +172,7 @@ def test_another_programs_file_is_refused_and_left_as_it_is(tmp_path, create, sq
 def test_only_a_server_makes_the_tables(store, address):
     if store.files:
         store.files.file.touch()
-    with pytest.raises(ForeignDatabase), closing(open_store(address, create=False)) as reader:
+    with pytest.raises(ForeignDatabaseError), closing(open_store(address, create=False)) as reader:
         reader.thresholds()
     assert sa.inspect(store.engine).get_table_names() == []
 
@@ -202,7 +217,7 @@ spans = st.builds(
 
 @given(st.lists(spans, unique=True), st.lists(spans, unique=True))
 def test_every_span_is_in_exactly_one_change(shown, final):
-    changes = difference([Prediction(s.label, s.start, s.end, 1, "", True) for s in shown], final)
+    changes = find_changes([Prediction(s.label, s.start, s.end, 1, "", True) for s in shown], final)
     for side, expected in (("before", shown), ("after", final)):
         found = [span for change in changes if (span := getattr(change, side))]
         assert len(found) == len(expected) and set(found) == set(expected)

@@ -14,9 +14,9 @@ from hypothesis import strategies as st
 
 from _labkit.errors import InputError
 from _labkit.files import read_jsonl, write_jsonl
-from tibetan_spans.data.export import export
-from tibetan_spans.data.groups import with_groups
-from tibetan_spans.data.sources import database_record, source_files
+from tibetan_spans.data.export import export_records
+from tibetan_spans.data.sources import annotation_files, database_record
+from tibetan_spans.data.split import assign_groups
 from tibetan_spans.records import Record, Span, read_records
 
 SAMPLES = Path(__file__).parents[1] / "data/samples/tibetan/records.jsonl"
@@ -27,13 +27,13 @@ ROW = {"id": "moon", "text": TEXT, "spans": [TITLE]}
 
 def exported(folder, rows, **options):
     write_jsonl(folder / "in.jsonl", rows)
-    result = export(folder / "in.jsonl", folder / "out.jsonl", **options)
+    result = export_records(folder / "in.jsonl", folder / "out.jsonl", **options)
     return read_records(folder / "out.jsonl"), result.rejects
 
 
 def test_an_export_loses_nothing_and_exports_to_itself(tmp_path):
-    export(SAMPLES, tmp_path / "a.jsonl", keep_groups=True)
-    export(tmp_path / "a.jsonl", tmp_path / "new/b.jsonl", keep_groups=True)
+    export_records(SAMPLES, tmp_path / "a.jsonl", keep_groups=True)
+    export_records(tmp_path / "a.jsonl", tmp_path / "new/b.jsonl", keep_groups=True)
     assert read_records(tmp_path / "a.jsonl") == read_records(SAMPLES)
     assert (tmp_path / "a.jsonl").read_bytes() == (tmp_path / "new/b.jsonl").read_bytes()
 
@@ -41,7 +41,7 @@ def test_an_export_loses_nothing_and_exports_to_itself(tmp_path):
 def test_a_file_as_windows_saves_it_reads_the_same(tmp_path):
     saved = b"\xef\xbb\xbf" + SAMPLES.read_bytes().replace(b"\n", b"\r\n\r\n")
     (tmp_path / "in.jsonl").write_bytes(saved.replace(b'"label": "TITLE"', b'"label": "title"'))
-    export(tmp_path / "in.jsonl", tmp_path / "out.jsonl", keep_groups=True)
+    export_records(tmp_path / "in.jsonl", tmp_path / "out.jsonl", keep_groups=True)
     assert read_records(tmp_path / "out.jsonl") == read_records(SAMPLES)
 
 
@@ -91,7 +91,7 @@ def test_bad_input_stops_the_export_and_keeps_the_old_output(tmp_path, line, cau
     (tmp_path / "in.jsonl").write_bytes(json.dumps(ROW).encode() + b"\n" + line)
     (tmp_path / "out.jsonl").write_text("old")
     with pytest.raises(InputError, match=cause):
-        export(tmp_path / "in.jsonl", tmp_path / "out.jsonl")
+        export_records(tmp_path / "in.jsonl", tmp_path / "out.jsonl")
     assert (tmp_path / "out.jsonl").read_text() == "old"
     assert {path.name for path in tmp_path.iterdir()} == {"in.jsonl", "out.jsonl"}
 
@@ -101,9 +101,9 @@ def test_no_record_is_an_error_and_the_input_is_never_overwritten(tmp_path):
         exported(tmp_path, [ROW | {"text": "ཀ"}])
     assert not (tmp_path / "out.jsonl").exists()
     with pytest.raises(InputError, match="the output is the input"):
-        export(tmp_path / "in.jsonl", tmp_path / "in.jsonl")
+        export_records(tmp_path / "in.jsonl", tmp_path / "in.jsonl")
     with pytest.raises(InputError, match="must be a file"):
-        export(tmp_path / "in.jsonl", tmp_path)
+        export_records(tmp_path / "in.jsonl", tmp_path)
 
 
 @pytest.mark.parametrize("source", ["hub", "hub/data/train.parquet", "hub.jsonl"])
@@ -124,7 +124,7 @@ def test_the_hub_layout(tmp_path, source):
         pyarrow.Table.from_pylist(rows), tmp_path / "hub/data/train.parquet"
     )
     write_jsonl(tmp_path / "hub.jsonl", rows)
-    result = export(tmp_path / source, tmp_path / "out.jsonl")
+    result = export_records(tmp_path / source, tmp_path / "out.jsonl")
     front, moon, retitled = read_records(tmp_path / "out.jsonl")
     assert (moon.text, moon.spans) == (TEXT, (Span("AUTHOR", 24, 31),))
     assert moon.complete == {"TITLE": True, "AUTHOR": True, "TRANSLATOR": False}
@@ -136,7 +136,7 @@ def test_the_hub_layout(tmp_path, source):
 def test_a_broken_parquet_file_is_named(tmp_path):
     (tmp_path / "a.parquet").write_text("not Parquet")
     with pytest.raises(InputError, match="a.parquet: cannot be read as Parquet"):
-        export(tmp_path, tmp_path / "out.jsonl")
+        export_records(tmp_path, tmp_path / "out.jsonl")
 
 
 @given(st.text(), st.text(), st.text(min_size=1), st.text(), st.text())
@@ -190,14 +190,14 @@ def test_printings_of_a_text_share_a_group_and_other_texts_do_not(length):
         printings = ["་".join(syllables), "༄༅། " + "༌".join(misread)]
         printings.append(unicodedata.normalize("NFD", printings[0]))
         records += [Record(f"{seed}.{n}", text) for n, text in enumerate(printings)]
-    grouped = with_groups(records)
+    grouped = assign_groups(records)
     assert [record.group for record in grouped] == [r.id[:-1] + "0" for r in records]
-    assert with_groups(records[::-1]) == grouped[::-1]
+    assert assign_groups(records[::-1]) == grouped[::-1]
 
 
 def test_texts_without_tibetan_are_like_their_copies_only():
     records = [Record(str(n), text) for n, text in enumerate(["", "one", "two", "one"])]
-    assert [record.group for record in with_groups(records)] == ["0", "1", "2", "1"]
+    assert [record.group for record in assign_groups(records)] == ["0", "1", "2", "1"]
 
 
 def test_groups_of_two_exports_merge_unless_they_are_kept(tmp_path):
@@ -212,4 +212,4 @@ def test_groups_of_two_exports_merge_unless_they_are_kept(tmp_path):
 def test_a_folder_stands_for_its_parquet_files_in_any_letter_case(tmp_path):
     for name in ("a.parquet", "B.PARQUET", "README.md"):
         (tmp_path / name).touch()
-    assert {file.name for file in source_files(str(tmp_path))} == {"a.parquet", "B.PARQUET"}
+    assert {file.name for file in annotation_files(str(tmp_path))} == {"a.parquet", "B.PARQUET"}

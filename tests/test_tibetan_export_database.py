@@ -11,7 +11,7 @@ import psycopg
 import pytest
 
 from _labkit.errors import InputError
-from tibetan_spans.data.export import export
+from tibetan_spans.data.export import export_records
 from tibetan_spans.records import Span, read_records
 
 from .postgres_server import OUTLINER_TABLES, PASSWORD, free_port, programs, running_server
@@ -66,7 +66,7 @@ def url():
 
 
 def test_outliner_tables(url, tmp_path):
-    result = export(url, tmp_path / "out.jsonl")
+    result = export_records(url, tmp_path / "out.jsonl")
     records = {record.id: record for record in read_records(tmp_path / "out.jsonl")}
     assert {name: (r.spans, *r.complete.values()) for name, r in records.items()} == {
         "whole": ((TITLE, AUTHOR), True, True, False),
@@ -101,7 +101,9 @@ def test_outliner_tables(url, tmp_path):
 def test_a_query_brings_translators(url, tmp_path, translators):
     query = f"""SELECT s.*, d.content, {translators} FROM outliner_segments s
         JOIN outliner_documents d ON d.id = document_id WHERE s.id LIKE 'w%';"""
-    export(url.replace("postgresql:", "postgresql+psycopg2:"), tmp_path / "out.jsonl", query)
+    export_records(
+        url.replace("postgresql:", "postgresql+psycopg2:"), tmp_path / "out.jsonl", query
+    )
     records = read_records(tmp_path / "out.jsonl")
     assert [record.spans for record in records] == [(TITLE, AUTHOR, TRANSLATOR)] * 2
     assert all(all(record.complete.values()) for record in records)
@@ -109,7 +111,7 @@ def test_a_query_brings_translators(url, tmp_path, translators):
 
 def test_a_query_without_span_start_counts_from_the_text(url, tmp_path):
     columns = f"'{TEXT}' AS text, 0 AS title_span_start, 13 AS title_span_end, 'shelf' AS source"
-    export(url, tmp_path / "out.jsonl", f"SELECT gen_random_uuid() AS id, {columns}")
+    export_records(url, tmp_path / "out.jsonl", f"SELECT gen_random_uuid() AS id, {columns}")
     [record] = read_records(tmp_path / "out.jsonl")
     assert (record.spans, record.source) == ((TITLE,), "shelf")
     assert record.complete == {"TITLE": True, "AUTHOR": False, "TRANSLATOR": False}
@@ -131,7 +133,7 @@ def test_a_query_without_span_start_counts_from_the_text(url, tmp_path):
 )
 def test_a_bad_query_changes_and_writes_nothing(url, tmp_path, query, cause):
     with pytest.raises(InputError, match=cause):
-        export(url, tmp_path / "out.jsonl", query)
+        export_records(url, tmp_path / "out.jsonl", query)
     assert not list(tmp_path.iterdir())
     with psycopg.connect(url) as database:
         assert len(database.execute("SELECT id FROM outliner_segments").fetchall()) == len(SEGMENTS)

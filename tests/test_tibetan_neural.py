@@ -31,7 +31,7 @@ from tibetan_spans.neural.settings import EncoderTraining, GemmaTraining, Genera
 from tibetan_spans.pipeline import model_folder
 from tibetan_spans.records import LABELS, Span
 from tibetan_spans.selection import Selection, examine
-from tibetan_spans.service.identity import model_version
+from tibetan_spans.service.reviews import model_version
 from tibetan_spans.windows import windows
 
 ROOT = repository()

@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tibetan_spans.data import statistics
-from tibetan_spans.data.split import SHARES, split_records, stratum, write_split
+from tibetan_spans.data.split import SPLIT_SHARES, split_records, stratum, write_split
 from tibetan_spans.records import LABELS, Record, Span, read_records
 
 SAMPLES = read_records(Path(__file__).parents[1] / "data/samples/tibetan/records.jsonl")
@@ -39,8 +39,10 @@ def test_every_stratum_is_split_80_10_10():
     totals = Counter(map(stratum, records))
     for name, part in split_records(records).items():
         counts = Counter(map(stratum, part))
-        assert len(part) == SHARES[name] * 3000
-        assert all(abs(counts[key] - SHARES[name] * total) < 2 for key, total in totals.items())
+        assert len(part) == SPLIT_SHARES[name] * 3000
+        assert all(
+            abs(counts[key] - SPLIT_SHARES[name] * total) < 2 for key, total in totals.items()
+        )
 
 
 def test_near_duplicates_reach_every_part_in_proportion():
@@ -63,7 +65,7 @@ def test_records_without_a_group_are_kept_with_their_copies():
 def test_the_three_files_read_back(tmp_path):
     parts = split_records(SAMPLES)
     write_split(tmp_path, parts)
-    assert {name: read_records(tmp_path / f"{name}.jsonl") for name in SHARES} == parts
+    assert {name: read_records(tmp_path / f"{name}.jsonl") for name in SPLIT_SHARES} == parts
 
 
 def test_the_round_trip_counts_every_span_and_notices_faulty_tags(monkeypatch):

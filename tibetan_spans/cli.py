@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['app', 'Thresholds', 'parse_thresholds', 'predict', 'export', 'evaluate', 'serve', 'main']
 
-# %% ../nbs/tibetan_spans/08_cli.ipynb #68bf626e
+# %% ../nbs/tibetan_spans/08_cli.ipynb #4eefcc03
 import sys
 from pathlib import Path
 from typing import Annotated
@@ -15,7 +15,7 @@ import typer
 from _labkit.commands import new_app, run_command
 from _labkit.errors import InputError, require
 from _labkit.files import check_outputs, read_text, write_json, write_jsonl
-from tibetan_spans.data.database import no_database, no_password
+from tibetan_spans.data.database import reject_database_url, reject_password
 from tibetan_spans.feedback import cli as feedback
 from tibetan_spans.feedback.cli import Model
 from tibetan_spans.records import LABELS, parse_label, read_records
@@ -46,7 +46,7 @@ def parse_thresholds(settings: list[str] | None) -> dict[str, float]:
         thresholds |= dict.fromkeys([parse_label(label)] if label else LABELS, value)
     return thresholds
 
-# %% ../nbs/tibetan_spans/08_cli.ipynb #cdbb6fa7
+# %% ../nbs/tibetan_spans/08_cli.ipynb #82812cd9
 @app.command()
 def predict(
     input: Annotated[
@@ -54,7 +54,7 @@ def predict(
         typer.Option(
             "--input",
             "-i",
-            callback=no_database,
+            callback=reject_database_url,
             help="A .txt file, a folder, or JSONL with id and text.",
         ),
     ],
@@ -75,7 +75,7 @@ def predict(
 
     Extractor.load(model, parse_thresholds(threshold)).process(input, output)
 
-# %% ../nbs/tibetan_spans/08_cli.ipynb #2ac401d1
+# %% ../nbs/tibetan_spans/08_cli.ipynb #6323a31d
 @app.command(context_settings={"allow_extra_args": True})
 def export(
     context: typer.Context,
@@ -84,7 +84,7 @@ def export(
         typer.Option(
             "--input",
             "-i",
-            callback=no_password,
+            callback=reject_password,
             help="A PostgreSQL URL, JSONL, or the Hub's Parquet files.",
         ),
     ],
@@ -108,20 +108,22 @@ def export(
       tibetan-spans export --input postgresql://reader@localhost/outliner --output records.jsonl
       tibetan-spans export --input tibetan-metadata-extracted/ --output records.jsonl
     """
-    from tibetan_spans.data.export import export
+    from tibetan_spans.data.export import export_records
 
     if context.args:
         raise InputError("export takes options only; put a value that has spaces in quotes")
     files = [query] if query and query.lower().endswith(".sql") else []
     query = read_text(files[0]) if files else query
-    print(export(input, output, query, keep_groups, files), file=sys.stderr)
+    print(export_records(input, output, query, keep_groups, files), file=sys.stderr)
 
-# %% ../nbs/tibetan_spans/08_cli.ipynb #35969e9f
+# %% ../nbs/tibetan_spans/08_cli.ipynb #917e9754
 @app.command()
 def evaluate(
     gold: Annotated[
         Path,
-        typer.Option("--gold", "--input", "-i", callback=no_database, help="Annotated records."),
+        typer.Option(
+            "--gold", "--input", "-i", callback=reject_database_url, help="Annotated records."
+        ),
     ],
     predictions: Annotated[
         Path | None, typer.Option(help="Any model's JSONL of id and spans. Default: run the model.")
@@ -173,7 +175,7 @@ def evaluate(
         write_jsonl(errors, error_rows(classify(records, found)))
     print(text_report(evaluation))
 
-# %% ../nbs/tibetan_spans/08_cli.ipynb #22ee4290
+# %% ../nbs/tibetan_spans/08_cli.ipynb #454a37a9
 @app.command()
 def serve(
     host: Annotated[
@@ -186,7 +188,7 @@ def serve(
         typer.Option(
             "--database-url",
             "--database",
-            callback=no_password,
+            callback=reject_password,
             help="A PostgreSQL URL or a SQLite file. Default: annotations.sqlite.",
         ),
     ] = None,
@@ -220,10 +222,10 @@ def serve(
     """
     options = dict(locals())
     require("service", "fastapi", "uvicorn", "sqlalchemy", "alembic", "prometheus_client")
-    from tibetan_spans.service.app import serve
-    from tibetan_spans.service.settings import Settings
+    from tibetan_spans.service.app import run_server
+    from tibetan_spans.service.core import ServiceSettings
 
-    serve(Settings.from_env(**options))
+    run_server(ServiceSettings.from_env(**options))
 
 # %% ../nbs/tibetan_spans/08_cli.ipynb #a7ca5326
 app.add_typer(feedback.app)

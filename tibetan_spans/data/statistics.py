@@ -6,7 +6,7 @@
 __all__ = ['FATES', 'label_table', 'span_lengths', 'length_table', 'window_coverage', 'round_trip', 'split_table',
            'balance_table', 'leaks', 'plot_labels', 'plot_lengths', 'plot_coverage']
 
-# %% ../../nbs/tibetan_spans/data/statistics.ipynb #286448de
+# %% ../../nbs/tibetan_spans/data/statistics.ipynb #c5237037
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING
@@ -15,8 +15,7 @@ import numpy as np
 
 from _labkit.files import Row
 from tibetan_spans.bio import decode, encode
-from tibetan_spans.data.groups import with_groups
-from tibetan_spans.data.split import Stratum, stratum
+from tibetan_spans.data.split import Stratum, assign_groups, stratum
 from tibetan_spans.records import LABELS, Record, Span
 from tibetan_spans.syllables import split_syllables
 from tibetan_spans.windows import WINDOW_SIZE, Window, windows
@@ -118,7 +117,7 @@ def round_trip(records: Sequence[Record], size: int = WINDOW_SIZE) -> list[Row]:
     counts = Counter((span.label, fate) for r in records for span, fate in _fates(r, size))
     return [{"label": label} | {fate: counts[label, fate] for fate in FATES} for label in LABELS]
 
-# %% ../../nbs/tibetan_spans/data/statistics.ipynb #39b3edb6
+# %% ../../nbs/tibetan_spans/data/statistics.ipynb #95c12a31
 def split_table(parts: Mapping[str, Sequence[Record]]) -> list[Row]:
     """The texts and spans of each part."""
     return [{"part": name} | _label_counts(part) for name, part in parts.items()]
@@ -138,7 +137,7 @@ def balance_table(parts: Mapping[str, Sequence[Record]]) -> list[Row]:
 
 def leaks(parts: Mapping[str, Sequence[Record]]) -> dict[str, list[str]]:
     """The ids in each held-out part that have a near-duplicate in `train`, found anew."""
-    groups = {r.id: r.group for r in with_groups([r for part in parts.values() for r in part])}
+    groups = {r.id: r.group for r in assign_groups([r for part in parts.values() for r in part])}
     trained = {groups[record.id] for record in parts["train"]}
     return {
         name: [record.id for record in part if groups[record.id] in trained]

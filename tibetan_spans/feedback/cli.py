@@ -7,7 +7,7 @@
 __all__ = ['app', 'Database', 'Models', 'Model', 'import_outliner', 'corrections', 'dashboard', 'freeze', 'promote', 'rollback',
            'deploy']
 
-# %% ../../nbs/tibetan_spans/feedback/cli.ipynb #9d18b47a
+# %% ../../nbs/tibetan_spans/feedback/cli.ipynb #d1109ea5
 import os
 import sys
 from collections.abc import Iterator
@@ -20,20 +20,20 @@ import typer
 from _labkit.commands import new_app
 from _labkit.errors import InputError, UserError, require
 from _labkit.files import open_output, write_json, write_jsonl
-from tibetan_spans.data.database import no_database, no_password
+from tibetan_spans.data.database import reject_database_url, reject_password
 from tibetan_spans.records import read_records, record_row
 
 if TYPE_CHECKING:
-    from tibetan_spans.service.store import Store
+    from tibetan_spans.service.store import AnnotationStore
 
-# %% ../../nbs/tibetan_spans/feedback/cli.ipynb #e52ba7c3
+# %% ../../nbs/tibetan_spans/feedback/cli.ipynb #de6050f2
 app = new_app()
 Database = Annotated[
     str | None,
     typer.Option(
         "--database-url",
         "--database",
-        callback=no_password,
+        callback=reject_password,
         help="The service's database: a PostgreSQL URL or a file. "
         "Default: TIBETAN_SPANS_DATABASE_URL, or annotations.sqlite.",
     ),
@@ -42,7 +42,7 @@ Models = Annotated[Path, typer.Option(help="The folder of the test set and the p
 
 
 @contextmanager
-def _store(address: str | None) -> Iterator["Store"]:
+def _store(address: str | None) -> Iterator["AnnotationStore"]:
     require("service", "sqlalchemy", "alembic")
     from tibetan_spans.service.store import open_store
 
@@ -51,7 +51,7 @@ def _store(address: str | None) -> Iterator["Store"]:
         yield store
 
 
-def _files(store: "Store") -> list[Path]:
+def _files(store: "AnnotationStore") -> list[Path]:
     """The files of a SQLite database, which no output may replace."""
     return store.files.paths if store.files else []
 
@@ -63,7 +63,7 @@ def import_outliner(
         typer.Option(
             "--input",
             "-i",
-            callback=no_password,
+            callback=reject_password,
             help="Outliner's PostgreSQL URL, or an export of it.",
         ),
     ],
@@ -79,12 +79,12 @@ def import_outliner(
     """
     with _store(database) as store:
         from tibetan_spans.data.sources import read_source
-        from tibetan_spans.feedback.outliner import match_segments
+        from tibetan_spans.feedback.outliner import import_segments
 
-        outcomes = match_segments(store, read_source(input))
+        outcomes = import_segments(store, read_source(input))
     print(f"{outcomes.total():,} segments:", ", ".join(f"{n:,} {k}" for k, n in outcomes.items()))
 
-# %% ../../nbs/tibetan_spans/feedback/cli.ipynb #f3a06135
+# %% ../../nbs/tibetan_spans/feedback/cli.ipynb #1a11cc1e
 @app.command()
 def corrections(
     output: Annotated[
@@ -101,9 +101,9 @@ def corrections(
     """
     with _store(database) as store:
         from tibetan_spans.feedback.corrections import correction_records
-        from tibetan_spans.feedback.shelf import Shelf
+        from tibetan_spans.feedback.registry import ModelRegistry
 
-        records, shelf = correction_records(store.reviews()), Shelf(models)
+        records, shelf = correction_records(store.reviews()), ModelRegistry(models)
         new = shelf.count_new(records)
         write_jsonl(
             output, map(record_row, records), *_files(store), shelf.test_file, shelf.state_file
@@ -125,12 +125,12 @@ def dashboard(
       tibetan-spans dashboard --output dashboard.html
     """
     with _store(database) as store, open_output(output, *_files(store)) as file:
-        from tibetan_spans.feedback.dashboard import dashboard_page, tally
+        from tibetan_spans.feedback.dashboard import count_decisions, render_dashboard
 
-        file.write(dashboard_page(tally(store.reviews())).encode())
+        file.write(render_dashboard(count_decisions(store.reviews())).encode())
     print(f"wrote {output}", file=sys.stderr)
 
-# %% ../../nbs/tibetan_spans/feedback/cli.ipynb #a4a66226
+# %% ../../nbs/tibetan_spans/feedback/cli.ipynb #7b22c1fc
 _NEXT = "serve --model {0} follows by itself; an endpoint needs deploy NAME --model {0}"
 Model = Annotated[Path | None, typer.Option(help="A model folder. Default: the built-in model.")]
 
@@ -139,7 +139,9 @@ Model = Annotated[Path | None, typer.Option(help="A model folder. Default: the b
 def freeze(
     test: Annotated[
         Path,
-        typer.Option(callback=no_database, help="Annotated records that no model has trained on."),
+        typer.Option(
+            callback=reject_database_url, help="Annotated records that no model has trained on."
+        ),
     ],
     model: Model = None,
     models: Models = Path("models"),
@@ -150,9 +152,9 @@ def freeze(
     Example:
       tibetan-spans freeze --test test.jsonl
     """
-    from tibetan_spans.feedback.shelf import Shelf
+    from tibetan_spans.feedback.registry import ModelRegistry
 
-    Shelf(models).freeze(records := read_records(test), model)
+    ModelRegistry(models).freeze(records := read_records(test), model)
     print(f"froze {len(records):,} test texts; serve with --model {models / 'current'}")
 
 
@@ -167,9 +169,9 @@ def promote(
     Example:
       tibetan-spans promote --model runs/cpu/tibetan_retrain/model
     """
-    from tibetan_spans.feedback.shelf import Shelf
+    from tibetan_spans.feedback.registry import ModelRegistry
 
-    if not (verdict := Shelf(models).promote(model)).better:
+    if not (verdict := ModelRegistry(models).promote(model)).better:
         raise UserError(f"{model} was not promoted. {verdict}")
     print(verdict)
     version = (models / "current").readlink()
@@ -186,11 +188,11 @@ def rollback(models: Models = Path("models")) -> None:
     Example:
       tibetan-spans rollback
     """
-    from tibetan_spans.feedback.shelf import Shelf
+    from tibetan_spans.feedback.registry import ModelRegistry
 
-    print(f"back at {Shelf(models).roll_back()}; {_NEXT.format(models / 'current')}")
+    print(f"back at {ModelRegistry(models).roll_back()}; {_NEXT.format(models / 'current')}")
 
-# %% ../../nbs/tibetan_spans/feedback/cli.ipynb #d1dbf309
+# %% ../../nbs/tibetan_spans/feedback/cli.ipynb #8f243751
 @app.command()
 def deploy(
     endpoint: Annotated[str, typer.Argument(help="NAME, or ORGANISATION/NAME.")],
@@ -224,8 +226,8 @@ def deploy(
 
     with suppress(InputError):  # outside the repository there is no .env
         load_secrets()
-    target = endpoints.Target(endpoint, image, repo, hardware, region)
+    target = endpoints.EndpointTarget(endpoint, image, repo, hardware, region)
     if dry_run:
-        write_json(None, endpoints.dry_run(target, model))
+        write_json(None, endpoints.plan_deployment(target, model))
     else:
-        print(endpoints.deploy(target, model))
+        print(endpoints.deploy_endpoint(target, model))

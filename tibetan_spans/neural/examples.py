@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Encode', 'Corpus', 'read_corpus', 'training_rows', 'validation_rows', 'plain_window']
 
-# %% ../../nbs/tibetan_spans/neural/examples.ipynb #12030db5
+# %% ../../nbs/tibetan_spans/neural/examples.ipynb #5e80c188
 import hashlib
 import random
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -22,7 +22,7 @@ from _labkit.settings import TrainingSettings
 from _labkit.streams import drawn
 from _labkit.tasks import Encoded
 from tibetan_spans.bio import encode
-from tibetan_spans.data.sources import packed_or_plain
+from tibetan_spans.data.sources import prefer_compressed
 from tibetan_spans.data.split import split_records
 from tibetan_spans.default.augment import Augmenter
 from tibetan_spans.default.training import read_passages
@@ -30,7 +30,7 @@ from tibetan_spans.neural.settings import SpanTraining
 from tibetan_spans.records import LABELS, Record, Span, read_records, record_row
 from tibetan_spans.windows import Window, windows
 
-# %% ../../nbs/tibetan_spans/neural/examples.ipynb #9174e6d9
+# %% ../../nbs/tibetan_spans/neural/examples.ipynb #43c64a15
 @dataclass
 class Corpus:
     """The three parts of the records, and the file of unlabelled passages."""
@@ -82,13 +82,13 @@ def read_corpus(data_dir: Path, settings: TrainingSettings) -> Corpus:
     path = Path(settings.dataset_local or data_dir / "tibetan")
     if settings.dataset_repo:
         path = fetch_folder(settings.dataset_repo, ["records.jsonl*", "plain.txt*"], "dataset")
-    path = packed_or_plain(path / "records.jsonl") if path.is_dir() else path
+    path = prefer_compressed(path / "records.jsonl") if path.is_dir() else path
     if not path.is_file():
         raise input_error(path, "no such file; data/README.md says what is needed")
     parts = split_records(read_records(path), settings.seed)
     if not all(parts.values()):
         raise input_error(path, "holds too few records to set some aside for validation and test")
-    return Corpus(**parts, plain=packed_or_plain(path.with_name("plain.txt")))
+    return Corpus(**parts, plain=prefer_compressed(path.with_name("plain.txt")))
 
 # %% ../../nbs/tibetan_spans/neural/examples.ipynb #a964444f
 Encode = Callable[[Window, Sequence[Span]], Iterable[Row]]

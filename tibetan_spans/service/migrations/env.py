@@ -5,10 +5,10 @@
 # %% auto #0
 __all__ = []
 
-# %% ../../../nbs/tibetan_spans/service/migrations/env.ipynb #fb375d93
+# %% ../../../nbs/tibetan_spans/service/migrations/env.ipynb #a7865f8e
 from alembic import context
 
-from tibetan_spans.service.tables import VERSION_TABLE
+from tibetan_spans.service.database import VERSION_TABLE
 
 # %% ../../../nbs/tibetan_spans/service/migrations/env.ipynb #df2c2206
 if hasattr(context, "config"):  # only while Alembic is at work
