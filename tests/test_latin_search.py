@@ -16,10 +16,9 @@ from _labkit.settings import parse_settings
 from _labkit.training_record import read_training_record
 from salamanca_abbr.latin import neighbours, pretraining
 from salamanca_abbr.latin.cli import app
-from salamanca_abbr.latin.gaps import Gap
-from salamanca_abbr.latin.infilling import Infiller
+from salamanca_abbr.latin.corpus import WordList
+from salamanca_abbr.latin.infilling import Gap, Infiller
 from salamanca_abbr.latin.infilling_study import papers_guesses
-from salamanca_abbr.latin.lexicon import Lexicon
 from salamanca_abbr.latin.model import LatinBert
 from salamanca_abbr.latin.neighbours import Index
 from salamanca_abbr.latin.pretraining import PretrainingSettings, pretrain
@@ -67,7 +66,7 @@ def test_the_search_gives_the_probabilities_of_the_chain_rule(bert):
     listed = ["et", "portu", "portibus", "portentosa", "navigationibus", "navigabant"]
     assert len({len(ids) for ids in bert.subwords(listed)}) >= 3
     infiller, gap = Infiller(bert), Gap(["et"], ["portu", "."])
-    infiller.lexicon = Lexicon(listed)
+    infiller.lexicon = WordList(listed)
     expected = np.array([chain_rule(bert, gap.left, word, gap.right) for word in listed])
     found = {guess.word: guess.probability for guess in infiller.rank(gap)}
     assert [found[word] for word in listed] == pytest.approx(expected / expected.sum(), rel=1e-3)
@@ -216,7 +215,7 @@ def test_pretraining_with_the_original_vocabulary_and_then_further(smoke, tmp_pa
     bert = LatinBert.load(tmp_path / "second/model")
     assert bert.tokenizer.tokenize("Arma virum") == ["arma_", "virum_"]
     assert (
-        "usura" in Infiller(bert).lexicon.spelling and len(Lexicon.load(bert.name).spelling) < 300
+        "usura" in Infiller(bert).lexicon.spelling and len(WordList.load(bert.name).spelling) < 300
     )
 
 

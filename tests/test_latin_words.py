@@ -15,11 +15,11 @@ from transformers import AutoTokenizer
 from _labkit.errors import InputError
 from _labkit.files import read_jsonl
 from _labkit.runs import repository
-from salamanca_abbr.latin.corpus import Corpus, quoted
-from salamanca_abbr.latin.gaps import find_gaps
+from salamanca_abbr.latin.corpus import LatinCorpus, find_quoted
+from salamanca_abbr.latin.infilling import find_gaps
 from salamanca_abbr.latin.pretraining_data import evaluation_passages
 from salamanca_abbr.latin.subwords import original_tokenizer, read_vocabulary
-from salamanca_abbr.latin.words import plain, sentences, words
+from salamanca_abbr.latin.words import plain_form, sentences, words
 
 SAMPLES, RAW = repository() / "data/samples/latin", repository() / "data/raw/latin"
 ENCODER = "tokenizer/latin.subword.encoder"
@@ -125,7 +125,7 @@ def test_macrons_and_capitals_change_no_form(form):
     text = unicodedata.normalize(form, "Arma VIRVMQVE canō, Trōiaeque; λόγος")
     found = words(text)
     assert " ".join(w.text for w in found) == "arma virvm -qve cano , troiae -que ; λόγος"
-    assert [plain(text[w.start : w.end]) for w in found] == [w.text.lstrip("-") for w in found]
+    assert [plain_form(text[w.start : w.end]) for w in found] == [w.text.lstrip("-") for w in found]
 
 
 def test_every_study_has_its_sentences_removed():
@@ -133,6 +133,6 @@ def test_every_study_has_its_sentences_removed():
     assert all(passages.values())
     for quotes in passages.values():
         longest = max(quotes, key=len).replace(" -que", "que").upper().replace("U", "V")
-        corpus = Corpus.of(["Nihil horum usquam legitur.", longest])
-        found = quoted(corpus, quotes)
+        corpus = LatinCorpus.from_texts(["Nihil horum usquam legitur.", longest])
+        found = find_quoted(corpus, quotes)
         assert not found[0] and np.all(found[1:])

@@ -10,7 +10,7 @@ from _labkit.files import read_jsonl
 from salamanca_abbr import Pipeline
 from salamanca_abbr.corpus import load_works
 from salamanca_abbr.latin.reading import read_sentences
-from salamanca_abbr.latin.sense_examples import read_examples
+from salamanca_abbr.latin.senses import read_sense_examples
 from tibetan_spans import Extractor
 from tibetan_spans.records import read_records
 
@@ -55,7 +55,7 @@ def words(path):
 
 
 def senses(path):
-    return list(map(repr, read_examples(path)))
+    return list(map(repr, read_sense_examples(path)))
 
 
 READERS = [

@@ -7,7 +7,7 @@ __all__ = ['TOPS', 'Method', 'Methods', 'PAPER', 'SEARCH', 'Item', 'read_emendat
            'with_first_letter', 'papers_guesses', 'hits', 'scores', 'with_interval', 'baselines', 'model_methods',
            'Trial']
 
-# %% ../../nbs/salamanca_abbr/latin/infilling_study.ipynb #eb5eb648
+# %% ../../nbs/salamanca_abbr/latin/infilling_study.ipynb #7dd3b112
 import hashlib
 import re
 from collections.abc import Callable, Sequence
@@ -21,15 +21,20 @@ from _labkit.errors import input_error
 from _labkit.files import Row, read_text
 from _labkit.scores import bootstrap_interval
 from _labkit.timing import progress
-from salamanca_abbr.latin.corpus import Corpus
-from salamanca_abbr.latin.frozen import cached
-from salamanca_abbr.latin.gaps import GAP, Gap, find_gaps
-from salamanca_abbr.latin.infilling import Infiller, likeliest, predictions
-from salamanca_abbr.latin.lexicon import Lexicon, fitting
+from salamanca_abbr.latin.corpus import LatinCorpus, WordList, match_letters
+from salamanca_abbr.latin.infilling import (
+    GAP,
+    Gap,
+    Infiller,
+    find_gaps,
+    mask_log_probabilities,
+    top_indices,
+)
+from salamanca_abbr.latin.model import cached_array
 from salamanca_abbr.latin.ngrams import Trigrams
-from salamanca_abbr.latin.words import folded, words
+from salamanca_abbr.latin.words import fold_spelling, words
 
-# %% ../../nbs/salamanca_abbr/latin/infilling_study.ipynb #865cfc7c
+# %% ../../nbs/salamanca_abbr/latin/infilling_study.ipynb #4d53fddb
 @dataclass(frozen=True)
 class Item:
     """A gap as a user would give it, the same as the paper's file has it, and the answer."""
@@ -57,7 +62,7 @@ def read_emendations(path: Path) -> list[Item]:
     return items
 
 
-def held_out_items(corpus: Corpus, count: int, seed: int) -> list[Item]:
+def held_out_items(corpus: LatinCorpus, count: int, seed: int) -> list[Item]:
     """Gaps cut at random, by the same rules, from the sentences of `corpus`."""
     rng, items = np.random.default_rng(seed), []
     for sentence in corpus:
@@ -79,16 +84,21 @@ def with_first_letter(items: Sequence[Item]) -> list[Item]:
     """`items` as if the first letter of each lost word could still be read."""
     return [replace(item, gap=replace(item.gap, letters=f"{item.answer[0]}*")) for item in items]
 
-# %% ../../nbs/salamanca_abbr/latin/infilling_study.ipynb #cf00f355
+# %% ../../nbs/salamanca_abbr/latin/infilling_study.ipynb #bd17f3e7
 def papers_guesses(infiller: Infiller, gap: Gap, top: int = 50) -> list[str]:
     """The `top` guesses, in the order of their first subwords' probabilities."""
     bert, tokenizer = infiller.bert, infiller.bert.tokenizer
     mask = tokenizer.mask_token_id
-    guesses = [[first] for first in likeliest(predictions(bert, gap, [[mask]])[0], top).tolist()]
+    guesses = [
+        [first]
+        for first in top_indices(mask_log_probabilities(bert, gap, [[mask]])[0], top).tolist()
+    ]
     if tokenizer.tokenize("et")[-1].endswith("_"):
         unfinished = [g for g in guesses if not tokenizer.convert_ids_to_tokens(g[0]).endswith("_")]
         if unfinished:
-            following = predictions(bert, gap, [[*guess, mask] for guess in unfinished]).argmax(1)
+            following = mask_log_probabilities(
+                bert, gap, [[*guess, mask] for guess in unfinished]
+            ).argmax(1)
             for guess, second in zip(unfinished, following.tolist(), strict=True):
                 guess.append(second)
     found = [tokenizer.decode(guess).strip().lower() for guess in guesses]
@@ -125,7 +135,7 @@ def with_interval(row: Row, top: int) -> str:
     low, high = row[f"top{top}_interval"]
     return f"{row[f'top{top}']:.1f}\u00a0[{low:.1f},\u00a0{high:.1f}]"
 
-# %% ../../nbs/salamanca_abbr/latin/infilling_study.ipynb #12b7e56c
+# %% ../../nbs/salamanca_abbr/latin/infilling_study.ipynb #e7170fe2
 Method = Callable[[Sequence[Item]], np.ndarray]  # gives `hits`
 Methods = dict[tuple[str, str], Method]  # by model and method; a baseline has no model
 PAPER, SEARCH = "paper's protocol", "search"
@@ -137,18 +147,18 @@ def _kept(
     guess: Callable[[Item], list[str]],
     items: Sequence[Item],
 ) -> np.ndarray:
-    return cached(folder, [*about, items], partial(hits, guess, items))
+    return cached_array(folder, [*about, items], partial(hits, guess, items))
 
 
-def baselines(corpus: Corpus, lexicon: Lexicon, folder: Path) -> Methods:
+def baselines(corpus: LatinCorpus, lexicon: WordList, folder: Path) -> Methods:
     """The commonest words of `corpus` whatever the context, and its trigrams."""
     forms = (corpus.forms[at] for at in np.argsort(-corpus.counts(), kind="stable")[:5000])
-    ranked = list(dict.fromkeys(folded(form) for form in forms if form.isalpha()))
+    ranked = list(dict.fromkeys(fold_spelling(form) for form in forms if form.isalpha()))
     trigrams = Trigrams(corpus, lexicon)
 
     def commonest(item: Item) -> list[str]:
         gap = item.gap
-        return lexicon.spelled(fitting(ranked, gap.letters)[:50], [*gap.left, *gap.right])
+        return lexicon.spelled(match_letters(ranked, gap.letters)[:50], [*gap.left, *gap.right])
 
     about = hashlib.sha256(corpus.words.tobytes()).hexdigest(), lexicon.spelling
     return {

@@ -5,19 +5,18 @@
 # %% auto #0
 __all__ = ['Keys', 'Trigrams']
 
-# %% ../../nbs/salamanca_abbr/latin/ngrams.ipynb #f2b472dd
+# %% ../../nbs/salamanca_abbr/latin/ngrams.ipynb #a80af8d0
 from collections.abc import Sequence
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from _labkit.scores import Floats
-from salamanca_abbr.latin.corpus import Corpus
-from salamanca_abbr.latin.gaps import Gap
-from salamanca_abbr.latin.lexicon import Lexicon, fitting
-from salamanca_abbr.latin.words import folded
+from salamanca_abbr.latin.corpus import LatinCorpus, WordList, match_letters
+from salamanca_abbr.latin.infilling import Gap
+from salamanca_abbr.latin.words import fold_spelling
 
-# %% ../../nbs/salamanca_abbr/latin/ngrams.ipynb #ca34df04
+# %% ../../nbs/salamanca_abbr/latin/ngrams.ipynb #17c6b1f3
 _BITS, _DISCOUNT = 21, 0.75
 Keys = NDArray[np.int64]
 
@@ -54,11 +53,13 @@ class _Order:
 class Trigrams:
     """Counts of `corpus`, which rank the words of `lexicon`."""
 
-    def __init__(self, corpus: Corpus, lexicon: Lexicon) -> None:
+    def __init__(self, corpus: LatinCorpus, lexicon: WordList) -> None:
         self.lexicon = lexicon
-        forms = dict.fromkeys(["", *lexicon.spelling, *map(folded, corpus.forms)])
+        forms = dict.fromkeys(["", *lexicon.spelling, *map(fold_spelling, corpus.forms)])
         self.ids = dict(zip(forms, range(1 << _BITS), strict=False))  # 0 is any other word
-        words = np.array([self.ids.get(folded(form), 0) for form in corpus.forms])[corpus.words]
+        words = np.array([self.ids.get(fold_spelling(form), 0) for form in corpus.forms])[
+            corpus.words
+        ]
         three = _Order(_key([words[:-2], words[1:-1], words[2:]]))
         two = _Order(three.keys & ((1 << 2 * _BITS) - 1))  # each counted by the words it follows
         self.orders = [_Order(two.keys & ((1 << _BITS) - 1)), two, three]
@@ -75,10 +76,10 @@ class Trigrams:
         forms = list(self.lexicon.spelling)
         ids = np.arange(1, len(forms) + 1)
         if gap.letters != "*":
-            forms = fitting(forms, gap.letters)
+            forms = match_letters(forms, gap.letters)
             ids = np.array([self.ids[form] for form in forms], np.int64)
         left, right = (
-            [self.ids.get(folded(word), 0) for word in side]
+            [self.ids.get(fold_spelling(word), 0) for word in side]
             for side in (["", ".", *gap.left][-2:], gap.right[:2])
         )
         line: list[ArrayLike] = [*left, ids, *right]

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['PretrainingSettings', 'prepare_corpus', 'unigram_loss', 'pretrain']
 
-# %% ../../nbs/salamanca_abbr/latin/21_pretraining.ipynb #d7d32d84
+# %% ../../nbs/salamanca_abbr/latin/21_pretraining.ipynb #4b9f5788
 import hashlib
 import shutil
 from dataclasses import dataclass
@@ -24,9 +24,7 @@ from _labkit.settings import TrainingSettings
 from _labkit.tasks import Task
 from _labkit.training import train
 from _labkit.training_record import RECORD_FILE
-from salamanca_abbr.latin.checkpoints import open_tokenizer, open_weights
-from salamanca_abbr.latin.corpus import Corpus, text_files
-from salamanca_abbr.latin.lexicon import WORD_LIST, Lexicon
+from salamanca_abbr.latin.corpus import WORD_LIST_FILE, LatinCorpus, WordList, text_files
 from salamanca_abbr.latin.pretraining_data import (
     cut_sequences,
     evaluation_passages,
@@ -34,6 +32,7 @@ from salamanca_abbr.latin.pretraining_data import (
     upsample,
 )
 from salamanca_abbr.latin.subwords import learn_tokenizer, original_tokenizer
+from salamanca_abbr.latin.torch_model import open_tokenizer, open_weights
 
 # %% ../../nbs/salamanca_abbr/latin/21_pretraining.ipynb #f49545b6
 @dataclass(frozen=True)
@@ -57,18 +56,18 @@ class PretrainingSettings(TrainingSettings):
         if not self.clean.strip(", "):
             raise InputError("clean must name a text file, a JSONL file or a folder")
 
-# %% ../../nbs/salamanca_abbr/latin/21_pretraining.ipynb #129c11cd
+# %% ../../nbs/salamanca_abbr/latin/21_pretraining.ipynb #2678a6eb
 _ACCOUNT = "corpus.json"
 _LISTED_WORDS = 130_000
 
 
-def _tokenizer(settings: PretrainingSettings, data: Path, corpus: Corpus) -> Any:
+def _tokenizer(settings: PretrainingSettings, data: Path, corpus: LatinCorpus) -> Any:
     if settings.model_name:
         return open_tokenizer(settings.model_name)
     if not settings.vocabulary_size:
         return original_tokenizer(data / "tokenizer/latin.subword.encoder")
     step = len(corpus.words) // (125 * settings.vocabulary_size) + 1  # words enough for the merges
-    sample = corpus.only(np.arange(len(corpus)) % step == 0)
+    sample = corpus.select(np.arange(len(corpus)) % step == 0)
     return learn_tokenizer(map(" ".join, sample), settings.vocabulary_size)
 
 
@@ -99,7 +98,7 @@ def prepare_corpus(settings: PretrainingSettings, data: Path, folder: Path) -> R
     shutil.rmtree(folder, ignore_errors=True)
     tokenizer.save_pretrained(folder)
     counts = dict(zip(corpus.forms, corpus.counts().tolist(), strict=True))
-    Lexicon.commonest(counts, _LISTED_WORDS).save(folder)
+    WordList.commonest(counts, _LISTED_WORDS).save(folder)
     parts = {name: kind.train for name, kind in kinds.items()} | {"held": kinds["clean"].held_out}
     rows = {
         name: cut_sequences(part, tokenizer, settings.max_length) for name, part in parts.items()
@@ -119,7 +118,7 @@ def unigram_loss(prepared: Path, limit: int = 0) -> float:
     counts = np.bincount(seen[:: len(seen) // 500_000 + 1].ravel(), minlength=held.max() + 1) + 0.5
     return float(-np.log(counts / counts.sum())[held[: limit or None]].mean())
 
-# %% ../../nbs/salamanca_abbr/latin/21_pretraining.ipynb #15c83122
+# %% ../../nbs/salamanca_abbr/latin/21_pretraining.ipynb #cdbf03e9
 def _rows(prepared: Path, clean_share: float) -> list[Any]:
     clean, path = np.load(prepared / "clean.npy", "r"), prepared / "noisy.npy"
     rows = [*np.asarray(clean), *np.asarray(np.load(path, "r") if path.exists() else ())]
@@ -143,7 +142,7 @@ def _task(settings: PretrainingSettings, prepared: Path) -> Task:
     falling = round(min(settings.decay, 1 - settings.warmup) * steps) or 1
     task.arguments["lr_scheduler_type"] = "warmup_stable_decay"
     task.arguments["lr_scheduler_kwargs"] = {"num_decay_steps": falling, "decay_type": "linear"}
-    task.files[WORD_LIST] = (prepared / WORD_LIST).read_bytes()
+    task.files[WORD_LIST_FILE] = (prepared / WORD_LIST_FILE).read_bytes()
     return task
 
 

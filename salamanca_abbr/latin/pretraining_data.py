@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['evaluation_passages', 'ScreenedCorpus', 'screen_corpus', 'cut_sequences', 'upsample']
 
-# %% ../../nbs/salamanca_abbr/latin/20_pretraining_data.ipynb #4c18bc97
+# %% ../../nbs/salamanca_abbr/latin/20_pretraining_data.ipynb #b2369620
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain
@@ -17,8 +17,8 @@ from numpy.typing import NDArray
 
 from _labkit.errors import InputError
 from _labkit.files import Row, read_lines
-from salamanca_abbr.latin.corpus import Corpus, quoted, texts
-from salamanca_abbr.latin.treebanks import FORM, read_conllu
+from salamanca_abbr.latin.corpus import LatinCorpus, find_quoted, read_texts
+from salamanca_abbr.latin.reading import FORM, read_conllu
 
 # %% ../../nbs/salamanca_abbr/latin/20_pretraining_data.ipynb #05d68d97
 def _fields(path: Path) -> Iterator[list[str]]:
@@ -39,34 +39,34 @@ def evaluation_passages(folder: Path) -> dict[str, list[str]]:
         "senses": [" ".join(row[2:]) for path in senses for row in _fields(path)],
     }
 
-# %% ../../nbs/salamanca_abbr/latin/20_pretraining_data.ipynb #9dc885d6
+# %% ../../nbs/salamanca_abbr/latin/20_pretraining_data.ipynb #534b9824
 @dataclass(frozen=True)
 class ScreenedCorpus:
     """A corpus without the quoted sentences, in two parts, and how many words each step took."""
 
-    train: Corpus
-    held_out: Corpus
+    train: LatinCorpus
+    held_out: LatinCorpus
     account: Row
 
 
 def screen_corpus(sources: Sequence[Path], passages: dict[str, list[str]]) -> ScreenedCorpus:
     """The texts of `sources` without `passages`."""
-    corpus = Corpus.of(chain.from_iterable(map(texts, sources)))
+    corpus = LatinCorpus.from_texts(chain.from_iterable(map(read_texts, sources)))
     lengths = np.diff(corpus.bounds)
-    by_study = {study: quoted(corpus, quotes) for study, quotes in passages.items()}
+    by_study = {study: find_quoted(corpus, quotes) for study, quotes in passages.items()}
     removed = np.any([np.zeros(len(corpus), bool), *by_study.values()], axis=0)
-    kept = corpus.only(~removed)
+    kept = corpus.select(~removed)
     if len(kept) < 2:
         raise InputError(f"{', '.join(map(str, sources))}: too little text that no test quotes")
     held = np.arange(len(kept)) % 1000 < min(10, len(kept) // 10 + 1)
-    train, held_out = kept.only(~held), kept.only(held)
+    train, held_out = kept.select(~held), kept.select(held)
     account = {"read": len(corpus.words)}
     account |= {f"quoted by {name}": int(lengths[found].sum()) for name, found in by_study.items()}
     account |= {"removed": int(lengths[removed].sum()), "held out": len(held_out.words)}
     return ScreenedCorpus(train, held_out, account | {"for training": len(train.words)})
 
-# %% ../../nbs/salamanca_abbr/latin/20_pretraining_data.ipynb #39eaab6f
-def cut_sequences(corpus: Corpus, tokenizer: Any, length: int) -> NDArray[np.int32]:
+# %% ../../nbs/salamanca_abbr/latin/20_pretraining_data.ipynb #24c614f3
+def cut_sequences(corpus: LatinCorpus, tokenizer: Any, length: int) -> NDArray[np.int32]:
     """Rows of `length` ids, [CLS] and [SEP] among them, that cover `corpus`."""
     pieces = tokenizer(corpus.forms, add_special_tokens=False)["input_ids"]  # each form once
     sizes, table = np.array([len(ids) for ids in pieces]), np.fromiter(chain(*pieces), np.int32)

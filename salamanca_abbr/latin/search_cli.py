@@ -32,7 +32,7 @@ def require_latin(*modules: str) -> None:
     """Name the extra if what each model needs, or one of `modules`, is absent."""
     require("latin", "tokenizers", "safetensors", *modules)
 
-# %% ../../nbs/salamanca_abbr/latin/search_cli.ipynb #52f97626
+# %% ../../nbs/salamanca_abbr/latin/search_cli.ipynb #2d094507
 @app.command()
 def infill(
     text: Annotated[
@@ -59,12 +59,12 @@ def infill(
       salamanca-abbr latin infill "non solum cives, sed ___ peregrini venerunt."
       salamanca-abbr latin infill "senatus ___ -que Romanus" --letters "p?p*"
     """
-    from salamanca_abbr.latin.gaps import GAP, cited_gaps
+    from salamanca_abbr.latin.infilling import GAP, read_gaps
     from salamanca_abbr.latin.reading import input_files, read_sentences
 
     if (text is None) == (input is None):
         raise InputError(f"give either a passage with {GAP} for a lost word, or --input FILE")
-    gaps = cited_gaps(input or text or "", letters)
+    gaps = read_gaps(input or text or "", letters)
     more = [word for sentence in read_sentences(words) for word in sentence.words] if words else []
     require_latin()
     from salamanca_abbr.latin.infilling import Infiller
@@ -73,7 +73,7 @@ def infill(
     inputs = [file for path in (input, words) if path for file in input_files(path)]
     Infiller(LatinBert.load(model), more).write(gaps, top, output, *inputs)
 
-# %% ../../nbs/salamanca_abbr/latin/search_cli.ipynb #7142224b
+# %% ../../nbs/salamanca_abbr/latin/search_cli.ipynb #baae1b74
 @app.command()
 def index(
     input: Annotated[Path, typer.Option("--input", "-i", help=_FILES)],
@@ -91,10 +91,10 @@ def index(
     with open_sentences(input, output) as sentences:
         require_latin("faiss")
         from salamanca_abbr.latin.model import LatinBert
-        from salamanca_abbr.latin.neighbours import KIND, Index
-        from salamanca_abbr.latin.saving import check_folder
+        from salamanca_abbr.latin.neighbours import INDEX_KIND, Index
+        from salamanca_abbr.latin.saving import check_output_folder
 
-        check_folder(output, KIND, model)
+        check_output_folder(output, INDEX_KIND, model)
         built = Index.build(sentences, output, LatinBert.load(model))
         print(f"{output}: {len(built):,} words and signs", file=sys.stderr)
 

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Right', 'score', 'by_form', 'by_probe', 'static_pairs', 'by_tuning', 'drawn']
 
-# %% ../../nbs/salamanca_abbr/latin/senses_study.ipynb #971ac5d9
+# %% ../../nbs/salamanca_abbr/latin/senses_study.ipynb #4ebf5b51
 import random
 from collections import Counter, defaultdict
 from collections.abc import Sequence
@@ -20,18 +20,26 @@ from numpy.typing import NDArray
 from _labkit.files import Row
 from _labkit.scores import bootstrap_interval
 from _labkit.timing import progress
-from salamanca_abbr.latin.frozen import cached, static_vectors
-from salamanca_abbr.latin.model import LatinBert, by_sentence
+from salamanca_abbr.latin.model import LatinBert, cached_array, split_by_sentence, static_vectors
 from salamanca_abbr.latin.network import Vectors
-from salamanca_abbr.latin.sense_examples import Example, by_headword, paper_split
-from salamanca_abbr.latin.senses import Classifiers
-from salamanca_abbr.latin.tuning import descend, paper_batches, traced_vectors, tunable
+from salamanca_abbr.latin.senses import (
+    SenseClassifiers,
+    SenseExample,
+    group_by_headword,
+    paper_split,
+)
+from salamanca_abbr.latin.tagger_training import (
+    optimizer_step,
+    paper_batches,
+    trainable_copy,
+    vectors_with_gradients,
+)
 
-# %% ../../nbs/salamanca_abbr/latin/senses_study.ipynb #9c32fa6a
+# %% ../../nbs/salamanca_abbr/latin/senses_study.ipynb #85b4d9e5
 Right = NDArray[np.bool_]
 
 
-def _training(examples: Sequence[Example]) -> list[int]:
+def _training(examples: Sequence[SenseExample]) -> list[int]:
     return [index for index, part in enumerate(paper_split(examples)) if part == "train"]
 
 
@@ -45,7 +53,7 @@ def score(right: Right, parts: NDArray[np.str_]) -> Row:
     }
 
 
-def by_form(examples: Sequence[Example]) -> Right:
+def by_form(examples: Sequence[SenseExample]) -> Right:
     """The baseline that knows the word's form alone: its commonest sense, or the headword's."""
     counts: dict[tuple[str, ...], Counter[str]] = defaultdict(Counter)
     for example in (examples[index] for index in _training(examples)):
@@ -56,27 +64,27 @@ def by_form(examples: Sequence[Example]) -> Right:
     return np.array([sense == e.sense for sense, e in zip(commonest, examples, strict=True)])
 
 
-def by_probe(examples: Sequence[Example], vectors: Vectors) -> Right:
+def by_probe(examples: Sequence[SenseExample], vectors: Vectors) -> Right:
     """The probe, on `sense_vectors` or on `static_pairs`."""
     train = _training(examples)
-    classifiers = Classifiers.fit([examples[index] for index in train], vectors[train])
+    classifiers = SenseClassifiers.fit([examples[index] for index in train], vectors[train])
     chosen = classifiers.choose([example.headword for example in examples], vectors)
     return np.array([sense == e.sense for (sense, _), e in zip(chosen, examples, strict=True)])
 
 
-def static_pairs(bert: LatinBert, examples: Sequence[Example]) -> Vectors:
+def static_pairs(bert: LatinBert, examples: Sequence[SenseExample]) -> Vectors:
     """As `sense_vectors`, but from the embedding table alone."""
     sentences, places = zip(*(example.occurrence for example in examples), strict=True)
-    rows = by_sentence(static_vectors(bert, sentences), sentences)
+    rows = split_by_sentence(static_vectors(bert, sentences), sentences)
     return np.array([[row[at], row.mean(0)] for row, at in zip(rows, places, strict=True)])
 
-# %% ../../nbs/salamanca_abbr/latin/senses_study.ipynb #face9de3
+# %% ../../nbs/salamanca_abbr/latin/senses_study.ipynb #b16f35e4
 def _tuned(
-    start: LatinBert, examples: Sequence[Example], epochs: int, rate: float, seed: int
+    start: LatinBert, examples: Sequence[SenseExample], epochs: int, rate: float, seed: int
 ) -> Right:
     """For each epoch, whether each example of one headword is right."""
     torch.manual_seed(seed)
-    bert, senses = tunable(start), sorted({example.sense for example in examples})
+    bert, senses = trainable_copy(start), sorted({example.sense for example in examples})
     head = torch.nn.Linear(bert.width, len(senses), device=bert.model.device)
     gold = torch.tensor([senses.index(e.sense) for e in examples], device=bert.model.device)
     optimizer = torch.optim.Adam([*bert.model.parameters(), *head.parameters()], rate, fused=True)
@@ -85,7 +93,7 @@ def _tuned(
         sentences, places = zip(*(examples[row].occurrence for row in rows), strict=True)
         starts = accumulate(map(len, sentences[:-1]), initial=0)
         wanted = [start + place for start, place in zip(starts, places, strict=True)]
-        return torch.as_tensor(head(traced_vectors(bert, sentences, marks=False)[wanted]))
+        return torch.as_tensor(head(vectors_with_gradients(bert, sentences, marks=False)[wanted]))
 
     train = _training(examples)
     held_out = sorted(set(range(len(examples))).difference(train))
@@ -95,7 +103,7 @@ def _tuned(
     for epoch in range(epochs):
         bert.model.train()
         for rows in groups:
-            descend(optimizer, torch.nn.functional.cross_entropy(scores(rows), gold[rows]))
+            optimizer_step(optimizer, torch.nn.functional.cross_entropy(scores(rows), gold[rows]))
         bert.model.eval()
         with torch.no_grad():
             right[epoch, held_out] = (scores(held_out).argmax(1) == gold[held_out]).cpu()
@@ -104,7 +112,7 @@ def _tuned(
 
 def by_tuning(
     bert: LatinBert,
-    examples: Sequence[Example],
+    examples: Sequence[SenseExample],
     epochs: int,
     rate: float,
     seed: int,
@@ -113,16 +121,18 @@ def by_tuning(
     """A row for each epoch. Only development and test examples are judged."""
     right = np.zeros((epochs, len(examples)), bool)
     with progress("examples", len(examples)) as bar:
-        for rows in by_headword(examples).values():
+        for rows in group_by_headword(examples).values():
             own = [examples[row] for row in rows]
             key = ["tuned", bert.fingerprint, repr(own), epochs, rate, seed]
-            right[:, rows] = cached(cache, key, partial(_tuned, bert, own, epochs, rate, seed))
+            right[:, rows] = cached_array(
+                cache, key, partial(_tuned, bert, own, epochs, rate, seed)
+            )
             bar.update(len(rows))
     return right
 
 
-def drawn(examples: Sequence[Example], headwords: int, seed: int) -> list[int]:
+def drawn(examples: Sequence[SenseExample], headwords: int, seed: int) -> list[int]:
     """The examples of so many `headwords`, drawn at random. 0 takes all."""
-    rows = list(by_headword(examples).values())
+    rows = list(group_by_headword(examples).values())
     random.Random(seed).shuffle(rows)
     return sorted(index for own in rows[: headwords or None] for index in own)

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Tags', 'Split', 'most_frequent', 'linear_model', 'trial', 'study_model', 'vector_map']
 
-# %% ../../nbs/salamanca_abbr/latin/tagging_study.ipynb #dec1898d
+# %% ../../nbs/salamanca_abbr/latin/tagging_study.ipynb #757dc21b
 import random
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
@@ -23,19 +23,18 @@ from _labkit.errors import input_error
 from _labkit.files import Row, json_digest, read_json, write_json
 from _labkit.scores import bootstrap_interval
 from _labkit.workers import sized_groups
-from salamanca_abbr.latin.heads import affixes
 from salamanca_abbr.latin.model import LatinBert
-from salamanca_abbr.latin.tagger import Tagger
+from salamanca_abbr.latin.tagger import Tagger, affixes
 from salamanca_abbr.latin.tagger_training import (
-    Recipe,
-    Scorer,
+    TaggerRecipe,
+    TagScorer,
     Treebank,
-    accuracy,
     read_treebank,
+    tag_accuracy,
     train_tagger,
 )
 
-# %% ../../nbs/salamanca_abbr/latin/tagging_study.ipynb #41722a5b
+# %% ../../nbs/salamanca_abbr/latin/tagging_study.ipynb #05b62b5b
 Tags = Sequence[Sequence[str]]
 
 
@@ -66,7 +65,7 @@ class Split:
         unseen = np.array([word.lower() not in known for word in chain(*self.test.sentences)])
         counts = [(row.sum(), len(row)) for row in right]
         return {
-            "accuracy": accuracy(self.test, predicted),
+            "accuracy": tag_accuracy(self.test, predicted),
             "interval": bootstrap_interval(counts, lambda sums: 100 * sums[0] / sums[1]),
             "unseen": 100 * float(np.concatenate(right)[unseen].mean()),
         }
@@ -100,8 +99,10 @@ def linear_model(split: Split) -> Tags:
     tags = iter(model.predict(test).tolist())
     return [list(islice(tags, len(sentence))) for sentence in split.test.sentences]
 
-# %% ../../nbs/salamanca_abbr/latin/tagging_study.ipynb #c633b888
-def trial(bert: LatinBert, split: Split, recipe: Recipe, folder: Path, start: str = "") -> Row:
+# %% ../../nbs/salamanca_abbr/latin/tagging_study.ipynb #156e7da9
+def trial(
+    bert: LatinBert, split: Split, recipe: TaggerRecipe, folder: Path, start: str = ""
+) -> Row:
     """Train by `recipe`, from the tagger of the trial `start` if there is one, and test it."""
     place = folder / "trials" / json_digest([bert.fingerprint, split, recipe, start])
     vectors = folder / "vectors"
@@ -110,12 +111,12 @@ def trial(bert: LatinBert, split: Split, recipe: Recipe, folder: Path, start: st
         tagger = train_tagger(base, split.train, split.dev, recipe, vectors)
         if recipe.method != "static":
             tagger.save(place / "tagger")
-        predicted = Scorer(tagger, split.test, vectors).predicted()
+        predicted = TagScorer(tagger, split.test, vectors).predicted()
         write_json(place / "result.json", {"about": tagger.about, "tags": predicted})
     result = read_json(place / "result.json")
     return {**result["about"], **split.score(result["tags"]), "trial": place.name}
 
-# %% ../../nbs/salamanca_abbr/latin/tagging_study.ipynb #8e768278
+# %% ../../nbs/salamanca_abbr/latin/tagging_study.ipynb #c9f0ba35
 def study_model(
     bert: LatinBert, splits: Mapping[str, Split], methods: Row, seed: int, folder: Path
 ) -> list[Row]:
@@ -124,7 +125,7 @@ def study_model(
     for (method, settings), (name, split) in product(methods.items(), splits.items()):
         epochs = settings.get("epochs" if split.dev else "epochs_without_dev")
         if epochs and name in settings.get("only", splits):
-            recipe = Recipe(method, epochs, settings.get("learning_rate"), seed=seed)
+            recipe = TaggerRecipe(method, epochs, settings.get("learning_rate"), seed=seed)
             start = rows["frozen", settings["start"]]["trial"] if "start" in settings else ""
             if method == "tuned":
                 start = (rows.get(("adapted", name)) or rows["frozen", name])["trial"]
