@@ -9,10 +9,10 @@ import pytest
 
 from _labkit.errors import InputError
 from tibetan_spans import Extractor
-from tibetan_spans.bio import decode, encode
-from tibetan_spans.default.augment import Augmenter
+from tibetan_spans.bio import decode_tags, encode_tags
+from tibetan_spans.default.augmentation import Augmenter
 from tibetan_spans.records import read_records
-from tibetan_spans.windows import windows
+from tibetan_spans.windows import split_windows
 
 SAMPLES = Path(__file__).parents[1] / "data/samples/tibetan"
 RECORDS = read_records(SAMPLES / "records.jsonl")
@@ -30,8 +30,12 @@ def test_the_stream_is_seeded():
 def test_augmented_spans_stay_whole_syllables():
     kept = total = 0
     for record in stream(0, 400):
-        parts = windows(record.text)
-        rebuilt = {span for part in parts for span in decode(part, encode(part, record.spans).tags)}
+        parts = split_windows(record.text)
+        rebuilt = {
+            span
+            for part in parts
+            for span in decode_tags(part, encode_tags(part, record.spans).tags)
+        }
         kept, total = kept + len(rebuilt & set(record.spans)), total + len(record.spans)
     assert kept > 0.99 * total > 500
 
@@ -46,11 +50,13 @@ def test_unreadable_plain_text_is_named(tmp_path, content):
 
 def test_a_training_leaves_the_callers_threads_and_arithmetic_alone():
     torch = pytest.importorskip("torch")
-    from tibetan_spans.default.training import Recipe, starting_network
+    from tibetan_spans.default.training import NetworkRecipe, initialise_network
 
     threads = torch.get_num_threads()
     torch.set_num_threads(2)
-    starting_network(PASSAGES, Recipe(4, pretrain_steps=1, steps=0, min_precision=0.9, seed=0))
+    initialise_network(
+        PASSAGES, NetworkRecipe(4, pretrain_steps=1, steps=0, min_precision=0.9, seed=0)
+    )
     left = torch.get_num_threads(), bool(torch.tensor(1e-40) * 2 > 0)
     torch.set_num_threads(threads)
     assert left == (2, True)
@@ -65,11 +71,15 @@ def test_a_misspelt_parameter_stops_the_notebook(tmp_path):
 
 def test_a_tiny_network_learns_and_loads_after_export(tmp_path):
     pytest.importorskip("torch")
-    from tibetan_spans.default.training import Recipe, build_model, starting_network
+    from tibetan_spans.default.training import (
+        NetworkRecipe,
+        initialise_network,
+        train_default_model,
+    )
 
-    recipe = Recipe(width=16, pretrain_steps=3, steps=150, min_precision=0.9, seed=0)
-    start = starting_network(PASSAGES, recipe)
-    losses = build_model(start, RECORDS[10:], RECORDS[:10], PASSAGES, recipe, tmp_path)
+    recipe = NetworkRecipe(width=16, pretrain_steps=3, steps=150, min_precision=0.9, seed=0)
+    start = initialise_network(PASSAGES, recipe)
+    losses = train_default_model(start, RECORDS[10:], RECORDS[:10], PASSAGES, recipe, tmp_path)
     assert losses[-1] < losses[0] / 2
     spans = Extractor.load(tmp_path).predict((SAMPLES / "text.txt").read_text("utf-8"))
     assert spans[0].predicted_text == "གངས་རིའི་བསྟོད་པ་ཟླ་འོད་ཕྲེང་བ"

@@ -16,23 +16,24 @@ from hypothesis import given, strategies
 from safetensors.torch import load_file
 from transformers import BertTokenizer
 
+from _labkit.adapters import ADAPTER
 from _labkit.decoding import Written
 from _labkit.errors import UserError
 from _labkit.runs import repository
 from _labkit.settings import start_training
 from _labkit.training_record import read_training_record
 from tibetan_spans import Extractor
-from tibetan_spans.neural import gemma, runs, t5
-from tibetan_spans.neural.answers import write_answer
+from tibetan_spans.neural import training
+from tibetan_spans.neural.answers import realign, write_answer
 from tibetan_spans.neural.examples import read_corpus
-from tibetan_spans.neural.model import predict_all
-from tibetan_spans.neural.realigning import realign
+from tibetan_spans.neural.generators import GEMMA_ARCHITECTURE, T5_ARCHITECTURE
+from tibetan_spans.neural.readers import predict_in_batches
 from tibetan_spans.neural.settings import EncoderTraining, GemmaTraining, GeneratorTraining
 from tibetan_spans.pipeline import model_folder
 from tibetan_spans.records import LABELS, Span
 from tibetan_spans.selection import Selection, examine
 from tibetan_spans.service.reviews import model_version
-from tibetan_spans.windows import windows
+from tibetan_spans.windows import split_windows
 
 ROOT = repository()
 TEXT = ROOT / "data/samples/tibetan/text.txt"
@@ -71,8 +72,8 @@ def start(name, folder, **parameters):
 
 
 def fit(name, folder, **parameters):
-    architecture = {"t5": t5, "gemma": gemma}[name].ARCHITECTURE
-    return runs.train_generator(architecture, *start(name, folder, **BRIEF | parameters))
+    architecture = {"t5": T5_ARCHITECTURE, "gemma": GEMMA_ARCHITECTURE}[name]
+    return training.train_generator(architecture, *start(name, folder, **BRIEF | parameters))
 
 
 @pytest.fixture(scope="module")
@@ -128,7 +129,7 @@ def test_the_shipped_model_is_marked_on_a_split_that_it_was_not_trained_for(seed
 def test_a_refused_training_leaves_the_folder_as_it_was(trained, tmp_path):
     folder = shutil.copytree(trained["gemma"], tmp_path / "gemma")
     with pytest.raises(UserError, match="holds a run with other"):
-        runs.train_encoder(*start("encoder", folder))
+        training.train_encoder(*start("encoder", folder))
     assert model_version(folder) == model_version(trained["gemma"])
 
 
@@ -153,7 +154,7 @@ def test_an_encoder_is_used_without_torch(trained):
 def test_a_moved_folder_predicts_the_same_alone_and_in_batches(name, trained, tmp_path):
     moved = Extractor.load(shutil.copytree(trained[name], tmp_path / "moved"))
     records = start(name, tmp_path)[1].test
-    batched = predict_all(Extractor.load(trained[name]).model, records, moved.thresholds)
+    batched = predict_in_batches(Extractor.load(trained[name]).model, records, moved.thresholds)
     assert [moved.predict(record.text) for record in records] == batched
     assert moved.predict("Latin letters <s> </s>") == []
 
@@ -164,7 +165,7 @@ def test_an_answer_reaches_the_user_and_an_endless_one_is_counted(trained, monke
     ids = reader.answer_ids("Title: none | Author: ཡེ་ཤེས་སྡེས | Translator: none")
     for tokens, expected in ((ids, ["ཡེ༌ཤེས་\nསྡེས"]), (ids[:-1], [])):
         written = [Written(tokens, [0.0] * len(tokens))]
-        monkeypatch.setattr("tibetan_spans.neural.generating.write", lambda *_, w=written: w)
+        monkeypatch.setattr("tibetan_spans.neural.generators.write", lambda *_, w=written: w)
         spans = extractor.predict("[1a] ལམ་རིམ། ཡེ༌ཤེས་\nསྡེས་མཛད།")
         assert [span.predicted_text for span in spans] == expected
     assert reader.counts == {"answers": 2, "exact": 1, "endless": 1}
@@ -213,7 +214,7 @@ def test_qlora_from_a_pretrained_folder_trains_one_adapter_in_both_stages(traine
     options = {"four_bit": True, "gradient_checkpointing": True, "learning_rate": 1e-12}
     model = fit("gemma", tmp_path, model_name=str(base), **options)
     assert model.manifest["base"] == str(base) and "QLoRA" in model.manifest["account"]
-    first, second = (load_file(f / gemma.ADAPTER) for f in (tmp_path / "first_stage", tmp_path))
+    first, second = (load_file(f / ADAPTER) for f in (tmp_path / "first_stage", tmp_path))
     assert all("lora_" in key and first[key].any() for key in first)
     assert all(torch.allclose(first[key], second[key]) for key in first)
     layers = {type(layer).__name__ for layer in model.reader().network.modules()}
@@ -249,7 +250,7 @@ TEXTS = strategies.lists(strategies.tuples(SYLLABLES, GAPS), min_size=1, max_siz
 
 @given(TEXTS, strategies.data())
 def test_any_answer_gives_whole_syllables_that_do_not_overlap(parts, data):
-    (window,) = windows("".join(map("".join, parts)))
+    (window,) = split_windows("".join(map("".join, parts)))
     values = strategies.lists(strategies.lists(SYLLABLES, max_size=4).map("་".join), max_size=3)
     answer = " | ".join(f"{label}: {';'.join(data.draw(values))}" for label in LABELS)
     spans = realign(window, answer, [], Counter())

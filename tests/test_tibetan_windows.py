@@ -8,11 +8,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tibetan_spans import syllables
-from tibetan_spans.bio import decode, encode, possible_tags
-from tibetan_spans.default.marked import as_filed, mark, unmark
+from tibetan_spans.bio import decode_tags, encode_tags, possible_tags
+from tibetan_spans.default.augmentation import add_file_noise, mark_spans, unmark_spans
 from tibetan_spans.records import LABELS, Record, Span
 from tibetan_spans.syllables import split_syllables
-from tibetan_spans.windows import windows
+from tibetan_spans.windows import split_windows
 
 WORDS = ["ཀ", "བསྒྲུབས", "པའི", "ཤོག", "ཤྲཱི", "ཧཱུྃ", "ས", "ི"]
 SIGNS = [*"་་་་་༌།༔ཿ༵༄ \n7x(,)\ufeff😀", "། །", "\r\n", "[1b.1]", ",ཀྱི་ལ)", " " * 150]
@@ -60,12 +60,14 @@ def test_the_splitter_equals_a_plain_reading(text):
 def test_windows_are_the_two_ends_of_the_whole_split(text, size):
     whole = split_syllables(text)
     expected = [whole[:size], whole[-size:]] if len(whole) > 2 * size else [whole]
-    assert [window.syllables for window in windows(text, size)] == list(filter(None, expected))
+    assert [window.syllables for window in split_windows(text, size)] == list(
+        filter(None, expected)
+    )
 
 
 @given(texts, st.integers(1, 6), st.data())
 def test_a_window_holds_a_span_that_touches_only_its_syllables(text, size, data):
-    for window in windows(text, size):
+    for window in split_windows(text, size):
         start = data.draw(st.integers(max(0, window.start - 6), window.end - 1))
         end = data.draw(st.integers(start + 1, min(len(text), window.end + 6)))
         touched = {s for s in split_syllables(text) if s.start < end and start < s.end}
@@ -76,12 +78,12 @@ def test_a_window_holds_a_span_that_touches_only_its_syllables(text, size, data)
 def test_a_span_with_the_opening_sign_or_a_final_shad_is_tagged():
     text = "༄༅། །སྒྲོལ་མ། ཀརྨ།"
     spans = [Span("TITLE", 0, 13), Span("AUTHOR", 14, len(text))]
-    assert encode(*windows(text), spans).tags == ["B-TITLE", "I-TITLE", "B-AUTHOR"]
+    assert encode_tags(*split_windows(text), spans).tags == ["B-TITLE", "I-TITLE", "B-AUTHOR"]
 
 
 @given(texts, st.data())
 def test_offsets_and_tags_round_trip(text, data):
-    for window in windows(text, 20):
+    for window in split_windows(text, 20):
         cuts = sorted(data.draw(st.sets(st.integers(0, len(window.syllables)))))
         spans = []
         for first, stop in zip(cuts, cuts[1:], strict=False):
@@ -89,8 +91,8 @@ def test_offsets_and_tags_round_trip(text, data):
             assert window.locate(start, end) == range(first, stop)
             if label := data.draw(st.sampled_from([None, *LABELS])):
                 spans.append(Span(label, start, end))
-        tagged = encode(window, spans)
-        assert decode(window, tagged.tags) == spans
+        tagged = encode_tags(window, spans)
+        assert decode_tags(window, tagged.tags) == spans
         assert not tagged.overlaps and not tagged.cut
         complete = {label: data.draw(st.booleans()) for label in LABELS}
         possible = possible_tags(window, spans, complete)
@@ -102,12 +104,12 @@ def test_the_habits_of_real_files_leave_a_spans_syllables_alone(seed):
     text = "༄༅། །སྒྲོལ་མའི་བསྟོད་པ་བཞུགས། །དགེ་བར་གྱུར་ཅིག །ངག་དབང་རྡོ་རྗེས་བྲིས།"
     name = text.index("ངག")
     record = Record("a", text, (Span("TITLE", 5, 22), Span("AUTHOR", name, name + 15)))
-    filed = unmark(as_filed(mark(record), random.Random(seed)), record)
+    filed = unmark_spans(add_file_noise(mark_spans(record), random.Random(seed)), record)
 
     def tagged(record):
-        (window,) = windows(record.text)
-        tags = encode(window, record.spans).tags
-        assert decode(window, tags) == list(record.spans)
+        (window,) = split_windows(record.text)
+        tags = encode_tags(window, record.spans).tags
+        assert decode_tags(window, tags) == list(record.spans)
         return [(s.form, tag) for s, tag in zip(window.syllables, tags, strict=True)]
 
     assert tagged(filed) == tagged(record)

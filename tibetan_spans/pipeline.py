@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['KINDS', 'model_folder', 'Extractor']
 
-# %% ../nbs/tibetan_spans/07_pipeline.ipynb #ae2fde04
+# %% ../nbs/tibetan_spans/07_pipeline.ipynb #c1859131
 import os
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
@@ -28,11 +28,16 @@ from _labkit.inputs import Failures, folder_files, is_companion
 from _labkit.timing import progress
 from _labkit.workers import parallel_map, sized_groups
 from tibetan_spans.default import tagger
-from tibetan_spans.default.base import SpanModel
-from tibetan_spans.neural.loading import VERSIONS, load_reader
-from tibetan_spans.neural.model import CLUES, LargeModel, predictions
+from tibetan_spans.model import SpanModel
+from tibetan_spans.neural.readers import (
+    CLUES,
+    VERSIONS,
+    NeuralSpanModel,
+    load_reader,
+    to_predictions,
+)
 from tibetan_spans.records import LABELS, Prediction, parse_label, row_id
-from tibetan_spans.windows import windows
+from tibetan_spans.windows import split_windows
 
 # %% ../nbs/tibetan_spans/07_pipeline.ipynb #e7c01705
 _Named = tuple[str | int, str]
@@ -79,7 +84,7 @@ def _texts(file: Path, root: Path) -> Iterator[_Named]:
             raise input_error(file, '"text" must be a string', number)
         yield row["id"], row["text"]
 
-# %% ../nbs/tibetan_spans/07_pipeline.ipynb #cb6132a3
+# %% ../nbs/tibetan_spans/07_pipeline.ipynb #09e4ea57
 KINDS = {tagger.KIND: tagger.VERSION} | VERSIONS  # with the newest format of each
 
 
@@ -112,7 +117,7 @@ class Extractor:
         path = model_folder() if folder is None else Path(folder)
         manifest = read_manifest(path, KINDS)
         large = manifest["kind"] != tagger.KIND
-        clues = CLUES if large else tagger.CLUES
+        clues = CLUES if large else tagger.CALIBRATION_FEATURES
         try:
             own = _checked({label: manifest["thresholds"][label] for label in LABELS})
             weights = [float(manifest["calibration"][clue]) for clue in clues]
@@ -120,17 +125,21 @@ class Extractor:
             raise input_error(path / MANIFEST, "needs thresholds and a calibration") from None
         if large:
             return cls(
-                LargeModel(load_reader(path, manifest), weights), own | overrides, path.resolve()
+                NeuralSpanModel(load_reader(path, manifest), weights),
+                own | overrides,
+                path.resolve(),
             )
         return cls(
-            tagger.Tagger(tagger.load_network(path), weights), own | overrides, path.resolve()
+            tagger.SyllableTagger(tagger.load_network(path), weights),
+            own | overrides,
+            path.resolve(),
         )
 
     def predict(self, text: str) -> list[Prediction]:
         """The spans of one whole text, in its order. Only its two ends are read."""
-        if not (parts := windows(text)):
+        if not (parts := split_windows(text)):
             return []
-        return predictions(self.model.propose(parts), text, self.thresholds)
+        return to_predictions(self.model.propose(parts), text, self.thresholds)
 
     def process(self, input: StrPath, output: StrPath | None = None) -> None:
         """Write a JSONL row for each text in `input`. No `output` prints.
@@ -154,7 +163,9 @@ class Extractor:
         return [{"id": name, "spans": self.predict(text)} for name, text in texts]
 
     def _rows(self, texts: Iterator[_Named]) -> Iterator[Row]:
-        light = isinstance(self.model, tagger.Tagger)  # the large models spread their own work
+        light = isinstance(
+            self.model, tagger.SyllableTagger
+        )  # the large models spread their own work
         groups = sized_groups(texts, lambda named: 1000 + len(named[1]), 500_000 if light else 1)
         with progress("texts") as bar:
             for rows in parallel_map(self._answer, groups, None if light else 1):

@@ -8,7 +8,7 @@ __all__ = ['DEFAULT', 'Entries', 'Costs', 'measure_costs', 'Selection', 'Facts',
            'people', 'cost_table', 'composite_table', 'plot_scores', 'plot_weights', 'character', 'leaders',
            'winners_by_weight', 'recommendation', 'reasons']
 
-# %% ../nbs/tibetan_spans/10_selection.ipynb #06836886
+# %% ../nbs/tibetan_spans/10_selection.ipynb #0fcd80be
 import json
 import random
 import sys
@@ -38,8 +38,8 @@ from tibetan_spans.evaluation.display import people_table, score_table
 from tibetan_spans.evaluation.matching import Predictions, predict_records
 from tibetan_spans.evaluation.scores import Score, paired_test, score
 from tibetan_spans.evaluation.summary import Evaluation, evaluate
-from tibetan_spans.neural.examples import Corpus
-from tibetan_spans.neural.model import LargeModel, predict_all
+from tibetan_spans.neural.examples import SpanCorpus
+from tibetan_spans.neural.readers import NeuralSpanModel, predict_in_batches
 from tibetan_spans.pipeline import KINDS, Extractor, model_folder
 from tibetan_spans.records import LABELS, Record
 
@@ -74,13 +74,13 @@ class Costs:
     disk_mb: float
     parameters: int
 
-# %% ../nbs/tibetan_spans/10_selection.ipynb #2fdf53ca
+# %% ../nbs/tibetan_spans/10_selection.ipynb #271b6dac
 def _disk_mb(folder: Path, manifest: Row) -> float:
     files = [*folder.glob(NETWORK_FILE)] or [*folder.glob("*.safetensors")]
     if manifest.get("base"):
-        from tibetan_spans.neural.gemma import base_folder
+        from tibetan_spans.neural.generators import adapter_base_folder
 
-        files += base_folder(folder, manifest["base"]).glob("*.safetensors")
+        files += adapter_base_folder(folder, manifest["base"]).glob("*.safetensors")
     return sum(file.stat().st_size for file in [*files, *folder.glob("tokenizer.json")]) / 1e6
 
 
@@ -210,7 +210,7 @@ def start_selection(notebook: Mapping[str, Any]) -> tuple[Run, Selection, dict[s
         raise InputError(f"nothing to compare; give models, or run {' or '.join(_TRAININGS)}")
     return run, settings, folders
 
-# %% ../nbs/tibetan_spans/10_selection.ipynb #9947c657
+# %% ../nbs/tibetan_spans/10_selection.ipynb #740bc7a5
 @dataclass(frozen=True)
 class Entry:
     """One model. `answers` counts what became of a generator's output on the test texts."""
@@ -237,7 +237,7 @@ class Entry:
 _OTHER_SPLIT = "; trained on another split, which may hold these test texts"
 
 
-def _account(manifest: Row, corpus: Corpus, seed: int) -> str:
+def _account(manifest: Row, corpus: SpanCorpus, seed: int) -> str:
     if manifest["kind"] != tagger.KIND:
         if "account" not in manifest:
             return "a checkpoint of an unfinished training, not calibrated"
@@ -250,12 +250,12 @@ def _account(manifest: Row, corpus: Corpus, seed: int) -> str:
 
 
 def _predict(extractor: Extractor, records: Sequence[Record]) -> Predictions:
-    if isinstance(extractor.model, LargeModel):
-        return predict_all(extractor.model, records, extractor.thresholds)
+    if isinstance(extractor.model, NeuralSpanModel):
+        return predict_in_batches(extractor.model, records, extractor.thresholds)
     return predict_records(extractor.predict, records)
 
 
-def examine(folder: Path, corpus: Corpus, settings: Selection) -> Entry:
+def examine(folder: Path, corpus: SpanCorpus, settings: Selection) -> Entry:
     """Score and measure the model in `folder`."""
     extractor, manifest = Extractor.load(folder), read_manifest(folder, KINDS)
     found = _predict(extractor, corpus.test)

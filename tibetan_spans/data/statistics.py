@@ -6,7 +6,7 @@
 __all__ = ['FATES', 'label_table', 'span_lengths', 'length_table', 'window_coverage', 'round_trip', 'split_table',
            'balance_table', 'leaks', 'plot_labels', 'plot_lengths', 'plot_coverage']
 
-# %% ../../nbs/tibetan_spans/data/statistics.ipynb #c5237037
+# %% ../../nbs/tibetan_spans/data/statistics.ipynb #4579fb75
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING
@@ -14,11 +14,11 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from _labkit.files import Row
-from tibetan_spans.bio import decode, encode
+from tibetan_spans.bio import decode_tags, encode_tags
 from tibetan_spans.data.split import Stratum, assign_groups, stratum
 from tibetan_spans.records import LABELS, Record, Span
 from tibetan_spans.syllables import split_syllables
-from tibetan_spans.windows import WINDOW_SIZE, Window, windows
+from tibetan_spans.windows import WINDOW_SIZE, Window, split_windows
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -58,7 +58,7 @@ def length_table(records: Sequence[Record]) -> list[Row]:
         if found
     ]
 
-# %% ../../nbs/tibetan_spans/data/statistics.ipynb #ee9ed0bd
+# %% ../../nbs/tibetan_spans/data/statistics.ipynb #462aeb36
 def _held(span: Span, parts: Sequence[Window]) -> bool:
     return any(window.holds(span.start, span.end) for window in parts)
 
@@ -70,13 +70,13 @@ def window_coverage(records: Sequence[Record], sizes: Sequence[int]) -> list[Row
     for size in sizes:
         held: Counter[str] = Counter()
         for record in records:
-            parts = windows(record.text, size)
+            parts = split_windows(record.text, size)
             held.update(span.label for span in record.spans if _held(span, parts))
         shares = {label: held[label] / totals[label] for label in LABELS if totals[label]}
         rows.append({"syllables": size, **shares})
     return rows
 
-# %% ../../nbs/tibetan_spans/data/statistics.ipynb #41932ea2
+# %% ../../nbs/tibetan_spans/data/statistics.ipynb #0bc2747e
 FATES = (
     "rebuilt",
     "moved to syllables",
@@ -88,11 +88,11 @@ FATES = (
 
 
 def _fates(record: Record, size: int) -> Iterator[tuple[Span, str]]:
-    parts = windows(record.text, size)
+    parts = split_windows(record.text, size)
     yield from ((span, "outside the windows") for span in record.spans if not _held(span, parts))
     for window in parts:
-        tagged = encode(window, record.spans)
-        rebuilt = set(decode(window, tagged.tags))
+        tagged = encode_tags(window, record.spans)
+        rebuilt = set(decode_tags(window, tagged.tags))
         for span in record.spans:
             if span in tagged.overlaps:
                 yield span, "lost to an overlap"

@@ -5,22 +5,22 @@
 # %% auto #0
 __all__ = ['train_crf', 'Crf']
 
-# %% ../../nbs/tibetan_spans/default/crf.ipynb #db5ff3a0
+# %% ../../nbs/tibetan_spans/default/crf.ipynb #61e61ab7
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 import numpy as np
 import pycrfsuite
 
-from tibetan_spans.bio import TAGS, decode, encode
-from tibetan_spans.default.base import Candidate
+from tibetan_spans.bio import TAGS, decode_tags, encode_tags
+from tibetan_spans.default.decoder import SyllableScores
 from tibetan_spans.default.features import SPELLING_COLUMNS, TABLE_ROWS, feature_ids
-from tibetan_spans.default.lattice import Scores
+from tibetan_spans.model import ScoredSpan
 from tibetan_spans.records import Record
 from tibetan_spans.syllables import Syllable
-from tibetan_spans.windows import Window, windows
+from tibetan_spans.windows import Window, split_windows
 
-# %% ../../nbs/tibetan_spans/default/crf.ipynb #8ff9aef7
+# %% ../../nbs/tibetan_spans/default/crf.ipynb #fa60feb4
 _FORM, _STEM, _SHAPE, _PAIR, _PAUSE, _ECHO = 0, 1, 2, SPELLING_COLUMNS - 1, SPELLING_COLUMNS, -1
 _REACH = 4
 _NEIGHBOURS = [
@@ -52,13 +52,13 @@ def train_crf(records: Iterable[Record], path: Path, passes: int) -> None:
     }
     trainer = pycrfsuite.Trainer("l2sgd", settings, verbose=False)
     for record in records:
-        if all(record.complete.values()) and (parts := windows(record.text)):
+        if all(record.complete.values()) and (parts := split_windows(record.text)):
             syllables = [syllable for part in parts for syllable in part.syllables]
-            tags = [tag for part in parts for tag in encode(part, record.spans).tags]
+            tags = [tag for part in parts for tag in encode_tags(part, record.spans).tags]
             trainer.append(_attributes(syllables), tags)
     trainer.train(str(path))
 
-# %% ../../nbs/tibetan_spans/default/crf.ipynb #9ef288e3
+# %% ../../nbs/tibetan_spans/default/crf.ipynb #9f4dbf54
 class Crf:
     """A fitted CRF."""
 
@@ -66,20 +66,20 @@ class Crf:
         self.tagger = pycrfsuite.Tagger()
         self.tagger.open(str(path))
 
-    def propose(self, windows: Sequence[Window]) -> list[Candidate]:
+    def propose(self, windows: Sequence[Window]) -> list[ScoredSpan]:
         """The best tags' spans, each as sure as its least sure tag."""
         whole = Window([syllable for window in windows for syllable in window.syllables])
         tags = self.tagger.tag(_attributes(whole.syllables))
         candidates = []
-        for span in decode(whole, tags):
+        for span in decode_tags(whole, tags):
             chance = min(
                 self.tagger.marginal(tags[i], i) for i in whole.locate(span.start, span.end)
             )
             if any(window.holds(span.start, span.end) for window in windows):
-                candidates.append(Candidate(span.label, span.start, span.end, chance))
+                candidates.append(ScoredSpan(span.label, span.start, span.end, chance))
         return candidates
 
-    def scores(self, syllables: Sequence[Syllable]) -> Scores:
+    def scores(self, syllables: Sequence[Syllable]) -> SyllableScores:
         """The log odds of the tags, as scores for starting and for lying inside a span."""
         self.tagger.set(_attributes(syllables))
         known, places = self.tagger.labels(), range(len(syllables))

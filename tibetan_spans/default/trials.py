@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['REWRITINGS', 'rewritten_scores', 'false_alarms', 'milliseconds', 'reliability_table', 'plot_curves']
 
-# %% ../../nbs/tibetan_spans/default/trials.ipynb #424924ee
+# %% ../../nbs/tibetan_spans/default/trials.ipynb #13b7aa14
 import random
 import re
 import time
@@ -16,8 +16,14 @@ import numpy as np
 
 from _labkit.files import Row
 from _labkit.scores import confidence_bins
-from tibetan_spans.default.calibration import Judged
-from tibetan_spans.default.marked import OPEN, as_copied, as_filed, mark, unmark
+from tibetan_spans.calibration import Judged
+from tibetan_spans.default.augmentation import (
+    OPEN,
+    add_file_noise,
+    add_ocr_noise,
+    mark_spans,
+    unmark_spans,
+)
 from tibetan_spans.evaluation.matching import Predict, predict_records
 from tibetan_spans.evaluation.scores import Scores, score
 from tibetan_spans.records import Record
@@ -25,15 +31,15 @@ from tibetan_spans.records import Record
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-# %% ../../nbs/tibetan_spans/default/trials.ipynb #6e4601dc
+# %% ../../nbs/tibetan_spans/default/trials.ipynb #6b33b080
 def _without_formula(marked: str, rng: random.Random) -> str:
     return re.sub(f"^[^\ue000-\ue003]*?བོད་སྐད་དུ[། ]*(?={OPEN['TITLE']})", "༄༅། །", marked)
 
 
 REWRITINGS: dict[str, Callable[[str, random.Random], str]] = {
     "as in the corpus": lambda marked, rng: marked,
-    "as files come": as_filed,
-    "as scribes and OCR copy": as_copied,
+    "as files come": add_file_noise,
+    "as scribes and OCR copy": add_ocr_noise,
     "without the Sanskrit title and བོད་སྐད་དུ": _without_formula,
 }
 
@@ -43,7 +49,7 @@ def rewritten_scores(predict: Predict, records: Sequence[Record]) -> dict[str, S
     scores = {}
     for name, rewrite in REWRITINGS.items():
         rng = random.Random(0)
-        rewritten = [unmark(rewrite(mark(record), rng), record) for record in records]
+        rewritten = [unmark_spans(rewrite(mark_spans(record), rng), record) for record in records]
         scores[name] = score(rewritten, predict_records(predict, rewritten))
     return scores
 
