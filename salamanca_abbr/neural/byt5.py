@@ -30,8 +30,8 @@ from salamanca_abbr.neural.training import (
 )
 from salamanca_abbr.neural.windows import WindowLayout
 
-# %% ../../nbs/salamanca_abbr/neural/05_byt5.ipynb #c03a1690
-_END, _OFFSET, _VOCABULARY = 1, 3, 384
+# %% ../../nbs/salamanca_abbr/neural/05_byt5.ipynb #a808eb54
+_END, _OFFSET, _VOCABULARY = 1, 3, 384  # ByT5's end token, first byte and number of ids
 
 
 def encode_bytes(text: str) -> list[int]:
@@ -53,7 +53,10 @@ def decode_bytes(ids: Sequence[int], log_probabilities: Sequence[float]) -> Rewr
             waiting = 0.0
     return RewrittenWindow("".join(letters), [*scores, waiting])
 
-# %% ../../nbs/salamanca_abbr/neural/05_byt5.ipynb #11df06e1
+# %% ../../nbs/salamanca_abbr/neural/05_byt5.ipynb #e2f9dfd5
+_ROOM_FOR_EXPANSIONS = 64  # bytes: the published model reads up to 320 and writes up to 384
+
+
 def read_byt5(folder: Path, **config: Any) -> Any:
     """The model in `folder`, which must read bytes."""
     model = read_t5(folder, **config)
@@ -64,7 +67,7 @@ def read_byt5(folder: Path, **config: Any) -> Any:
 
 @dataclass
 class ByT5Rewriter:
-    """Rewrites windows, exactly as greedy decoding would."""
+    """A `Rewriter` that verifies the drafts, and writes exactly what greedy decoding would."""
 
     model: Any
     limit: int  # bytes of output
@@ -78,16 +81,18 @@ class ByT5Rewriter:
 
 def load_byt5(folder: Path, layout: WindowLayout) -> ByT5Rewriter:
     """The model in `folder`, with room for the expansions of a full window."""
-    return ByT5Rewriter(read_byt5(folder).to(device()).eval(), layout.window_bytes + 64)
+    return ByT5Rewriter(
+        read_byt5(folder).to(device()).eval(), layout.window_bytes + _ROOM_FOR_EXPANSIONS
+    )
 
-# %% ../../nbs/salamanca_abbr/neural/05_byt5.ipynb #17025273
+# %% ../../nbs/salamanca_abbr/neural/05_byt5.ipynb #ac95f3e1
 def random_byt5(**config: Any) -> Any:
     """An untrained ByT5 of the given size."""
     return random_t5(_VOCABULARY, **config)
 
 
 def byt5_task(settings: ByT5Training, split: WorkSplit) -> Task:
-    """What the Trainer needs. An example that is too long is left out, never cut."""
+    """The model, data and metrics for training. A long example is left out, never cut."""
     attention, layout = {"attn_implementation": settings.attn_implementation}, settings.layout
     if settings.model_name:
         model = read_byt5(checked_base_folder(settings.model_name, "t5"), **attention)

@@ -25,14 +25,17 @@ from salamanca_abbr.neural.folders import (
 )
 from salamanca_abbr.neural.windows import WindowLayout
 
-# %% ../../nbs/salamanca_abbr/neural/06_loading.ipynb #d23631cb
-def _check(batch_size: int) -> None:
+# %% ../../nbs/salamanca_abbr/neural/06_loading.ipynb #11b09dbe
+_PUBLISHED_THRESHOLD, _PUBLISHED_CONTEXT_CHARS = 0.6, 40
+
+
+def _check_ready(batch_size: int) -> None:
     if batch_size < 1:
         raise InputError(f"batch_size must be at least 1, not {batch_size}")
     require("neural", "torch", "transformers", "accelerate")
 
 
-def _size(settings: Row, folder: Path, name: str, least: int = 1) -> int:
+def _whole_number(settings: Row, folder: Path, name: str, least: int = 1) -> int:
     if type(value := settings.get(name)) is not int or value < least:
         raise input_error(folder / MANIFEST, f'needs "{name}", a whole number from {least} up')
     return value
@@ -41,13 +44,23 @@ def _size(settings: Row, folder: Path, name: str, least: int = 1) -> int:
 def load_boundary(
     name_or_folder: StrPath, *, batch_size: int = 32, lexicon_data: StrPath | None = None
 ) -> BoundaryModel:
-    """A Canine classifier. If it has the lexicon bit, `lexicon_data` replaces its own lexicon."""
+    """Load a Canine boundary classifier.
+
+    Args:
+        name_or_folder: A Hub name or a folder, ours or svsal-poco's.
+        batch_size: The number of line ends in one pass.
+        lexicon_data: Training rows whose words replace the lexicon of a model that uses one.
+    """
     folder, manifest = boundary_folder(name_or_folder)
     chosen = folder / "threshold.json"
-    threshold = saved_threshold(read_json(chosen), chosen) if chosen.is_file() else 0.6
-    context_chars = _size(manifest, folder, "context_chars") if manifest else 40
+    threshold = (
+        saved_threshold(read_json(chosen), chosen) if chosen.is_file() else _PUBLISHED_THRESHOLD
+    )
+    context_chars = (
+        _whole_number(manifest, folder, "context_chars") if manifest else _PUBLISHED_CONTEXT_CHARS
+    )
     options = typed(manifest, folder / MANIFEST, use_lexicon=bool) if manifest else {}
-    _check(batch_size)
+    _check_ready(batch_size)
     from _labkit.checkpoints import load_pretrained
     from salamanca_abbr.neural import canine
 
@@ -64,12 +77,12 @@ def load_boundary(
     shown = canine.BoundaryInput(context_chars, lexicon)
     return canine.CanineBoundary(model, shown, threshold, batch_size)
 
-# %% ../../nbs/salamanca_abbr/neural/06_loading.ipynb #cce04f5c
-def _layout(manifest: Row, folder: Path) -> WindowLayout:
+# %% ../../nbs/salamanca_abbr/neural/06_loading.ipynb #2f81ce51
+def _saved_layout(manifest: Row, folder: Path) -> WindowLayout:
     saved = typed(manifest, folder / MANIFEST, layout=dict)["layout"]
     return WindowLayout(
-        _size(saved, folder, "window_bytes"),
-        _size(saved, folder, "context_lines", least=0),
+        _whole_number(saved, folder, "window_bytes"),
+        _whole_number(saved, folder, "context_lines", least=0),
         **typed(saved, folder / MANIFEST, markers=bool, lang_prefix=bool),
     )
 
@@ -82,14 +95,22 @@ def load_expander(
     context_lines: int | None = None,
     cascade: float | None = None,
 ) -> NeuralExpander:
-    """ByT5 or the Canine expander. With `cascade`, only where `default` is less sure than that."""
+    """Load ByT5 or the Canine expander.
+
+    Args:
+        name_or_folder: A Hub name or a folder, ours or svsal-poco's.
+        default: The default expander, for ByT5's drafts and for the cascade.
+        batch_size: The number of windows in one pass.
+        context_lines: Lines of context on each side; `None` takes the number from training.
+        cascade: If given, only words with a lower confidence from `default` go to the model.
+    """
     if cascade is not None and not 0 <= cascade <= 1:
         raise InputError(f"cascade must be a confidence from 0 to 1, not {cascade}")
     if context_lines is not None and context_lines < 0:
         raise InputError(f"context_lines must be 0 or more, not {context_lines}")
     folder, manifest = expander_folder(name_or_folder)
-    layout = _layout(manifest, folder) if manifest else WindowLayout()
-    _check(batch_size)
+    layout = _saved_layout(manifest, folder) if manifest else WindowLayout()
+    _check_ready(batch_size)
     from salamanca_abbr.neural.byt5 import load_byt5
     from salamanca_abbr.neural.canine import load_canine_expander
 

@@ -18,10 +18,11 @@ from salamanca_abbr.batch import Flags, LineBatch
 from salamanca_abbr.letters import NO_MARKERS
 from salamanca_abbr.records import CLOSE, OPEN, Edit, body_end
 
-# %% ../../nbs/salamanca_abbr/neural/00_windows.ipynb #b1cc9e6d
-JOIN, BREAK, JOIN_OR_BREAK = "¬", "↵", "↬"
+# %% ../../nbs/salamanca_abbr/neural/00_windows.ipynb #af35ceff
+JOIN, BREAK = "¬", "↵"
+JOIN_OR_BREAK = "↬"  # the published ByT5 may write it for either
 _AS_DASH = str.maketrans(dict.fromkeys(JOIN + BREAK + JOIN_OR_BREAK, "-"))
-_PIECE = re.compile(rf"[{OPEN}{CLOSE}]*[^\s{OPEN}{CLOSE}]\S*")
+_WORD_PART = re.compile(rf"[{OPEN}{CLOSE}]*[^\s{OPEN}{CLOSE}]\S*")
 
 
 class WordPart(NamedTuple):
@@ -32,11 +33,11 @@ class WordPart(NamedTuple):
     printed: str
 
     def holds(self, edit: Edit) -> bool:
-        """Whether an edit of its line begins in it."""
+        """Whether `edit`, an edit of the same line, begins in this part."""
         return 0 <= edit.start - self.start < len(self.printed)
 
     def edited(self, edits: Sequence[Edit]) -> str:
-        """Its text after its line's `edits`."""
+        """The text of this part after applying those of its line's `edits` that begin in it."""
         text = self.printed
         for edit in sorted(filter(self.holds, edits), key=lambda edit: -edit.start):
             text = text[: edit.start - self.start] + edit.expansion + text[edit.end - self.start :]
@@ -47,13 +48,13 @@ Word = tuple[WordPart, ...]
 
 
 def restore_separators(spelling: str, printed: str) -> str:
-    """A `spelling` of `printed`, with what is printed in the place of each dash."""
+    """Put the separators of `printed` back into `spelling`, where the model saw dashes."""
     dashes = iter(re.findall(f"[-{JOIN}{BREAK}{JOIN_OR_BREAK}]", printed))
     return re.sub("-", lambda _: next(dashes, "-"), spelling)
 
 
 def spell_word(parts: Sequence[str]) -> str:
-    """The pieces of a word as a model reads them."""
+    """Join the parts of a word into the form that a model reads."""
     return unicodedata.normalize("NFC", JOIN.join([part.translate(_AS_DASH) for part in parts]))
 
 
@@ -64,7 +65,7 @@ def stream_words(batch: LineBatch, joins: Flags) -> Iterator[list[Word]]:
         running = False
         for i in members:
             text = batch.lines[i].text
-            found = _PIECE.finditer(text, 0, body_end(text) if joins[i] else len(text))
+            found = _WORD_PART.finditer(text, 0, body_end(text) if joins[i] else len(text))
             pieces: list[Word] = [(WordPart(i, match.start(), match[0]),) for match in found]
             if running and pieces:
                 words[-1] += pieces[0]
@@ -72,10 +73,10 @@ def stream_words(batch: LineBatch, joins: Flags) -> Iterator[list[Word]]:
             running = bool(joins[i] and pieces)
         yield words
 
-# %% ../../nbs/salamanca_abbr/neural/00_windows.ipynb #444e0491
+# %% ../../nbs/salamanca_abbr/neural/00_windows.ipynb #43478bbd
 @dataclass(frozen=True, slots=True)
 class TextWindow:
-    """Some words, what the model is shown for each, and which of them it answers for."""
+    """Consecutive `words`, the text `shown` for each, and the indices of those to be edited."""
 
     words: list[Word]
     shown: list[str]
@@ -88,8 +89,8 @@ class TextWindow:
         return "".join([spelling + gap for spelling, gap in parts])
 
 
-def _cores(words: Sequence[Word], ends: Sequence[int], size: int) -> Iterator[range]:
-    """`ends[i]` is the number of bytes before word `i`."""
+def _cut_cores(words: Sequence[Word], ends: Sequence[int], size: int) -> Iterator[range]:
+    """Cut `words` into cores of up to `size` bytes. `ends[i]` counts the bytes before word `i`."""
     starts = [i for i in range(len(words)) if not i or words[i - 1][-1].line != words[i][0].line]
     for start, stop in pairwise([*starts, len(words)]):
         while start < stop:
@@ -101,9 +102,10 @@ def _cores(words: Sequence[Word], ends: Sequence[int], size: int) -> Iterator[ra
             start = end
 
 
-def _with_context(
+def _add_context(
     words: Sequence[Word], ends: Sequence[int], core: range, size: int, lines: int
 ) -> range:
+    """Widen `core` on both sides in turn, up to `lines` lines a side and `size` bytes in all."""
     low, high = core.start, core.stop
     first, last = words[low][0].line - lines, words[high - 1][-1].line + lines
     while lines:
@@ -119,12 +121,12 @@ def _with_context(
 
 @dataclass(frozen=True)
 class WindowLayout:
-    """How a model was shown its text in training. The defaults are the published ByT5's."""
+    """How a model's text was cut and marked in training. Defaults are the published ByT5's."""
 
     window_bytes: int = 320  # it writes at most 384 bytes, and expansions add some
     context_lines: int = 1
-    markers: bool = False
-    lang_prefix: bool = False
+    markers: bool = False  # whether ⦃⦄ round an abbreviation reach the model
+    lang_prefix: bool = False  # whether a window starts with its language, as in "[la] "
 
     def windows(self, batch: LineBatch, joins: Flags) -> Iterator[TextWindow]:
         """Windows whose cores hold each word once, except a word that no window could hold."""
@@ -132,13 +134,13 @@ class WindowLayout:
             shown = [spell_word([piece.printed for piece in word]) for word in words]
             shown = shown if self.markers else [text.translate(NO_MARKERS) for text in shown]
             ends = [0, *accumulate(len(text.encode(errors="replace")) + 1 for text in shown)]
-            for core in _cores(words, ends, self.window_bytes):
+            for core in _cut_cores(words, ends, self.window_bytes):
                 if ends[core.stop] - ends[core.start] <= self.window_bytes:
-                    seen = _with_context(words, ends, core, self.window_bytes, self.context_lines)
+                    seen = _add_context(words, ends, core, self.window_bytes, self.context_lines)
                     part = slice(seen.start, seen.stop)
                     inner = range(core.start - seen.start, core.stop - seen.start)
                     yield TextWindow(words[part], shown[part], inner)
 
     def prefix(self, lang: str) -> str:
-        """What stands before a window in the language `lang`."""
+        """The language tag that goes before a window, if the model was trained with one."""
         return f"[{lang}] " if self.lang_prefix and lang else ""
