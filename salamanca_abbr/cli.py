@@ -4,7 +4,7 @@
 
 # %% auto #0
 __all__ = ['app', 'Input', 'Output', 'Lang', 'BoundaryModel', 'ExpanderModel', 'Threshold', 'Overrides', 'Decisions', 'Language',
-           'infer', 'review', 'export', 'evaluate', 'latin', 'main', 'infer_main']
+           'infer', 'review', 'export_jsonl', 'evaluate', 'latin', 'main', 'infer_main']
 
 # %% ../nbs/salamanca_abbr/10_cli.ipynb #6a1b5393
 import sys
@@ -148,9 +148,9 @@ def review(
     check_outputs([output], pipeline.sources)
     write_review(input, output, pipeline.read, lang=lang.value if lang else "", decisions=decisions)
 
-# %% ../nbs/salamanca_abbr/10_cli.ipynb #307d747f
+# %% ../nbs/salamanca_abbr/10_cli.ipynb #be7f18e3
 @app.command()
-def export(
+def export_jsonl(
     input: Annotated[
         Path, typer.Option("--input", "-i", help="Edited TEI or tagged PAGE, or a folder.")
     ],
@@ -162,9 +162,9 @@ def export(
     Example:
       salamanca-abbr export --input works/ --output data.jsonl
     """
-    from salamanca_abbr.export import export
+    from salamanca_abbr.export import export_jsonl
 
-    export(input, output)
+    export_jsonl(input, output)
 
 # %% ../nbs/salamanca_abbr/10_cli.ipynb #c423ac38
 @app.command()

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['TEST_WORKS', 'GoldLine', 'Work', 'works_from_rows', 'load_works', 'WorkSplit', 'split_works']
 
-# %% ../nbs/salamanca_abbr/06_corpus.ipynb #db611652
+# %% ../nbs/salamanca_abbr/06_corpus.ipynb #d07e38cd
 import random
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -17,7 +17,7 @@ from _labkit.errors import InputError, input_error
 from _labkit.files import Row, StrPath, read_jsonl
 from _labkit.timing import progress
 from salamanca_abbr.alignment import align_words, piece_edit, rejoin_words
-from salamanca_abbr.formats.jsonl import check_row, row_flag, row_line, row_streams
+from salamanca_abbr.formats.lines import check_row, row_flag, row_line, row_streams
 from salamanca_abbr.letters import clean_line, find_signs, fold_spelling
 from salamanca_abbr.records import (
     CLOSE,

@@ -7,7 +7,7 @@ from lxml import etree
 
 from _labkit.errors import InputError
 from salamanca_abbr.formats import alto as alto_format
-from salamanca_abbr.formats.files import process, read_documents
+from salamanca_abbr.formats.files import process_files, read_documents
 
 from .stand_in import read_many
 
@@ -30,7 +30,7 @@ def alto(*content, head=TAGS):
 
 def run(folder, data, **options):
     (folder / "in.xml").write_bytes(data)
-    process(read_many, folder / "in.xml", folder / "out", **options)
+    process_files(read_many, folder / "in.xml", folder / "out", **options)
     return (folder / "out").read_bytes()
 
 
@@ -77,7 +77,7 @@ def test_a_word_runs_into_the_next_file(tmp_path):
     rest = block(strings("teles"), more=' TAGREFS="m"')
     (tmp_path / "p1.xml").write_bytes(alto(block(strings("cōsen")), note))
     (tmp_path / "p2.xml").write_bytes(alto(rest, block(strings("sus"))))
-    process(read_many, tmp_path, tmp_path / "out")
+    process_files(read_many, tmp_path, tmp_path / "out")
     second = said((tmp_path / "out/p2.xml").read_bytes())
     assert [string["SUBS_CONTENT"] for string in second] == ["Ariſtoteles", "consensus"]
 

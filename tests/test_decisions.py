@@ -7,10 +7,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from _labkit.errors import InputError
-from salamanca_abbr.markers import without_markers
-from salamanca_abbr.records import Edit, Line, Reading, undo_edits
-from salamanca_abbr.review.cases import Review
+from salamanca_abbr.records import Edit, Line, Reading, undo_edits, without_markers
 from salamanca_abbr.review.decisions import FORMAT, Decision, Decisions, decided_works
+from salamanca_abbr.review.page import ReviewCases
 
 TEXTS = ["Lex est cōmunis", "ciuitatis cōsen", "sus q̃ omnes", "ligat q̃ viuunt", "in ea"]
 
@@ -36,7 +35,7 @@ def book(texts):
 
 
 def cases(texts):
-    review = Review()
+    review = ReviewCases()
     review.add("Lex", model()([book(texts)])[0])
     return review.cases
 

@@ -16,10 +16,10 @@ import salamanca_abbr.latin.cli
 import tibetan_spans.cli
 from _labkit.files import write_json
 from salamanca_abbr import Pipeline
-from salamanca_abbr.export import export
+from salamanca_abbr.export import export_jsonl
 from salamanca_abbr.formats.files import read_documents
-from salamanca_abbr.review.cases import Review
 from salamanca_abbr.review.decisions import FORMAT
+from salamanca_abbr.review.page import ReviewCases
 from tibetan_spans import Extractor
 
 ROOT = Path(__file__).parents[1]
@@ -63,14 +63,14 @@ def users_files(tmp_path_factory):
             copy(SAMPLES / sample, folder / name)
     shutil.copytree(SAMPLES, folder / "data/samples")
     shutil.copy(ROOT / "settings.ini", folder)
-    review = Review()
+    review = ReviewCases()
     for name, document in read_documents(folder / "work.xml"):
         review.add(name, Pipeline.load().read(document))
     word = next(case for case in review.cases if ":" in case.place)
     rejected = {"place": word.place, "printed": word.printed, "reading": None}
     decisions = {"format": FORMAT, "format_version": 1, "decisions": [rejected]}
     write_json(folder / "work.decisions.json", decisions)
-    export(folder / "edited.xml", folder / "gold.jsonl")
+    export_jsonl(folder / "edited.xml", folder / "gold.jsonl")
     Pipeline.load().process(folder / "gold.jsonl", folder / "out.jsonl")
     Extractor.load().process(folder / "test.jsonl", folder / "spans.jsonl")
     return folder

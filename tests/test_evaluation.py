@@ -12,8 +12,8 @@ from salamanca_abbr.corpus import load_works, works_from_rows
 from salamanca_abbr.evaluation.baselines import fit_baselines, read_as_printed
 from salamanca_abbr.evaluation.compare import score_reader, score_readings, score_rows
 from salamanca_abbr.evaluation.report import evaluate_files, headline_figures
-from salamanca_abbr.export import export
-from salamanca_abbr.formats.files import process
+from salamanca_abbr.export import export_jsonl
+from salamanca_abbr.formats.files import process_files
 
 WORKS = Path(__file__).parents[1] / "data/samples/salamanca/works"
 ROWS = [
@@ -102,7 +102,7 @@ def test_each_baseline_beats_the_one_before():
 
 
 def test_a_reader_and_its_written_rows_score_alike(tmp_path):
-    export(WORKS, gold := tmp_path / "gold.jsonl")
+    export_jsonl(WORKS, gold := tmp_path / "gold.jsonl")
     works = load_works(gold)
     read = fit_baselines(works[:2])["Sign rules"]
     unmarked = str.maketrans("", "", "⦃⦄")
@@ -110,7 +110,9 @@ def test_a_reader_and_its_written_rows_score_alike(tmp_path):
         row | {"source_sic": row["source_sic"].translate(unmarked)} for _, row in read_jsonl(gold)
     ]
     write_jsonl(printed := tmp_path / "in.jsonl", rows)
-    process(lambda documents: list(map(read, documents)), printed, out := tmp_path / "out.jsonl")
+    process_files(
+        lambda documents: list(map(read, documents)), printed, out := tmp_path / "out.jsonl"
+    )
     assert headline_figures(score_rows(out, works)) == headline_figures(score_reader(read, works))
 
 

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from _labkit.errors import InputError
-from salamanca_abbr.export import export, export_rows, tei_rows
+from salamanca_abbr.export import export_jsonl, export_rows, tei_rows
 from salamanca_abbr.formats.xml import parse_bytes
 
 from .test_folders import folder_of
@@ -143,7 +143,7 @@ def test_only_salamanca_works_are_filtered(header, text, why, tmp_path):
     path = tmp_path / "a.xml"
     path.write_text(tei("<p>a</p>", header, 'xml:id="W0001"', text))
     with pytest.raises(InputError, match=f"a.xml: no rows, because {why}"):
-        export(path, tmp_path / "out.jsonl")
+        export_jsonl(path, tmp_path / "out.jsonl")
     assert not (tmp_path / "out.jsonl").exists()
     path.write_text(tei("<p>a</p>", header.replace("h_revised", "done"), 'xml:id="lex"', text))
     assert len(list(export_rows(path))) == 1
@@ -156,7 +156,7 @@ def test_a_folder_reports_each_file_and_writes_the_others(tmp_path, caplog):
     for name, text in files.items():
         (tmp_path / name).write_text(text, "utf-8")
     with pytest.raises(InputError, match="1 of its files could not be used"):
-        export(tmp_path, tmp_path / "out.jsonl")
+        export_jsonl(tmp_path, tmp_path / "out.jsonl")
     rows = map(json.loads, (tmp_path / "out.jsonl").read_bytes().splitlines())
     assert [(row["source_sic"], row["target_sic"]) for row in rows] == [("a", "a"), ("⦃nõ⦄", "non")]
     assert "a.xml, line 1: malformed XML" in caplog.text
@@ -170,7 +170,7 @@ def test_books_in_subfolders_stay_apart_and_copies_stay_out(tmp_path, caplog):
     files |= {".ipynb_checkpoints/w.xml": work, "old/l.xml": named, "caf\udce9.xml": work}
     folder_of(tmp_path, files)
     with pytest.raises(InputError, match="1 of its files"):
-        export(tmp_path, tmp_path / "out.jsonl")
+        export_jsonl(tmp_path, tmp_path / "out.jsonl")
     rows = [json.loads(row) for row in (tmp_path / "out.jsonl").read_bytes().splitlines()]
     assert {row["doc_id"] for row in rows} == {"a/#", "b/#", "a/w", "b/w", "lex", "caf\ufffd"}
     assert len({row["id"] for row in rows}) == len(rows)

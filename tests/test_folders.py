@@ -1,7 +1,7 @@
 import pytest
 
 from _labkit.errors import InputError
-from salamanca_abbr.formats.files import process, read_documents
+from salamanca_abbr.formats.files import process_files, read_documents
 
 from .stand_in import read_many
 
@@ -19,7 +19,7 @@ def contents(root):
 
 
 def run(root, files, **options):
-    process(read_many, folder_of(root / "in", files), root / "out", **options)
+    process_files(read_many, folder_of(root / "in", files), root / "out", **options)
     return contents(root / "out")
 
 
@@ -95,7 +95,7 @@ def test_reading_texts_do_not_share_a_name(tmp_path):
 def test_an_output_inside_the_input_is_not_read_again(tmp_path):
     folder_of(tmp_path, {"a.txt": "nō"})
     for _ in range(2):
-        process(read_many, tmp_path, tmp_path / "out")
+        process_files(read_many, tmp_path, tmp_path / "out")
     texts = {name: text for name, text in contents(tmp_path).items() if name.endswith(".txt")}
     assert texts == {"a.txt": "nō", "out/a.txt": "non"}
 
@@ -117,12 +117,14 @@ def test_outputs_that_are_refused(tmp_path, source, output, cause):
     files = {"in/a.txt": "nō", "in/in/a.txt": "ꝑ", "notes/README.md": ""}
     folder_of(tmp_path, files)
     with pytest.raises(InputError, match=cause):
-        process(read_many, tmp_path / source, tmp_path / output)
+        process_files(read_many, tmp_path / source, tmp_path / output)
     assert contents(tmp_path) == files
 
 
 def test_read_documents_gives_what_the_models_get(tmp_path):
     folder_of(tmp_path / "in", {"a1.txt": "cōsen", "a2.txt": "sus", "b.txt": "nō"})
     seen = []
-    process(lambda batch: seen.extend(batch) or read_many(batch), tmp_path / "in", tmp_path / "out")
+    process_files(
+        lambda batch: seen.extend(batch) or read_many(batch), tmp_path / "in", tmp_path / "out"
+    )
     assert list(read_documents(tmp_path / "in")) == [("a1.txt", seen[0]), ("b.txt", seen[1])]

@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from _labkit.errors import InputError
-from salamanca_abbr.formats.files import process, read_documents
+from salamanca_abbr.formats.files import process_files, read_documents
 from salamanca_abbr.records import Edit, undo_edits
 
 from .stand_in import read_many
@@ -25,7 +25,7 @@ def dump(rows):
 
 def run(folder, data, **options):
     (folder / "in.jsonl").write_bytes(data)
-    process(read_many, folder / "in.jsonl", folder / "out.jsonl", **options)
+    process_files(read_many, folder / "in.jsonl", folder / "out.jsonl", **options)
     return (folder / "out.jsonl").read_bytes()
 
 
@@ -108,7 +108,7 @@ def test_languages(tmp_path):
 
 def test_packed_files(tmp_path):
     (tmp_path / "in.jsonl.xz").write_bytes(lzma.compress(data := dump([row("a", "nō")])))
-    process(read_many, tmp_path / "in.jsonl.xz", tmp_path / "out.jsonl.xz")
+    process_files(read_many, tmp_path / "in.jsonl.xz", tmp_path / "out.jsonl.xz")
     assert lzma.decompress((tmp_path / "out.jsonl.xz").read_bytes()) == run(tmp_path, data)
 
 
@@ -146,7 +146,7 @@ def test_memory_does_not_follow_interleaved_documents(tmp_path):
     data = dump(row(i, "lex", doc=i % 200, more="x" * 1000) for i in range(20_000))
     (tmp_path / "in.jsonl").write_bytes(data)
     tracemalloc.start()
-    process(read_many, tmp_path / "in.jsonl", tmp_path / "out.jsonl")
+    process_files(read_many, tmp_path / "in.jsonl", tmp_path / "out.jsonl")
     _, peak = tracemalloc.get_traced_memory()
     tracemalloc.stop()
     assert peak < len(data) / 2

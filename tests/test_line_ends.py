@@ -9,9 +9,8 @@ import pytest
 from salamanca_abbr import Pipeline
 from salamanca_abbr.formats.files import read_documents
 from salamanca_abbr.records import Line, undo_edits
-from salamanca_abbr.review.cases import Review
 from salamanca_abbr.review.decisions import FORMAT, Decision, Decisions, decided_works
-from salamanca_abbr.review.page import review_page
+from salamanca_abbr.review.page import ReviewCases, review_page
 
 PIPELINE = Pipeline.load()
 INVISIBLE = "\u00ad\u200b\u200c\u200d\u2060\ufeff\u200e\u200f\u202a\u202c\u2066\u2069"
@@ -69,7 +68,7 @@ def cleaned(text):
 
 
 def cases(document):
-    review = Review()
+    review = ReviewCases()
     review.add("Lex", PIPELINE.read(document))
     return review.cases
 

@@ -10,9 +10,9 @@ from lxml import etree
 from _labkit.errors import InputError
 from salamanca_abbr import Pipeline
 from salamanca_abbr.formats import page as page_format
-from salamanca_abbr.formats.files import process, read_documents
+from salamanca_abbr.formats.files import process_files, read_documents
 from salamanca_abbr.formats.xml import parse_bytes
-from salamanca_abbr.review.places import book_places, line_places
+from salamanca_abbr.review.decisions import book_places, line_places
 
 from .stand_in import read_many
 
@@ -35,7 +35,7 @@ def page(*content):
 
 def run(folder, data, **options):
     (folder / "in.xml").write_bytes(data if isinstance(data, bytes) else data.encode())
-    process(read_many, folder / "in.xml", folder / "out", **options)
+    process_files(read_many, folder / "in.xml", folder / "out", **options)
     return (folder / "out").read_bytes()
 
 
@@ -83,7 +83,7 @@ def test_a_word_runs_past_an_entry_of_contents(tmp_path):
 
 def test_text_and_notes_each_continue_across_pages(tmp_path):
     """altoxml/schema#41, PerseusDL/canonical-latinLit#90."""
-    process(read_many, SAMPLES, tmp_path, reading_text=True)
+    process_files(read_many, SAMPLES, tmp_path, reading_text=True)
     text = (tmp_path / "lex_0003.txt").read_text("utf-8")
     assert "Lex eſt communis" in text and "æqualiter obligat," in text and "vnde dicatur.\n" in text
     [(_, [_, main, note, *furniture])] = read_documents(SAMPLES)
@@ -168,7 +168,7 @@ def test_a_page_that_changes_meanwhile_is_not_written(tmp_path):
 
     (source := tmp_path / "in.xml").write_text(page(region("", "lex")))
     with pytest.raises(InputError, match="was changed"):
-        process(meddle, source, tmp_path / "out.xml")
+        process_files(meddle, source, tmp_path / "out.xml")
 
 
 @pytest.mark.parametrize(
@@ -186,7 +186,7 @@ def test_files_that_cannot_be_used(tmp_path, text, cause):
 
 def test_a_blank_page_in_a_folder_is_copied(tmp_path):
     (tmp_path / "p1.xml").write_text(page())
-    process(read_many, tmp_path, tmp_path / "out")
+    process_files(read_many, tmp_path, tmp_path / "out")
     assert (tmp_path / "out/p1.xml").read_text() == page()
 
 

@@ -12,8 +12,8 @@ from _labkit.errors import UserError
 from _labkit.files import write_json
 from _labkit.reports import publish, report_page
 from salamanca_abbr import Pipeline
-from salamanca_abbr.review.cases import Review
 from salamanca_abbr.review.decisions import FORMAT
+from salamanca_abbr.review.page import ReviewCases
 
 ROOT = Path(__file__).parents[1]
 # These depend on each other or on a server, and have tests of their own.
@@ -47,7 +47,7 @@ def test_a_model_adapted_to_decisions_follows_them_in_another_text(tmp_path):
         "oro ⁊ plata",
     ]
     reviewed.write_text("\n".join(f"{pair}, {n}." for n in range(4) for pair in pairs), "utf-8")
-    review, shipped = Review(), Pipeline.load()
+    review, shipped = ReviewCases(), Pipeline.load()
     review.add("lines", [shipped.expand(reviewed.read_text("utf-8"))])
     decided = [
         {"place": c.place, "printed": "⁊", "reading": "e"} for c in review.cases if c.printed == "⁊"

@@ -104,8 +104,8 @@ def test_a_file_whose_name_is_not_utf8_is_reviewed(tmp_path):
 
 def test_a_run_that_is_stopped_while_it_writes_leaves_nothing(tmp_path):
     script = (
-        "import signal; from salamanca_abbr import cli; from salamanca_abbr.formats import jsonl\n"
-        "jsonl.JsonlFile._in_order = lambda _: map(signal.raise_signal, [signal.SIGTERM])\n"
+        "import signal; from salamanca_abbr import cli; from salamanca_abbr.formats import lines\n"
+        "lines.JsonlFile._in_order = lambda _: map(signal.raise_signal, [signal.SIGTERM])\n"
         "cli.infer_main()"
     )
     paths = "-i", LINES.with_suffix(".jsonl"), "-o", tmp_path / "out.jsonl"

@@ -5,6 +5,7 @@ import shutil
 import subprocess
 import unicodedata
 from pathlib import Path
+from unittest.mock import Mock
 
 import pytest
 from hypothesis import given, settings
@@ -14,15 +15,20 @@ from lxml import etree
 from _labkit.errors import InputError
 from salamanca_abbr import Pipeline
 from salamanca_abbr.export import tei_rows
-from salamanca_abbr.formats.books import as_marked
-from salamanca_abbr.formats.files import process
+from salamanca_abbr.formats.books import restore_all_marks
+from salamanca_abbr.formats.files import process_files
 from salamanca_abbr.formats.reading_text import reading_text
-from salamanca_abbr.formats.tei import TeiFile, check_promise
-from salamanca_abbr.formats.tei_sections import PARAGRAPHS, SECTION, LargeTeiFile
+from salamanca_abbr.formats.tei_writing import (
+    PARAGRAPH_TAGS,
+    SECTION_CHARACTERS,
+    LargeTeiFile,
+    TeiFile,
+    check_round_trip,
+)
 from salamanca_abbr.formats.xml import parse_bytes
 from salamanca_abbr.records import Edit, Line, Reading, body_end, has_hyphen
-from salamanca_abbr.review.cases import Review
 from salamanca_abbr.review.decisions import Decision, Decisions
+from salamanca_abbr.review.page import ReviewCases
 
 DATA = Path(__file__).parents[1] / "data"
 SCHEMA = DATA / "raw/salamanca/meta/saltei.rng"
@@ -63,7 +69,7 @@ def read(document):
 
 def opened(data, size=None):
     if size:
-        return LargeTeiFile(parse_bytes(data, "a.xml", PARAGRAPHS), size=size)
+        return LargeTeiFile(parse_bytes(data, "a.xml", PARAGRAPH_TAGS), size=size)
     return TeiFile(parse_bytes(data, "a.xml"))
 
 
@@ -91,7 +97,7 @@ def written(body):
 
 def as_text(data):
     streams = opened(data).streams
-    return reading_text(as_marked(streams, read(streams)))
+    return reading_text(restore_all_marks(streams, read(streams)))
 
 
 def text_of(body):
@@ -253,7 +259,7 @@ def test_decisions_keep_their_places_where_markup_respaces_a_line():
     body = """<p>a<space/>b nõ<lb/>l<gap/>x tã<lb/><gap/><lb/><w>c</w><w>d</w> iã<lb/>tibi<expan>
     <am><g/></am>\n<ex>que</ex>\n</expan> quã</p>"""
     typed, now = [list(map(Line, ["ab nõ", "lx tã", "cd iã", "tibi @ quã"]))], opened(p5(body))
-    old, new = Review(), Review()
+    old, new = ReviewCases(), ReviewCases()
     old.add("a", read(typed))
     new.add("a", read(now.streams))
     assert [case.place for case in old.cases] == [case.place for case in new.cases]
@@ -337,9 +343,9 @@ def test_nothing_to_read(data, cause, size):
 )
 def test_the_check_notices_harm(harm):
     data = b"<?d?>" + with_header(TITLE, '<p>nõ b-<!--c--><lb n="1"/>c</p>')
-    check_promise(parse_bytes(data, "a.xml"), run(data))
+    check_round_trip(parse_bytes(data, "a.xml"), run(data))
     with pytest.raises(InputError, match="not written"):
-        check_promise(parse_bytes(data, "a.xml"), run(data).replace(*harm))
+        check_round_trip(parse_bytes(data, "a.xml"), run(data).replace(*harm))
 
 
 LEAVES = ["cõ", "ſũt", "ꝑ", "ꝓ", "a", "e\u0303", " ", " ", "\r\n  ", "-", ".", "&amp;", "&#xF5;"]
@@ -419,11 +425,13 @@ def test_sections_give_what_the_whole_file_gives(paragraphs, size, encoding):
 
 
 def test_a_large_file_takes_the_way_of_sections(tmp_path, monkeypatch):
-    data = p5(f"<p>nõ{' ' * SECTION}cõ<lb/>tra</p>" * 3)
+    data = p5(f"<p>nõ{' ' * SECTION_CHARACTERS}cõ<lb/>tra</p>" * 3)
     (tmp_path / "a.xml").write_bytes(data)
-    monkeypatch.setattr("salamanca_abbr.formats.markup.LARGE", SECTION)
-    monkeypatch.setattr("salamanca_abbr.formats.markup.TeiFile", None)
-    process(lambda books: list(map(read, books)), tmp_path / "a.xml", tmp_path / "b.xml")
+    monkeypatch.setattr("salamanca_abbr.formats.tei_writing.LARGE_FILE_BYTES", SECTION_CHARACTERS)
+    in_sections = Mock(wraps=LargeTeiFile)
+    monkeypatch.setattr("salamanca_abbr.formats.tei_writing.LargeTeiFile", in_sections)
+    process_files(lambda books: list(map(read, books)), tmp_path / "a.xml", tmp_path / "b.xml")
+    in_sections.assert_called_once()
     assert (tmp_path / "b.xml").read_bytes() == run(data) != data
 
 

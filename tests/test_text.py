@@ -3,14 +3,14 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from _labkit.errors import InputError
-from salamanca_abbr.formats.files import process
+from salamanca_abbr.formats.files import process_files
 
 from .stand_in import read_many
 
 
 def run(folder, text, **options):
     (folder / "in.txt").write_bytes(text.encode(errors="surrogateescape"))
-    process(read_many, folder / "in.txt", folder / "out.txt", **options)
+    process_files(read_many, folder / "in.txt", folder / "out.txt", **options)
     return (folder / "out.txt").read_bytes().decode()
 
 

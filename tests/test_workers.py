@@ -88,7 +88,7 @@ def part_by_part(document, most):
             part.pop()
         most *= 1 if part else 2
         done += part
-    return list(long_books.shaped(done, document))
+    return list(long_books.split_into_streams(done, document))
 
 
 @settings(max_examples=150)

@@ -7,7 +7,7 @@ __all__ = ['LINE_COUNTS', 'MEASURES', 'Measure', 'WordOutcome', 'abbreviation_fo
            'calibration_bins', 'calibration_error', 'cause_of', 'seen_forms', 'score_readings', 'score_reader',
            'score_rows']
 
-# %% ../../nbs/salamanca_abbr/evaluation/01_scoring.ipynb #5518ad59
+# %% ../../nbs/salamanca_abbr/evaluation/01_scoring.ipynb #cad89884
 import re
 from bisect import bisect_right
 from collections import Counter, defaultdict
@@ -34,7 +34,7 @@ from _labkit.scores import (
 from _labkit.timing import progress
 from salamanca_abbr.alignment import align_words, rejoin_words
 from salamanca_abbr.corpus import GoldLine, Work
-from salamanca_abbr.formats.jsonl import check_row
+from salamanca_abbr.formats.lines import check_row
 from salamanca_abbr.letters import (
     clean_line,
     find_signs,

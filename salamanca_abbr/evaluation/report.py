@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['FORMAT_VERSION', 'headline_figures', 'full_report', 'format_summary', 'evaluate_files']
 
-# %% ../../nbs/salamanca_abbr/evaluation/03_report.ipynb #54edcba2
+# %% ../../nbs/salamanca_abbr/evaluation/03_report.ipynb #45008e41
 import logging
 import sys
 from collections import Counter
@@ -31,7 +31,7 @@ from salamanca_abbr.evaluation.compare import (
     score_rows,
     seen_forms,
 )
-from salamanca_abbr.formats.files import source_files
+from salamanca_abbr.formats.files import transcription_files
 from salamanca_abbr.letters import fold_spelling
 from salamanca_abbr.records import OPEN, Reader
 
@@ -136,7 +136,7 @@ def format_summary(scores: Scores, min_precision: float = 0.90) -> str:
     ]
     return "\n\n".join(sections)
 
-# %% ../../nbs/salamanca_abbr/evaluation/03_report.ipynb #6aaeaf69
+# %% ../../nbs/salamanca_abbr/evaluation/03_report.ipynb #76c117a6
 def _answered_works(predictions: StrPath) -> set[str]:
     names, marked = set(), False
     for _, row in read_jsonl(predictions):
@@ -182,7 +182,7 @@ def evaluate_files(
         report = full_report(scores, min_precision)
         report["baselines"] = {name: headline_figures(result) for name, result in baselines.items()}
         inputs = [Path(path) for path in (gold, predictions, training) if path]
-        write_json(output, report, *(file for path in inputs for file in source_files(path)))
+        write_json(output, report, *(file for path in inputs for file in transcription_files(path)))
     text, encoding = format_summary(scores, min_precision), sys.stdout.encoding or "utf-8"
     if baselines:
         text += "\n\n" + _brief({**baselines, "Scored here": scores})

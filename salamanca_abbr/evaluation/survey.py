@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['has_sign', 'SignedWord', 'signed_words', 'Survey', 'survey']
 
-# %% ../../nbs/salamanca_abbr/evaluation/survey.ipynb #e90b99ea
+# %% ../../nbs/salamanca_abbr/evaluation/survey.ipynb #e67646b6
 import re
 import unicodedata
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -14,7 +14,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
-from salamanca_abbr.formats.files import process, read_documents
+from salamanca_abbr.formats.files import process_files, read_documents
 from salamanca_abbr.records import Document, Edit, Reading, Readings, whole_words
 
 # %% ../../nbs/salamanca_abbr/evaluation/survey.ipynb #b6a548ea
@@ -52,7 +52,7 @@ def signed_words(reading: Reading) -> Iterator[SignedWord]:
                 word[0], "editor" if _changes(reading.line.settled, word) else by_model
             )
 
-# %% ../../nbs/salamanca_abbr/evaluation/survey.ipynb #ffa2e348
+# %% ../../nbs/salamanca_abbr/evaluation/survey.ipynb #4892d6d8
 @dataclass(frozen=True)
 class Survey:
     """What the models make of a folder."""
@@ -69,8 +69,8 @@ def _run_twice(
 ) -> dict[str, bool]:
     with TemporaryDirectory() as scratch:
         first, second = Path(scratch, "first"), Path(scratch, "second")
-        process(read_many, folder, first)
-        process(read_many, first, second)
+        process_files(read_many, folder, first)
+        process_files(read_many, first, second)
         names = sorted(path.relative_to(first) for path in first.rglob("*") if path.is_file())
         return {str(n): (first / n).read_bytes() == (second / n).read_bytes() for n in names}
 

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['stripped', 'Trial', 'strip_and_rerun', 'schema_errors']
 
-# %% ../../nbs/salamanca_abbr/evaluation/tei_trial.ipynb #5d675a96
+# %% ../../nbs/salamanca_abbr/evaluation/tei_trial.ipynb #ef37bbe4
 import copy
 import shutil
 import subprocess
@@ -19,7 +19,7 @@ from _labkit.files import write_jsonl
 from salamanca_abbr.corpus import load_works
 from salamanca_abbr.evaluation.compare import Scores, score_rows
 from salamanca_abbr.export import tei_rows
-from salamanca_abbr.formats.tei import remove_choices
+from salamanca_abbr.formats.tei_writing import remove_choices
 from salamanca_abbr.formats.xml import XmlFile, parse_xml
 
 # %% ../../nbs/salamanca_abbr/evaluation/tei_trial.ipynb #af19a040

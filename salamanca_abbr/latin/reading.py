@@ -6,7 +6,7 @@
 __all__ = ['FORM', 'UPOS', 'ConlluSentence', 'read_conllu', 'Sentence', 'text_sentences', 'input_files', 'read_sentences',
            'open_sentences']
 
-# %% ../../nbs/salamanca_abbr/latin/02_reading.ipynb #3f2e397c
+# %% ../../nbs/salamanca_abbr/latin/02_reading.ipynb #76baa0bc
 import re
 from bisect import bisect_right
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -18,11 +18,17 @@ from pathlib import Path
 from _labkit.errors import input_error
 from _labkit.files import Row, StrPath, check_outputs, read_jsonl, read_lines, read_text
 from _labkit.inputs import Failures, folder_files
-from salamanca_abbr.formats.books import Book, Page, page_number, paged_book, printable, with_kept
-from salamanca_abbr.formats.files import is_transcription
-from salamanca_abbr.formats.jsonl import check_row, row_streams
-from salamanca_abbr.formats.markup import open_markup
-from salamanca_abbr.formats.reading_text import line_words
+from salamanca_abbr.formats.books import (
+    Book,
+    Page,
+    book_from_pages,
+    page_number,
+    printable_name,
+    restore_marks,
+)
+from salamanca_abbr.formats.files import is_transcription, open_xml
+from salamanca_abbr.formats.lines import check_row, row_streams
+from salamanca_abbr.formats.reading_text import words_by_line
 from salamanca_abbr.latin.words import sentences
 from salamanca_abbr.records import Document, Line, Reading, has_hyphen
 
@@ -124,9 +130,9 @@ class Sentence:
             rows.append([str(index), self.text[start:end], *"_______", misc])
         return ConlluSentence([f"# {key} = {value}" for key, value in about.items()], rows)
 
-# %% ../../nbs/salamanca_abbr/latin/02_reading.ipynb #f7c75c02
+# %% ../../nbs/salamanca_abbr/latin/02_reading.ipynb #e8895ac0
 def _sentences(readings: Sequence[Reading], citations: Sequence[str]) -> Iterator[Sentence]:
-    lines = ["".join(word + " " for word in words) for words in line_words(readings)]
+    lines = ["".join(word + " " for word in words) for words in words_by_line(readings)]
     text, ends = "".join(lines), list(accumulate(map(len, lines)))
     for words in sentences(text):
         start, end = words[0].start, words[-1].end
@@ -143,7 +149,7 @@ def text_sentences(text: str, name: str = "text", rejoin: bool = True) -> Iterat
         readings = [Reading(Line(line), joins_next=rejoin and has_hyphen(line)) for line in texts]
         yield from _sentences(readings, [f"{name}:{number}" for number in numbers])
 
-# %% ../../nbs/salamanca_abbr/latin/02_reading.ipynb #d14afc1e
+# %% ../../nbs/salamanca_abbr/latin/02_reading.ipynb #345eee1b
 def _inferred(rows: Sequence[Row]) -> Iterator[Sentence]:
     for stream in row_streams(rows):
         lines = [rows[index] for index in stream]
@@ -171,7 +177,7 @@ def _marked(document: Document, citations: dict[int, str]) -> Iterator[Sentence]
     for stream in document:
         joins = (bool(line.joins_next) or has_hyphen(line.text) for line in stream)
         pairs = zip(stream, joins, strict=True)
-        readings = [with_kept(line, Reading(line, joins_next=join)) for line, join in pairs]
+        readings = [restore_marks(line, Reading(line, joins_next=join)) for line, join in pairs]
         yield from _sentences(readings, [citations[id(line)] for line in stream])
 
 
@@ -184,7 +190,7 @@ def _markup(
     for path, name in names.items():
         opened: Page | Iterable[Book] = ()
         with noted():
-            opened = open_markup(path, in_folder=in_folder)
+            opened = open_xml(path, in_folder=in_folder)
         if isinstance(opened, Page):
             pages.append(opened)
             lines = chain(*(block.lines for block in opened.blocks))
@@ -194,14 +200,14 @@ def _markup(
             numbered = enumerate(chain(*book.document), 1)
             yield from _marked(book.document, {id(line): f"{name}:{n}" for n, line in numbered})
     if pages:
-        yield from _marked(paged_book(pages).document, citations)
+        yield from _marked(book_from_pages(pages).document, citations)
 
 
 def _conllu(path: Path, name: str) -> Iterator[Sentence]:
     for tree in read_conllu(path):
         yield Sentence(f"{name}:{tree.line}", tree.column(FORM), tree=tree)
 
-# %% ../../nbs/salamanca_abbr/latin/02_reading.ipynb #9cbaa693
+# %% ../../nbs/salamanca_abbr/latin/02_reading.ipynb #ee1ebb9a
 def _kind(path: Path) -> str:
     suffix = Path(path.name.lower().removesuffix(".xz")).suffix
     kinds = {".xml": "xml", ".tei": "xml", ".conllu": "conllu", ".conll": "conllu"}
@@ -222,7 +228,7 @@ def _read(source: Path, paths: list[Path], failures: Failures | None) -> Iterato
     noted = failures.noted if failures else nullcontext
     for _, series in groupby(paths, lambda path: page_number(path)[0]):
         root = source if source.is_dir() else source.parent
-        names = {path: printable(path.relative_to(root).as_posix()) for path in series}
+        names = {path: printable_name(path.relative_to(root).as_posix()) for path in series}
         kind = _kind(next(iter(names)))
         if kind == "xml":
             yield from _markup(names, source.is_dir(), noted)
