@@ -4,7 +4,7 @@
 
 # %% auto #0
 __all__ = ['app', 'Input', 'Output', 'Lang', 'BoundaryModel', 'ExpanderModel', 'Threshold', 'Overrides', 'Decisions', 'Language',
-           'infer', 'review', 'export_jsonl', 'evaluate', 'latin', 'main', 'infer_main']
+           'infer', 'review', 'export', 'evaluate', 'latin', 'main', 'infer_main']
 
 # %% ../nbs/salamanca_abbr/10_cli.ipynb #6a1b5393
 import sys
@@ -148,9 +148,9 @@ def review(
     check_outputs([output], pipeline.sources)
     write_review(input, output, pipeline.read, lang=lang.value if lang else "", decisions=decisions)
 
-# %% ../nbs/salamanca_abbr/10_cli.ipynb #be7f18e3
+# %% ../nbs/salamanca_abbr/10_cli.ipynb #2c7793a5
 @app.command()
-def export_jsonl(
+def export(
     input: Annotated[
         Path, typer.Option("--input", "-i", help="Edited TEI or tagged PAGE, or a folder.")
     ],
