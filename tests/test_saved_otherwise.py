@@ -5,7 +5,6 @@ from pathlib import Path
 
 import pytest
 
-from _labkit.errors import InputError
 from _labkit.files import read_jsonl
 from salamanca_abbr import Pipeline
 from salamanca_abbr.corpus import load_works
@@ -87,11 +86,5 @@ def test_a_sample_saved_otherwise(read, sample, way, tmp_path):
     other.parent.mkdir(exist_ok=True)
     clean.write_bytes(text.encode())
     other.write_bytes(WAYS[way](text))
-    if way == "UTF-16" and suffix != ".xml":
-        with pytest.raises(InputError, match="save the file as UTF-8"):
-            read(other)
-    else:
-        found, expected = (
-            [unicodedata.normalize("NFC", x) for x in read(p)] for p in (other, clean)
-        )
-        assert found == expected != []
+    found, expected = ([unicodedata.normalize("NFC", x) for x in read(p)] for p in (other, clean))
+    assert found == expected != []

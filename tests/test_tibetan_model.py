@@ -40,7 +40,7 @@ def test_augmented_spans_stay_whole_syllables():
     assert kept > 0.99 * total > 500
 
 
-@pytest.mark.parametrize("content", [b"not packed", lzma.compress("ཀ་ཁ།".encode("utf-16"))])
+@pytest.mark.parametrize("content", [b"not packed", lzma.compress("ཀ་ཁ།".encode("utf-32"))])
 def test_unreadable_plain_text_is_named(tmp_path, content):
     training = pytest.importorskip("tibetan_spans.default.training")
     (tmp_path / "plain.txt.xz").write_bytes(content)

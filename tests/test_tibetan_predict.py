@@ -101,7 +101,7 @@ def test_jsonl_keeps_its_ids_and_order(tmp_path):
 
 
 def test_a_folder_gives_a_row_for_each_text_file(extractor, tmp_path):
-    for name in ("volume/b.TXT", "a.txt", "._a.txt", ".ipynb_checkpoints/a.txt", "notes.md"):
+    for name in ("volume/b.TXT", "a.txt", "._a.txt", ".ipynb_checkpoints/a.txt", "README.md"):
         (tmp_path / name).parent.mkdir(exist_ok=True)
         (tmp_path / name).write_text(TEXT, "utf-8")
     for _ in range(2):  # the second run finds the first one's output in the folder
@@ -119,7 +119,7 @@ GOOD = b'{"id": 1, "text": ""}\n'
         ("a.jsonl", GOOD + b'{"id": 2', "row 2: broken JSON"),
         ("a.jsonl", GOOD + b'{"id": 2, "text": null}', 'row 2: "text" must be'),
         ("a.jsonl", GOOD + b'{"text": ""}', 'row 2: "id" must be'),
-        ("a.txt", TEXT.encode("utf-16"), "not UTF-8"),
+        ("a.txt", TEXT.encode("utf-32"), "not UTF-8"),
         ("a.docx", b"PK", "expected a .txt file"),
     ],
 )
