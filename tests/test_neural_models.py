@@ -26,7 +26,6 @@ from salamanca_abbr.neural.loading import load_boundary, load_expander
 from salamanca_abbr.neural.windows import WindowLayout
 from salamanca_abbr.pipeline import Pipeline
 from salamanca_abbr.records import Line, undo_edits
-from salamanca_abbr.studies import speed_ups
 
 CANINE = {"hidden_size": 128, "num_attention_heads": 2, "num_hidden_layers": 2}
 CANINE |= {"intermediate_size": 24, "num_hash_buckets": 512, "initializer_range": 0.1}
@@ -233,8 +232,10 @@ def test_generate_is_held_to_the_same_least_confidence_as_drafts(default):
     model.register_forward_hook(hesitate, with_kwargs=True)
     expander = NeuralExpander(ByT5Rewriter(model, 8), WindowLayout())
     assert expander.rewrite(["cũ"], [""])[0].text == "cum"
-    table = speed_ups(expander, default, 0.0, [[Line("cũ", "la")]])
-    assert table.loc["Draft and verify", "Lines unlike generate's"] == 0
+    plain = NeuralExpander(ByT5Rewriter(model, 8, use_drafts=False), WindowLayout())
+    for way in (expander, plain):
+        [[reading]] = Pipeline(default.boundary, way).read([[Line("cũ", "la")]])
+        assert reading.expanded_text == "cũ" and way.counts["dropped"] == 1
 
 
 @pytest.mark.parametrize(

@@ -5,14 +5,14 @@
 # %% auto #0
 __all__ = ['encode_bytes', 'decode_bytes', 'read_byt5', 'ByT5Rewriter', 'load_byt5', 'random_byt5', 'byt5_task']
 
-# %% ../../nbs/salamanca_abbr/neural/05_byt5.ipynb #4eaac4b7
+# %% ../../nbs/salamanca_abbr/neural/05_byt5.ipynb #ffd6a285
 import codecs
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
-from _labkit.decoding import greedy
+from _labkit.decoding import generate, greedy
 from _labkit.errors import input_error
 from _labkit.files import Row
 from _labkit.generative_models import random_t5, read_t5
@@ -53,7 +53,7 @@ def decode_bytes(ids: Sequence[int], log_probabilities: Sequence[float]) -> Rewr
             waiting = 0.0
     return RewrittenWindow("".join(letters), [*scores, waiting])
 
-# %% ../../nbs/salamanca_abbr/neural/05_byt5.ipynb #e2f9dfd5
+# %% ../../nbs/salamanca_abbr/neural/05_byt5.ipynb #47fb7d90
 _ROOM_FOR_EXPANSIONS = 64  # bytes: the published model reads up to 320 and writes up to 384
 
 
@@ -71,11 +71,14 @@ class ByT5Rewriter:
 
     model: Any
     limit: int  # bytes of output
+    use_drafts: bool = True  # without, it calls transformers' slower `generate`, for comparison
 
     def __call__(self, sources: Sequence[str], drafts: Sequence[str]) -> list[RewrittenWindow]:
-        rows = greedy(
-            self.model, [*map(encode_bytes, sources)], [*map(encode_bytes, drafts)], self.limit
-        )
+        inputs = [*map(encode_bytes, sources)]
+        if self.use_drafts:
+            rows = greedy(self.model, inputs, [*map(encode_bytes, drafts)], self.limit)
+        else:
+            rows = generate(self.model, inputs, self.limit)
         return [decode_bytes(row.tokens, row.log_probabilities) for row in rows]
 
 
