@@ -169,7 +169,7 @@ def random_gemma(vocab_size: int, head_dim: int = 32, **config: Any) -> Any:
     model.model.norm.weight.fill_(-1)  # or tied embeddings would repeat their input
     return model
 
-# %% ../nbs/labkit/23_generative_models.ipynb #a094684c
+# %% ../nbs/labkit/23_generative_models.ipynb #529dc523
 def read_causal_lm(folder: Path, four_bit: bool = False) -> Any:
     """The model in `folder`, on this process's device: in bfloat16 if that is a GPU that has it."""
     half = device().type == "cuda" and torch.cuda.is_bf16_supported()
@@ -180,7 +180,13 @@ def read_causal_lm(folder: Path, four_bit: bool = False) -> Any:
             load_in_4bit=True, bnb_4bit_quant_type="nf4", bnb_4bit_compute_dtype=options["dtype"]
         )
     place = int(os.environ.get("LOCAL_RANK", 0)) if device().type == "cuda" else device()
-    return load_pretrained(AutoModelForCausalLM, folder, device_map={"": place}, **options)
+    model = load_pretrained(AutoModelForCausalLM, folder, device_map={"": place}, **options)
+    for layer in model.modules():
+        # On a CPU with AVX-512 BF16, bitsandbytes would repack the weights at the first evaluation,
+        # for a kernel that cannot train and that fails on some widths.
+        if hasattr(layer, "support_avx512bf16_for_cpu"):
+            layer.support_avx512bf16_for_cpu = False
+    return model
 
 # %% ../nbs/labkit/23_generative_models.ipynb #c6c5a025
 ADAPTER_FILE = "adapter_model.safetensors"
