@@ -5,8 +5,7 @@
 # %% auto #0
 __all__ = ['new_app', 'run_command', 'run_script', 'format_columns']
 
-# %% ../nbs/labkit/05_commands.ipynb #f8d96aed
-import gc
+# %% ../nbs/labkit/05_commands.ipynb #c0f8cb35
 import io
 import signal
 import sys
@@ -17,8 +16,9 @@ import typer
 
 from _labkit.errors import UserError, error_line, naming_full_disk
 from _labkit.files import standard_output
+from _labkit.workers import collect_garbage_seldom
 
-# %% ../nbs/labkit/05_commands.ipynb #0a81c36c
+# %% ../nbs/labkit/05_commands.ipynb #9f9fe5ad
 def new_app(help: str | None = None) -> typer.Typer:
     """A command line that shows its help when it is given nothing."""
     return typer.Typer(
@@ -33,7 +33,7 @@ def new_app(help: str | None = None) -> typer.Typer:
 def run_command(app: Callable[[], object]) -> None:
     """Run a command line; a `UserError` or a refused file ends it with one line and status 1."""
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))  # clean up if stopped
-    gc.set_threshold(200_000)  # the work makes millions of small objects, and hardly a cycle
+    collect_garbage_seldom()
     codec = sys.stdout.encoding, sys.stdout.errors
     try:
         with (

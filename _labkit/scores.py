@@ -14,19 +14,19 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-# %% ../nbs/labkit/08_scores.ipynb #260a903f
+# %% ../nbs/labkit/08_scores.ipynb #719c384c
 Floats = NDArray[np.float64]
 
 
 def precision_recall_f1(
-    hits: ArrayLike, said: ArrayLike, gold: ArrayLike
+    hits: ArrayLike, predicted: ArrayLike, gold: ArrayLike
 ) -> tuple[Floats, Floats, Floats]:
     """The three rates from counts, or from arrays of counts. An empty count gives 0."""
-    hits, said, gold = (np.asarray(count, float) for count in (hits, said, gold))
+    hits, predicted, gold = (np.asarray(count, float) for count in (hits, predicted, gold))
     return (
-        hits / np.maximum(said, 1),
+        hits / np.maximum(predicted, 1),
         hits / np.maximum(gold, 1),
-        2 * hits / np.maximum(said + gold, 1),
+        2 * hits / np.maximum(predicted + gold, 1),
     )
 
 # %% ../nbs/labkit/08_scores.ipynb #4a86bf19
