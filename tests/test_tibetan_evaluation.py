@@ -39,7 +39,7 @@ def test_exact_counts_are_those_of_sets_and_agree_with_the_error_classes(case):
     outcomes = classify(records, predictions)
     assert sum(outcome.kind == "correct" for outcome in outcomes) == len(gold & said)
     assert sum(outcome.gold in gold for outcome in outcomes) == len(gold)
-    assert sum(outcome.said in said for outcome in outcomes) == len(said)
+    assert sum(outcome.predicted in said for outcome in outcomes) == len(said)
 
 
 def test_an_unknown_label_is_not_scored_but_explains_an_error():

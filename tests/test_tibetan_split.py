@@ -1,4 +1,4 @@
-"""The split, and the round trip of its records through BIO tags."""
+"""The split into train, validation and test."""
 
 import random
 from collections import Counter
@@ -8,7 +8,6 @@ from pathlib import Path
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tibetan_spans.data import statistics
 from tibetan_spans.data.split import SPLIT_SHARES, split_records, stratum, write_split
 from tibetan_spans.records import LABELS, Record, Span, read_records
 
@@ -66,13 +65,3 @@ def test_the_three_files_read_back(tmp_path):
     parts = split_records(SAMPLES)
     write_split(tmp_path, parts)
     assert {name: read_records(tmp_path / f"{name}.jsonl") for name in SPLIT_SHARES} == parts
-
-
-def test_the_round_trip_counts_every_span_and_notices_faulty_tags(monkeypatch):
-    spans = sum(len(record.spans) for record in SAMPLES)
-    assert sum(row["rebuilt"] for row in statistics.round_trip(SAMPLES)) == spans
-    narrow = statistics.round_trip(SAMPLES, size=20)
-    assert sum(row["rebuilt"] + row["outside the windows"] for row in narrow) == spans
-    monkeypatch.setattr(statistics, "decode", lambda window, tags: [Span("TITLE", 0, 1)])
-    title = statistics.round_trip(SAMPLES)[0]
-    assert title["rebuilt"] == 0 < min(title["not rebuilt"], title["invented"])

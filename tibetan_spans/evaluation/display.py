@@ -18,8 +18,8 @@ from tibetan_spans.evaluation.summary import Evaluation
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-# %% ../../nbs/tibetan_spans/evaluation/06_display.ipynb #444911c4
-def _shown(rate: Rate, count: int) -> str:
+# %% ../../nbs/tibetan_spans/evaluation/06_display.ipynb #8ec4d1d4
+def _format_rate(rate: Rate, count: int) -> str:
     return str(rate) if count else "–"
 
 
@@ -27,42 +27,67 @@ def _score_cells(result: Score) -> Row:
     return {
         "gold": result.gold,
         "predicted": result.said,
-        "precision": _shown(result.precision, result.said),
-        "recall": _shown(result.recall, result.gold),
-        "F1": _shown(result.f1, result.gold + result.said),
+        "precision": _format_rate(result.precision, result.said),
+        "recall": _format_rate(result.recall, result.gold),
+        "F1": _format_rate(result.f1, result.gold + result.said),
     }
 
 
 def score_table(scores: Scores) -> list[Row]:
-    """A row for each label and average."""
+    """A row for each label and average.
+
+    Args:
+        scores: What `score` returned, or an evaluation's `exact`, `overlap` or `passed`.
+    """
     return [{"label": name} | _score_cells(result) for name, result in scores.items()]
 
 
 def source_table(slices: Mapping[str, Scores]) -> list[Row]:
-    """The micro score of each source, from `by_source` or `leave_one_source_out`."""
+    """A row with the micro score of each source.
+
+    Args:
+        slices: What `by_source` or `leave_one_source_out` returned.
+    """
     return [{"source": name} | _score_cells(scores["micro"]) for name, scores in slices.items()]
 
 
 def people_table(evaluation: Evaluation) -> list[Row]:
-    """Recall on the people seen and unseen in training."""
+    """Recall on the people seen and unseen in training.
+
+    Args:
+        evaluation: What `evaluate` returned.
+    """
     return [
-        {"people": name, "names": result.gold, "recall": _shown(result.recall, result.gold)}
+        {"people": name, "names": result.gold, "recall": _format_rate(result.recall, result.gold)}
         for name, result in evaluation.people.items()
     ]
 
 
 def count_table(counts: Mapping[str, Mapping[str, int]], corner: str = "label") -> list[Row]:
-    """An evaluation's `errors` or `confusion` as rows."""
+    """A row of counts for each label.
+
+    Args:
+        counts: An evaluation's `errors` or `confusion`.
+        corner: The heading of the first column.
+    """
     return [{corner: name, **row} for name, row in counts.items()]
 
-# %% ../../nbs/tibetan_spans/evaluation/06_display.ipynb #d1b8d3d6
+# %% ../../nbs/tibetan_spans/evaluation/06_display.ipynb #3fce0319
 def text_table(rows: Sequence[Row]) -> str:
-    """`rows` in aligned columns."""
+    """Format a table in aligned columns.
+
+    Args:
+        rows: At least one row. The keys of the first are the headings.
+    """
     return format_columns([list(rows[0]), *([str(row[name]) for name in rows[0]] for row in rows)])
 
 
 def text_report(evaluation: Evaluation) -> str:
-    """Every table of `evaluation`, as `tibetan-spans evaluate` prints them."""
+    """Format every table, as `tibetan-spans evaluate` prints them.
+
+    Args:
+        evaluation: What `evaluate` returned.
+    """
     tables = {
         "Exact match": score_table(evaluation.exact),
         f"Overlap (IoU at least {evaluation.min_iou:g})": score_table(evaluation.overlap),
@@ -75,9 +100,13 @@ def text_report(evaluation: Evaluation) -> str:
     sections = (f"{title}\n{text_table(rows)}" for title, rows in tables.items() if rows)
     return "\n\n".join([f"Texts: {evaluation.texts:,}. In brackets: 95% intervals.", *sections])
 
-# %% ../../nbs/tibetan_spans/evaluation/06_display.ipynb #4b348ece
+# %% ../../nbs/tibetan_spans/evaluation/06_display.ipynb #fb9b3ff7
 def plot_errors(evaluation: Evaluation) -> "Figure":
-    """The distribution of the error classes, beside the confusion matrix."""
+    """Plot the error classes beside the confusion matrix.
+
+    Args:
+        evaluation: What `evaluate` returned.
+    """
     from matplotlib import colors, pyplot
 
     figure, (bars, grid) = pyplot.subplots(1, 2, figsize=(9, 3.4))

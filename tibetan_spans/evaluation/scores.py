@@ -16,8 +16,10 @@ from _labkit.scores import Floats, bootstrap_interval, bootstrap_sums, precision
 from tibetan_spans.evaluation.matching import Predictions, distinct_spans, iou, match_spans
 from tibetan_spans.records import LABELS, Prediction, Record
 
-# %% ../../nbs/tibetan_spans/evaluation/02_scores.ipynb #4c1452d4
-def _count(record: Record, found: Sequence[Prediction], label: str, min_iou: float) -> list[int]:
+# %% ../../nbs/tibetan_spans/evaluation/02_scores.ipynb #546eb229
+def _count_label(
+    record: Record, found: Sequence[Prediction], label: str, min_iou: float
+) -> list[int]:
     if not record.complete[label]:
         return [0, 0, 0]
     gold = distinct_spans(span for span in record.spans if span.label == label)
@@ -27,16 +29,22 @@ def _count(record: Record, found: Sequence[Prediction], label: str, min_iou: flo
 
 
 def group_counts(records: Sequence[Record], predictions: Predictions, min_iou: float = 1) -> Floats:
-    """Hits, predictions and gold spans, in an array of shape (groups, labels, 3)."""
+    """Count hits, predictions and gold spans, in an array of shape (groups, labels, 3).
+
+    Args:
+        records: The annotated records.
+        predictions: One sequence of predictions for each record, in the same order.
+        min_iou: The least overlap that counts as a hit; 1 is the exact match.
+    """
     if not 0 < min_iou <= 1:
         raise InputError(f"the IoU must be above 0 and at most 1, not {min_iou}")
     names, groups = np.unique([r.group or r.id for r in records], return_inverse=True)
     counts = np.zeros((len(names), len(LABELS), 3))
     for group, record, found in zip(groups, records, predictions, strict=True):
-        counts[group] += [_count(record, found, label, min_iou) for label in LABELS]
+        counts[group] += [_count_label(record, found, label, min_iou) for label in LABELS]
     return counts
 
-# %% ../../nbs/tibetan_spans/evaluation/02_scores.ipynb #6abc8470
+# %% ../../nbs/tibetan_spans/evaluation/02_scores.ipynb #0db86a05
 @dataclass(frozen=True)
 class Rate:
     """A rate and its 95% interval."""
@@ -51,7 +59,7 @@ class Rate:
 
 @dataclass(frozen=True)
 class Score:
-    """The counts of one label or average, and their rates."""
+    """The counts and rates of one label or average. `said` is the number of predictions."""
 
     hits: int
     said: int
@@ -63,7 +71,7 @@ class Score:
 
 Scores = dict[str, Score]  # each label, then "micro" and "macro"
 
-# %% ../../nbs/tibetan_spans/evaluation/02_scores.ipynb #139545d9
+# %% ../../nbs/tibetan_spans/evaluation/02_scores.ipynb #36e70a5c
 def _rates(counts: Floats) -> Floats:
     """From (samples, labels, counts) to (labels + micro + macro, rates, samples)."""
     by_label = np.stack(precision_recall_f1(*counts.T), axis=1)
@@ -73,7 +81,13 @@ def _rates(counts: Floats) -> Floats:
 
 
 def score(records: Sequence[Record], predictions: Predictions, min_iou: float = 1) -> Scores:
-    """The scores of `predictions`: by exact match, or by overlap if `min_iou` is under 1."""
+    """Precision, recall and F1 for each label, then `micro` and `macro`.
+
+    Args:
+        records: The annotated records.
+        predictions: One sequence of predictions for each record, in the same order.
+        min_iou: The least overlap that counts as a hit; 1 is the exact match.
+    """
     counts = group_counts(records, predictions, min_iou)
     totals = counts.sum(axis=0)
     bounds = np.percentile(_rates(bootstrap_sums(counts)), [2.5, 97.5], axis=2)
@@ -87,12 +101,19 @@ def score(records: Sequence[Record], predictions: Predictions, min_iou: float = 
 
 
 def passed_only(predictions: Predictions) -> Predictions:
-    """The predictions that met their threshold."""
+    """Keep the predictions that met their threshold.
+
+    Args:
+        predictions: One sequence of predictions for each record, in the same order.
+    """
     return [[span for span in found if span.passed] for found in predictions]
 
-# %% ../../nbs/tibetan_spans/evaluation/02_scores.ipynb #b6cee84a
-def _gap(sums: Floats) -> Floats:
-    """From (..., two models, three counts) to the first's F1 less the second's."""
+# %% ../../nbs/tibetan_spans/evaluation/02_scores.ipynb #bd5a7ae7
+_PERMUTATIONS = 9999  # with the observed result 10,000, so the least p-value is 0.0001
+
+
+def _f1_difference(sums: Floats) -> Floats:
+    """From counts of shape (..., 2 models, 3) to the first model's F1 minus the second's."""
     f1 = precision_recall_f1(*np.moveaxis(sums, -1, 0))[2]
     return np.asarray(f1[..., 0] - f1[..., 1])
 
@@ -100,10 +121,22 @@ def _gap(sums: Floats) -> Floats:
 def paired_test(
     records: Sequence[Record], one: Predictions, other: Predictions
 ) -> tuple[Rate, float]:
-    """How far the exact micro F1 of `one` is above that of `other`, and the two-sided p-value."""
+    """Test whether two models differ in exact micro F1.
+
+    Args:
+        records: The annotated records that both models read.
+        one: The first model's predictions, one sequence for each record.
+        other: The second model's.
+
+    Returns:
+        The first model's F1 minus the second's, with its interval, and the two-sided p-value.
+    """
     counts = np.stack([group_counts(records, found).sum(axis=1) for found in (one, other)], axis=1)
     totals = counts.sum(axis=0)
-    swaps = np.random.default_rng(0).integers(2, size=(9999, len(counts)))
+    swaps = np.random.default_rng(0).integers(2, size=(_PERMUTATIONS, len(counts)))
     shuffled = totals + np.tensordot(swaps, counts[:, ::-1] - counts, 1)
-    as_large = np.count_nonzero(abs(_gap(shuffled)) >= abs(_gap(totals)) - 1e-12)
-    return Rate(float(_gap(totals)), *bootstrap_interval(counts, _gap)), (as_large + 1) / 10_000
+    as_large = np.count_nonzero(
+        abs(_f1_difference(shuffled)) >= abs(_f1_difference(totals)) - 1e-12
+    )
+    difference = Rate(float(_f1_difference(totals)), *bootstrap_interval(counts, _f1_difference))
+    return difference, (as_large + 1) / (_PERMUTATIONS + 1)

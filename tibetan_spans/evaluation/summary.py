@@ -17,8 +17,8 @@ from tibetan_spans.evaluation.scores import Scores, passed_only, score
 from tibetan_spans.evaluation.slices import PeopleRecall, by_people, by_source
 from tibetan_spans.records import Prediction, Record, parse_span, row_id, span_rows
 
-# %% ../../nbs/tibetan_spans/evaluation/05_summary.ipynb #b84a89a3
-def _prediction(row: Row, text: str) -> Prediction:
+# %% ../../nbs/tibetan_spans/evaluation/05_summary.ipynb #b5645c97
+def _parse_prediction(row: Row, text: str) -> Prediction:
     span = parse_span(row, text)
     confidence, passed = row.get("confidence", 1.0), row.get("passed", True)
     if type(confidence) not in (int, float) or type(passed) is not bool:
@@ -28,7 +28,12 @@ def _prediction(row: Row, text: str) -> Prediction:
 
 
 def read_predictions(path: StrPath, records: Sequence[Record]) -> Predictions:
-    """The predictions for `records` in a JSONL file. Rows for other texts are passed over."""
+    """Read saved predictions, in the order of `records`.
+
+    Args:
+        path: A JSONL file with `id` and `spans` in each row. Rows for other texts are skipped.
+        records: The annotated records. Each must have a row.
+    """
     texts = {record.id: record.text for record in records}
     found: dict[str, list[Prediction]] = {}
     for number, row in read_jsonl(path):
@@ -36,17 +41,17 @@ def read_predictions(path: StrPath, records: Sequence[Record]) -> Predictions:
             if (name := row_id(row)) in found:
                 raise InputError(f"the id {name!r} is used twice")
             if name in texts:
-                found[name] = [_prediction(span, texts[name]) for span in span_rows(row)]
+                found[name] = [_parse_prediction(span, texts[name]) for span in span_rows(row)]
         except InputError as error:
             raise input_error(path, str(error), number) from None
     if absent := [name for name in texts if name not in found]:
         raise input_error(path, f"has no row for {len(absent)} of the records, first {absent[0]!r}")
     return [found[record.id] for record in records]
 
-# %% ../../nbs/tibetan_spans/evaluation/05_summary.ipynb #c448c0e3
+# %% ../../nbs/tibetan_spans/evaluation/05_summary.ipynb #350d2e90
 @dataclass(frozen=True)
 class Evaluation:
-    """What is known of one model on one set of records."""
+    """The results of one model on one set of records."""
 
     texts: int
     min_iou: float
@@ -66,7 +71,14 @@ def evaluate(
     train: Sequence[Record] = (),
     min_iou: float = 0.5,
 ) -> Evaluation:
-    """Evaluate `predictions`. The model's training records tell seen people from unseen."""
+    """Compute all scores, error counts and slices of one model.
+
+    Args:
+        records: The annotated records.
+        predictions: One sequence of predictions for each record, in the same order.
+        train: The model's training records, to score seen and unseen people apart.
+        min_iou: The least overlap that counts as a hit in the `overlap` scores.
+    """
     outcomes = classify(records, predictions)
     return Evaluation(
         texts=len(records),
