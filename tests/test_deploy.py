@@ -21,7 +21,7 @@ from _labkit.errors import UserError
 from _labkit.folders import write_manifest
 from tibetan_spans.cli import app
 from tibetan_spans.feedback.deploy import CPU, DATABASE_VARIABLE, GPU, default_hardware
-from tibetan_spans.feedback.deploy import TOKEN as OWN
+from tibetan_spans.feedback.deploy import TOKEN_VARIABLE as OWN
 from tibetan_spans.neural.readers import GEMMA, T5
 from tibetan_spans.pipeline import model_folder
 from tibetan_spans.service.reviews import model_version

@@ -42,7 +42,7 @@ def database(tmp_path):
 
 @pytest.fixture
 def start(database, monkeypatch):
-    monkeypatch.setattr(core, "_ROUND", 0.02)
+    monkeypatch.setattr(core, "_SYNC_SECONDS", 0.02)
     with ExitStack() as stack:
 
         def start(peer="127.0.0.1", **settings):
@@ -133,7 +133,7 @@ def test_a_running_service_follows_its_link_to_any_model_that_loads(
         found = predict(client)
         return found["model_version"], found["spans"][0]["passed"]
 
-    monkeypatch.setattr(core, "_LOOK", 0.02)
+    monkeypatch.setattr(core, "_LINK_CHECK_SECONDS", 0.02)
     other = shutil.copytree(model_folder(), tmp_path / "other")
     (other / "notes.txt").write_text("another version")
     point_at(model_folder())
@@ -285,7 +285,7 @@ def test_a_full_database_is_down_until_it_has_room_and_predictions_go_on(client,
     def limit(connection, *_):
         connection.execute(f"PRAGMA max_page_count = {pages}")
 
-    pages, store = 30, client.app.state.service.keeper.store
+    pages, store = 30, client.app.state.service.log_writer.store
     sa.event.listen(store.engine, "checkout", limit)
     refused = client.post("/reviews", json=REVIEW | {"text": LONG})
     assert refusal(refused) == (503, "database: database or disk is full")
@@ -355,8 +355,8 @@ def test_the_log_keeps_its_retention(start, database):
 
 
 def test_a_log_that_is_behind_sheds_load_and_loses_nothing(start, monkeypatch):
-    monkeypatch.setattr(core, "_ROUND", 600)
-    monkeypatch.setattr(core, "_ROOM", 1)
+    monkeypatch.setattr(core, "_SYNC_SECONDS", 600)
+    monkeypatch.setattr(core, "_MAX_QUEUED_CHARACTERS", 1)
     client = start()
     results = client.post("/predict", json={"texts": ["ཀ", TEXT]}).json()["results"]
     assert client.post("/predict", json={"text": TEXT}).status_code == 503
@@ -384,7 +384,7 @@ class SlowModel:
 def test_a_slow_model_sheds_load_and_never_blocks_health(start, monkeypatch, module, limit, value):
     model = SlowModel()
     monkeypatch.setattr(Extractor, "load", lambda folder: model)
-    monkeypatch.setattr(core, "_QUICK_START", 0)
+    monkeypatch.setattr(core, "_LOAD_WAIT_SECONDS", 0)
     monkeypatch.setattr(module, limit, value)
     client = start()
     assert refusal(client.get("/health")) == (503, "the model is not loaded yet")

@@ -114,7 +114,7 @@ def test_the_log_is_found_by_hash_and_forgotten_in_time(store):
     (listed,) = store.add_texts([("a.txt", "listed")])
     assert store.text(text_hash("gone")) is None  # only the list is served
 
-    store.forget_predictions(timedelta(days=90))
+    store.delete_expired(timedelta(days=90))
     assert store.find_prediction(text_hash(TEXT)) is None
     assert store.list_texts() == [(listed, "a.txt", [])]
     with store.transaction() as connection:
@@ -124,7 +124,7 @@ def test_the_log_is_found_by_hash_and_forgotten_in_time(store):
 
 def test_a_log_from_before_expiry_dates_is_migrated_and_outlasts_a_short_retention(store):
     def kept(days):
-        store.forget_predictions(timedelta(days))
+        store.delete_expired(timedelta(days))
         return [age for age in ages if store.find_prediction(text_hash(str(age)))]
 
     ages = [10, 100, 400]
