@@ -106,7 +106,7 @@ def _mask_secrets(text: str) -> str:
         text = text.replace(secret, "***")
     return text
 
-# %% ../../nbs/tibetan_spans/feedback/05_deploy.ipynb #de3a9316
+# %% ../../nbs/tibetan_spans/feedback/05_deploy.ipynb #e107c900
 PORT, SUBFOLDER = 8000, "model"
 _NEW_ENDPOINT = {
     "framework": "custom",
@@ -156,7 +156,7 @@ def _default_settings(folder: Path) -> Row:
 
 
 def plan_deployment(target: EndpointTarget, model: StrPath | None = None) -> Row:
-    """What `deploy_endpoint` would send, with its secrets hidden. Nothing is asked of the network."""
+    """What `deploy_endpoint` would send, with its secrets hidden. It uses no network."""
     changes = target.changes()
     if "secrets" in changes:
         changes["secrets"] = dict.fromkeys(changes["secrets"], "***")

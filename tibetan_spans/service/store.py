@@ -230,7 +230,7 @@ class AnnotationStore(ReviewStore, LogStore):
                     insert.on_conflict_do_update(index_elements=key, set_={"value": value})
                 )
 
-# %% ../../nbs/tibetan_spans/service/03_store.ipynb #ec472838
+# %% ../../nbs/tibetan_spans/service/03_store.ipynb #f9c4bc7f
 DEFAULT_DATABASE = "annotations.sqlite"
 
 
@@ -246,9 +246,8 @@ def open_store(address: str | None = None, create: bool = True) -> AnnotationSto
         try:
             store.thresholds()
         except DatabaseError as error:
-            if (
-                isinstance(error, ForeignDatabaseError) or not create
-            ):  # a server outwaits the others
+            # After any other error a server starts, and waits for its database to come back.
+            if isinstance(error, ForeignDatabaseError) or not create:
                 store.close()
                 raise
     elif store.files and not create:
