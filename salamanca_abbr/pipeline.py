@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Defaults', 'Overrides', 'Result', 'Pipeline']
 
-# %% ../nbs/salamanca_abbr/09_pipeline.ipynb #185ba123
+# %% ../nbs/salamanca_abbr/09_pipeline.ipynb #17b20fc6
 import re
 import unicodedata
 from bisect import bisect_left, insort
@@ -28,7 +28,7 @@ from salamanca_abbr.default.expander import DefaultExpander, word_edits
 from salamanca_abbr.default.folder import holds_default_models, load_models, shipped_folder
 from salamanca_abbr.formats import files
 from salamanca_abbr.formats.reading_text import reading_text
-from salamanca_abbr.letters import GLUE, TOKEN, to_forms
+from salamanca_abbr.letters import GLUE, NO_MARKERS, SAME_STROKE, TOKEN, letter_forms, to_forms
 from salamanca_abbr.long_books import read_in_parts, split_into_streams
 from salamanca_abbr.records import (
     CLOSE,
@@ -51,8 +51,8 @@ from salamanca_abbr.records import (
 if TYPE_CHECKING:
     from salamanca_abbr.review.decisions import Decisions
 
-# %% ../nbs/salamanca_abbr/09_pipeline.ipynb #14198d20
-_LOOK_ALIKES = str.maketrans("ſꝛ\u0304\u0305", "sr\u0303\u0303", GLUE + OPEN + CLOSE)
+# %% ../nbs/salamanca_abbr/09_pipeline.ipynb #f078e90d
+_LOOK_ALIKES = letter_forms("ſꝛ") | SAME_STROKE | NO_MARKERS | {ord(GLUE): None}
 _SEPARATOR = re.compile('[-=>→:;,|]+ |".*"$')  # or quotation marks, as other lists are written
 
 

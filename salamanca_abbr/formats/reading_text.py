@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['HyphenCounts', 'words_by_line', 'join_paragraphs', 'reading_text']
 
-# %% ../../nbs/salamanca_abbr/formats/01_reading_text.ipynb #47782c11
+# %% ../../nbs/salamanca_abbr/formats/01_reading_text.ipynb #43e706d9
 import re
 import unicodedata
 from collections import Counter
@@ -13,6 +13,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import cached_property
 
+from salamanca_abbr.letters import letter_forms
 from salamanca_abbr.records import (
     CLOSE,
     HYPHENS,
@@ -26,11 +27,11 @@ from salamanca_abbr.records import (
     visible,
 )
 
-# %% ../../nbs/salamanca_abbr/formats/01_reading_text.ipynb #507bf90c
+# %% ../../nbs/salamanca_abbr/formats/01_reading_text.ipynb #fffbe79e
 _STEM = 5  # letters
 _HARD = re.compile(f"[{HYPHENS.replace(SOFT_HYPHEN, '')}]")
 _WORD = re.compile(r"[^\W\d_]+")
-_LETTER_FORMS = str.maketrans({"v": "u", "j": "i", "ꝛ": "r", "ꝺ": "d", "æ": "ae", "œ": "oe"})
+_LETTER_FORMS = letter_forms("vjꝛꝺæœ")
 _OPEN_RANGE = re.compile(rf"\d({_HARD.pattern}|–)")
 
 
