@@ -29,9 +29,8 @@ from tibetan_spans.neural.examples import read_corpus
 from tibetan_spans.neural.generators import GEMMA_ARCHITECTURE, T5_ARCHITECTURE
 from tibetan_spans.neural.readers import predict_in_batches
 from tibetan_spans.neural.settings import EncoderTraining, GemmaTraining, GeneratorTraining
-from tibetan_spans.pipeline import model_folder
 from tibetan_spans.records import LABELS, Span
-from tibetan_spans.selection import Selection, examine
+from tibetan_spans.selection import SelectionSettings, assess_model
 from tibetan_spans.service.reviews import model_version
 from tibetan_spans.windows import split_windows
 
@@ -116,14 +115,14 @@ def test_the_selection_report(trained, tmp_path):
     report = read(run_notebook("comparison", tmp_path, models=models) / "metrics.json")
     assert report["answer"].startswith("Deploy Default.") and "say nothing" in report["answer"]
     assert len(report["metrics"]["models"]) == 3
-    assert report["metrics"]["composite"]["Gemma 4, scaled down"] == 0, "it says too little"
+    assert report["metrics"]["composite"]["Gemma 4, scaled down"] == 0, "its recall is too low"
 
 
 @pytest.mark.parametrize("seed", [42, 7])
 def test_the_shipped_model_is_marked_on_a_split_that_it_was_not_trained_for(seed):
-    settings = Selection(seed=seed, timed_texts=1)
-    entry = examine(model_folder(), read_corpus(ROOT / "data/samples", settings), settings)
-    assert ("another split" in entry.account) == (seed != 42)
+    settings = SelectionSettings(seed=seed, timed_texts=1)
+    model = assess_model(None, read_corpus(ROOT / "data/samples", settings), settings)
+    assert ("another split" in model.description) == (seed != 42)
 
 
 def test_a_refused_training_leaves_the_folder_as_it_was(trained, tmp_path):
