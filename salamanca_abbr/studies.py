@@ -11,7 +11,6 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-
 from _labkit.errors import InputError, input_error
 from _labkit.files import Row, json_digest, write_json
 from _labkit.hub import WEIGHT_FILES, fetch_folder, push_folder, weights_folder
