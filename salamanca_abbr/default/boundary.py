@@ -26,18 +26,20 @@ from salamanca_abbr.default.features import (
 from salamanca_abbr.default.lexicon import Hashes, Lexicon, hash_pair, hash_words
 from salamanca_abbr.letters import MAX_WORD_LENGTH, form_has_sign
 
-# %% ../../nbs/salamanca_abbr/default/04_boundary.ipynb #6abab107
-_SHAPE = str.maketrans("aeioubcdfgkpqtlrmnshxzñw", "aaaaatttttttttllnnshxxnx")
+# %% ../../nbs/salamanca_abbr/default/04_boundary.ipynb #59c6c58b
+_LETTER_KINDS = str.maketrans("aeioubcdfgkpqtlrmnshxzñw", "aaaaatttttttttllnnshxxnx")
 
 
 class LineBreaks:
-    """The seams of a batch. `line` ends in the token `left`, which is read as `a`."""
+    """The line breaks of a batch that may lie within a word.
+
+    Line `line[i]` ends in the token `left[i]`, which is read as `a[i]`, and the next as `b[i]`.
+    """
 
     def __init__(self, lexicon: Lexicon, batch: LineBatch) -> None:
         self.tokens = tokens = Tokens(batch, batch.joined)
-        word = tokens.match_form(lambda form: form[:1] not in ".,0?") & tokens.match_printed(
-            lambda p: p != "&"
-        )
+        word = tokens.match_form(lambda form: form[:1] not in ".,0?")
+        word &= tokens.match_printed(lambda printed: printed != "&")
         ends_on = np.searchsorted(tokens.line_start, tokens.end[:-1] - 1, "right") - 1
         facing = word[:-1] & word[1:] & (tokens.line[1:] == ends_on + 1)
         self.left = np.flatnonzero(facing & batch.undecided[ends_on])
@@ -49,11 +51,13 @@ class LineBreaks:
             [context.keys[i] for i in context.word[self.left + step].tolist()] for step in (0, 1)
         )
 
-    def habits(self) -> dict[str, Hashes]:
-        """The descriptions under which an edition counts its seams."""
+    def patterns(self) -> dict[str, Hashes]:
+        """The descriptions under which an edition counts its line breaks."""
         pairs = list(zip(self.a, self.b, strict=True))
         a, b = self.context.words.key[self.left], self.context.words.key[self.left + 1]
-        shapes = "\n".join([f"{a[-2:]}|{b[:3]}" for a, b in pairs]).translate(_SHAPE).splitlines()
+        shapes = (
+            "\n".join([f"{a[-2:]}|{b[:3]}" for a, b in pairs]).translate(_LETTER_KINDS).splitlines()
+        )
         described = {
             "a": a,
             "b": b,
@@ -68,9 +72,10 @@ class LineBreaks:
             for i, (name, values) in enumerate(described.items())
         }
 
-# %% ../../nbs/salamanca_abbr/default/04_boundary.ipynb #33961c05
-_PRINT: dict[str, Callable[[str], bool]] = {
-    "long_s": lambda word: word.endswith("ſ"),  # only inside a word, as v only begins one
+# %% ../../nbs/salamanca_abbr/default/04_boundary.ipynb #549b9267
+_PRIOR_JOINED, _PRIOR_APART = 0.4, 0.6  # added to a pattern's counts: about the usual shares
+_PRINTED_CLUES: dict[str, Callable[[str], bool]] = {
+    "long_s": lambda word: word.endswith("ſ"),
     "round_s": lambda word: word.endswith("s"),
     "v": lambda word: word.startswith("v"),
     "u": lambda word: word.startswith("u"),
@@ -78,31 +83,28 @@ _PRINT: dict[str, Callable[[str], bool]] = {
 }
 
 
-def _print_features(seams: LineBreaks) -> Features:
-    """What the print shows, and how often the edition joined such seams."""
-    tokens, edition = seams.tokens, seams.context.lexicon.edition
+def _print_features(breaks: LineBreaks) -> Features:
+    """What the print shows, and how often the edition joined such breaks."""
+    tokens, edition = breaks.tokens, breaks.context.lexicon.edition
     facts = {
         "capital": tokens.match_printed(lambda word: word[:1].isupper()),
         "capitals": tokens.match_printed(lambda word: word[-1:].isupper()),
         "signed": tokens.match_form(form_has_sign),
-        **{name: tokens.match_printed(test) for name, test in _PRINT.items()},
+        **{name: tokens.match_printed(test) for name, test in _PRINTED_CLUES.items()},
     }
     features: dict[str, Any] = {}
-    for side, token, words in (("a", seams.left, seams.a), ("b", seams.left + 1, seams.b)):
+    for side, token, words in (("a", breaks.left, breaks.a), ("b", breaks.left + 1, breaks.b)):
         features |= {f"{side}_{name}": fact[token] for name, fact in facts.items()}
         features[f"{side}_length"] = np.array([len(word) for word in words])
         features[f"{side}_alone"] = np.bincount(tokens.line)[tokens.line[token]] == 1
-    for name, described in seams.habits().items():
-        apart, joined = (
-            edition.seams[hash_pair(described, 0)],
-            edition.seams[hash_pair(described, 1)],
-        )
-        features[f"{name}_joined"] = np.log((joined + 0.4) / (apart + 0.6))
+    for name, described in breaks.patterns().items():
+        apart, joined = (edition.line_breaks[hash_pair(described, join)] for join in (0, 1))
+        features[f"{name}_joined"] = np.log((joined + _PRIOR_JOINED) / (apart + _PRIOR_APART))
     return features
 
 
-def _elsewhere(joined: Hashes, left: Hashes, document: Ints) -> Reals:
-    """How often the document would have the same word at a seam in another place."""
+def _count_elsewhere(joined: Hashes, left: Hashes, document: Ints) -> Reals:
+    """How often the document has the same word at a line break, cut in another place."""
     word = hash_pair(joined, document)
     totals = []
     for items in (word, hash_pair(word, left)):
@@ -110,9 +112,12 @@ def _elsewhere(joined: Hashes, left: Hashes, document: Ints) -> Reals:
         totals.append(counts[which])
     return np.asarray(np.log1p((totals[0] - totals[1]).clip(0)))
 
-# %% ../../nbs/salamanca_abbr/default/04_boundary.ipynb #1ff26508
-def _as_one_word(seams: LineBreaks) -> WordsInContext:
-    context, tokens, left = seams.context, seams.tokens, seams.left
+# %% ../../nbs/salamanca_abbr/default/04_boundary.ipynb #87ed144f
+_GUESS_SLOPE, _GUESS_OFFSET, _MAX_LEAD = 0.6, -1, 10
+
+
+def _as_one_word(breaks: LineBreaks) -> WordsInContext:
+    context, tokens, left = breaks.context, breaks.tokens, breaks.left
     starts = [form[:-1] if form.endswith("bꝫ") else form for form in tokens.forms]
     halves = zip(tokens.type[left].tolist(), tokens.type[left + 1].tolist(), strict=True)
     whole = [starts[a] + tokens.forms[b] for a, b in halves]
@@ -120,14 +125,14 @@ def _as_one_word(seams: LineBreaks) -> WordsInContext:
         context.lexicon, [w if len(w) <= MAX_WORD_LENGTH else "?" for w in whole]
     )
     chosen = readings[context.language[left], np.arange(len(left))]
-    return WordsInContext(context, left, context.lexicon.rate(keys), chosen)
+    return WordsInContext(context, left, context.lexicon.look_up(keys), chosen)
 
 
-def line_break_features(seams: LineBreaks) -> Features:
+def line_break_features(breaks: LineBreaks) -> Features:
     """A column for each piece of evidence; the first is a guess at the log-odds of a join."""
-    context, left, ab = seams.context, seams.left, _as_one_word(seams)
+    context, left, ab = breaks.context, breaks.left, _as_one_word(breaks)
     before, a, b, after = (
-        WordsInContext(context, left, context.rated, context.neighbour(left, step))
+        WordsInContext(context, left, context.statistics, context.neighbour(left, step))
         for step in (-1, 0, 1, 2)
     )
     of_a, of_b, of_ab = a.features(), b.features(), ab.features()
@@ -146,32 +151,34 @@ def line_break_features(seams: LineBreaks) -> Features:
     lead |= {name: of_ab[name] - fit["a_b"][name] for name in ("background", "edition", "own")}
     lead["pair"] = lead["adapted"] - fit["a_b"]["gain"]
     total = lead["pair"] + lead["left_gain"] + lead["right_gain"]
-    features = {"guess": 0.6 * total.clip(-10, 10) - 1}
+    features = {"guess": _GUESS_SLOPE * total.clip(-_MAX_LEAD, _MAX_LEAD) + _GUESS_OFFSET}
     for name, group in ({"lead": lead, "a": of_a, "b": of_b, "ab": of_ab} | fit).items():
         features |= with_prefix(name, group)
     features["rarer_half"] = np.minimum(of_a["adapted"], of_b["adapted"])
-    features["elsewhere"] = _elsewhere(ab.words.key, a.words.key, ab.document)
+    features["elsewhere"] = _count_elsewhere(ab.words.key, a.words.key, ab.document)
     features |= {"spanish": context.spanish[left], "size": np.log1p(context.own.size(ab.document))}
     features |= {"before": before.log_p, "after": after.log_p}
-    return features | dict(_print_features(seams))
+    return features | dict(_print_features(breaks))
 
-# %% ../../nbs/salamanca_abbr/default/04_boundary.ipynb #0c6a6dc8
-_USUAL_SHARE, _BENEFIT_OF_DOUBT = 0.42, 30  # the latter in seams
+# %% ../../nbs/salamanca_abbr/default/04_boundary.ipynb #783615ef
+_USUAL_JOIN_RATE = 0.42  # in print without hyphens
+_PRIOR_BREAKS = 30  # imagined breaks at that rate, which keep a short text near it; set by hand
+_ROUNDS = 8  # of expectation maximisation
 
 
 def adjust_to_join_rate(logits: Reals, document: Ints) -> Reals:
     """Probabilities that allow for each document's share of joins."""
-    probabilities, seams = sigmoid(logits), np.bincount(document) + _BENEFIT_OF_DOUBT
-    for _ in range(8):
-        share = (np.bincount(document, probabilities) + _BENEFIT_OF_DOUBT * _USUAL_SHARE) / seams
-        odds = share / (1 - share) * (1 - _USUAL_SHARE) / _USUAL_SHARE
+    probabilities, breaks = sigmoid(logits), np.bincount(document) + _PRIOR_BREAKS
+    for _ in range(_ROUNDS):
+        share = (np.bincount(document, probabilities) + _PRIOR_BREAKS * _USUAL_JOIN_RATE) / breaks
+        odds = share / (1 - share) * (1 - _USUAL_JOIN_RATE) / _USUAL_JOIN_RATE
         probabilities = sigmoid(logits + np.log(odds.clip(max=1))[document])
     return probabilities
 
-# %% ../../nbs/salamanca_abbr/default/04_boundary.ipynb #b7582d20
+# %% ../../nbs/salamanca_abbr/default/04_boundary.ipynb #5687459b
 @dataclass
 class DefaultBoundary:
-    """Boosted trees on counts."""
+    """Finds broken words with boosted trees. It joins from the probability `threshold` up."""
 
     lexicon: Lexicon
     trees: BoostedTrees
@@ -179,10 +186,10 @@ class DefaultBoundary:
 
     def probabilities(self, batch: LineBatch) -> Reals:
         result = np.zeros(len(batch.lines))
-        seams = LineBreaks(self.lexicon, batch)
-        if len(seams.line):
-            rows = feature_matrix(line_break_features(seams))
-            result[seams.line] = adjust_to_join_rate(
-                rows[:, 0] + self.trees(rows), batch.document[seams.line]
+        breaks = LineBreaks(self.lexicon, batch)
+        if len(breaks.line):
+            rows = feature_matrix(line_break_features(breaks))
+            result[breaks.line] = adjust_to_join_rate(
+                rows[:, 0] + self.trees(rows), batch.document[breaks.line]
             )
         return result

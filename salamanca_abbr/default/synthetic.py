@@ -19,7 +19,12 @@ from salamanca_abbr.corpus import Work, works_from_rows
 from salamanca_abbr.default.candidates import contractions, sign_readings, sign_table
 from salamanca_abbr.letters import STROKE
 
-# %% ../../nbs/salamanca_abbr/default/08_synthetic.ipynb #752a41cb
+# %% ../../nbs/salamanca_abbr/default/08_synthetic.ipynb #4b23b947
+_SIGN_RATES = (0, 0, 0.1)  # most workshops lack any one sign
+_STROKE_RATE = 0.15  # all have the stroke on vowels
+_CONTRACTION_RATES = (0, 0.01, 0.15)
+_CUSTOMARY_PER_INVENTED = 30  # contractions
+_LINE_WIDTHS = (22, 36, 42, 60, 66)  # characters
 _WORD = re.compile(r"\b[A-Za-z][a-z]*\b")
 
 
@@ -43,24 +48,24 @@ def _contractions_for() -> dict[str, list[str]]:
 
 
 class Compositor:
-    """One workshop: its own liking for each sign, and its own measure."""
+    """Abbreviates text with habits that are drawn from `seed`."""
 
     def __init__(self, seed: str) -> None:
         self.random = chance = random.Random(seed)
-        self.liking = {sign: chance.choice([0, 0, 0.1]) for sign in sign_table()}
-        self.liking |= {vowel + STROKE: 0.15 for vowel in "aeiou"}
-        self.contracts = chance.choice([0, 0.01, 0.15])
-        self.width = chance.choice([22, 36, 42, 60, 66])
+        self.sign_rates = {sign: chance.choice(_SIGN_RATES) for sign in sign_table()}
+        self.sign_rates |= {vowel + STROKE: _STROKE_RATE for vowel in "aeiou"}
+        self.contraction_rate = chance.choice(_CONTRACTION_RATES)
+        self.width = chance.choice(_LINE_WIDTHS)
 
     def _contract(self, word: str) -> tuple[str, int]:
         """A contraction for the start of `word`, and how many letters it stands for."""
         for size in range(len(word) + 1, 2, -1):
             found = _contractions_for().get((word + "$")[:size])
-            if found and self.random.random() < self.contracts:
+            if found and self.random.random() < self.contraction_rate:
                 printed = self.random.choice(found)
                 place = self.random.randint(max(1, len(printed) - 1), len(printed))
                 return printed[:place] + STROKE + printed[place:], size
-        if len(word) > 6 and self.random.random() < self.contracts / 30:  # one of its own making
+        if len(word) > 6 and self.random.random() < self.contraction_rate / _CUSTOMARY_PER_INVENTED:
             kept = self.random.randint(2, len(word) - 5)
             return word[:kept] + word[kept + 3] + STROKE, kept + 4
         return "", 0
@@ -75,14 +80,14 @@ class Compositor:
                 for sign, cost in _signs_for(first and done == 0, last and end == len(word)).get(
                     word[done:end], ()
                 )
-                if self.random.random() < self.liking[sign] * math.exp(-cost)
+                if self.random.random() < self.sign_rates[sign] * math.exp(-cost)
             ]
             sign, done = offers[0] if offers else (word[done], done + 1)
             short += sign
         return short.capitalize() if printed[0].isupper() else short
 
     def abbreviate(self, line: str, continued: bool = False, joined: bool = False) -> str:
-        """`line` in print. It may begin or end inside a word."""
+        """`line` in print. It begins inside a word if `continued`, and ends in one if `joined`."""
 
         def word(match: re.Match[str]) -> str:
             first, last = not continued or match.start() > 0, not joined or match.end() < len(line)
@@ -90,7 +95,7 @@ class Compositor:
 
         return unicodedata.normalize("NFC", _WORD.sub(word, line))
 
-# %% ../../nbs/salamanca_abbr/default/08_synthetic.ipynb #d3513135
+# %% ../../nbs/salamanca_abbr/default/08_synthetic.ipynb #72f8ef91
 _SYLLABLE_END = re.compile(
     r"[aeiouy][b-df-hj-np-tv-xz]*?(?=(?:[bcdfgpt][lrh]|qu|ll|[b-df-hj-np-tv-xzñç])[aeiouy])"
 )
@@ -116,13 +121,8 @@ def typeset(name: str, text: str, lang: str, seed: int) -> list[Work]:
     continued = False
     for i, (line, joined) in enumerate(_lines(text, compositor.width)):
         printed = compositor.abbreviate(line, continued, joined)
-        row = {
-            "id": str(i),
-            "doc_id": name,
-            "lang": lang,
-            "source_sic": printed,
-            "target_sic": line,
-        }
-        rows.append(row | {"nonbreaking_next_line": str(i + 1) if joined else ""})
+        next_id = str(i + 1) if joined else ""
+        row = {"id": str(i), "doc_id": name, "lang": lang, "source_sic": printed}
+        rows.append(row | {"target_sic": line, "nonbreaking_next_line": next_id})
         continued = joined
     return works_from_rows(rows)
