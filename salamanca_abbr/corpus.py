@@ -30,7 +30,7 @@ from salamanca_abbr.records import (
     apply_edits,
 )
 
-# %% ../nbs/salamanca_abbr/06_corpus.ipynb #7887d0d6
+# %% ../nbs/salamanca_abbr/06_corpus.ipynb #b51126c1
 @dataclass(slots=True)
 class GoldLine:
     """A printed line with what its editors made of it."""
@@ -76,7 +76,7 @@ class Work:
         return [[Line(line.text, line.lang) for line in stream] for stream in self.streams]
 
     def readings(self) -> Readings:
-        """What a faultless reader would make of `document()`."""
+        """The gold answer: what a perfect model would make of `document()`."""
         return [
             [
                 Reading(Line(g.text, g.lang), g.edits, g.joins_next, float(g.joins_next))
@@ -85,7 +85,7 @@ class Work:
             for stream in self.streams
         ]
 
-# %% ../nbs/salamanca_abbr/06_corpus.ipynb #44db86bf
+# %% ../nbs/salamanca_abbr/06_corpus.ipynb #9d2c716c
 class _Piece(NamedTuple):
     line: GoldLine
     start: int
@@ -106,7 +106,7 @@ def _pieces(line: GoldLine, row: Row) -> list[tuple[_Piece]]:
     ]
 
 
-def _judge(word: Sequence[_Piece]) -> None:
+def _record_word(word: Sequence[_Piece]) -> None:
     """Give the lines of `word` its edits, or note that it is unknown."""
     printed = "".join([piece.printed for piece in word])
     expansion = "".join([piece.expansion for piece in word])
@@ -125,7 +125,7 @@ def _judge(word: Sequence[_Piece]) -> None:
         for piece in word:
             piece.line.unknown += ((piece.start, piece.start + len(piece.printed)),)
 
-# %% ../nbs/salamanca_abbr/06_corpus.ipynb #7ea20cfa
+# %% ../nbs/salamanca_abbr/06_corpus.ipynb #77c3dbe0
 def _next_id(row: Row) -> str:
     """Ids are compared as text: a table's export may give one column as numbers."""
     return str(row.get("nonbreaking_next_line") or "")
@@ -160,7 +160,7 @@ def _gold_stream(rows: list[Row]) -> list[GoldLine]:
         lines.append(line)
     pieces = [_pieces(line, row) for line, row in zip(lines, kept, strict=True)]
     for word in rejoin_words(pieces, [line.joins_next for line in lines]):
-        _judge(word)
+        _record_word(word)
     return lines
 
 
@@ -176,7 +176,7 @@ def works_from_rows(rows: Iterable[Row]) -> list[Work]:
             bar.update(len(book))
     return [work for work in works if work.streams]
 
-# %% ../nbs/salamanca_abbr/06_corpus.ipynb #d833b6a1
+# %% ../nbs/salamanca_abbr/06_corpus.ipynb #d6ebe142
 def _checked_rows(path: StrPath) -> Iterator[Row]:
     seen = set()
     for number, row in read_jsonl(path):
@@ -192,7 +192,11 @@ def _checked_rows(path: StrPath) -> Iterator[Row]:
 
 
 def load_works(path: StrPath) -> list[Work]:
-    """The works in training JSONL (also `.xz`), or in a TEI file or a folder of them."""
+    """The edited works in a file or folder, ready for training or scoring.
+
+    Args:
+        path: Training JSONL (also `.xz`), or an edited TEI or PAGE file, or a folder of those.
+    """
     if Path(path).suffix.lower() in (".jsonl", ".ndjson", ".json", ".xz"):
         works = works_from_rows(_checked_rows(path))
     else:
@@ -203,7 +207,7 @@ def load_works(path: StrPath) -> list[Work]:
         raise input_error(path, "holds no edited lines")
     return works
 
-# %% ../nbs/salamanca_abbr/06_corpus.ipynb #e57b1350
+# %% ../nbs/salamanca_abbr/06_corpus.ipynb #d2971670
 TEST_WORKS = ("W0030", "W0034")
 
 
@@ -216,7 +220,13 @@ class WorkSplit(NamedTuple):
 
 
 def split_works(works: Sequence[Work], seed: int = 42, validation: float = 0.2) -> WorkSplit:
-    """Split by whole work. `validation` is a share of the works that are not for the test."""
+    """Divide `works` into training, validation and test works.
+
+    Args:
+        works: As `load_works` gives them.
+        seed: Chooses the validation works, and the test works if no `TEST_WORKS` are there.
+        validation: The share of the other works that is held out for validation; 0 for none.
+    """
     names = sorted(work.name for work in works)
     random.Random(seed).shuffle(names)
     test = [name for name in names if name in TEST_WORKS] or names[: max(1, len(names) // 10)]

@@ -24,10 +24,10 @@ def read_as_printed(document: Document) -> Readings:
     """Every line as printed, and no joins."""
     return [[Reading(line) for line in stream] for stream in document]
 
-# %% ../../nbs/salamanca_abbr/evaluation/02_baselines.ipynb #663a8b5f
+# %% ../../nbs/salamanca_abbr/evaluation/02_baselines.ipynb #70a94752
 @dataclass(frozen=True)
 class BaselineCounts:
-    """Both are kept by language."""
+    """What the baselines know of the training works, by language."""
 
     readings: dict[tuple[str, str], Counter[str]]  # of each printed word
     words: dict[str, Counter[str]]  # expanded and folded
@@ -50,7 +50,11 @@ def count_words(works: Sequence[Work]) -> BaselineCounts:
             counts.words[lang][fold_spelling(expanded)] += n
     return counts
 
-# %% ../../nbs/salamanca_abbr/evaluation/02_baselines.ipynb #446f5dbc
+# %% ../../nbs/salamanca_abbr/evaluation/02_baselines.ipynb #f195af49
+_UNSEEN_ZEROS = 3  # an unseen word has a frequency of 0.001, before its letters count
+_MAX_LETTERS = 50  # more would only risk an underflow
+
+
 class DictionaryBaseline:
     """The commonest reading of each word seen; joins by word frequency."""
 
@@ -68,7 +72,11 @@ class DictionaryBaseline:
     def _frequency(self, word: str, lang: str) -> float:
         letters = fold_spelling(self.expand(strip_punctuation(word), lang)[0])
         n = self.counts.words.get(lang, Counter())[letters]
-        return n / self._totals[lang] if n else 0.1 ** (3 + min(len(letters), 50))
+        return (
+            n / self._totals[lang]
+            if n
+            else 0.1 ** (_UNSEEN_ZEROS + min(len(letters), _MAX_LETTERS))
+        )
 
     def _join_probability(self, left: str, right: str, lang: str) -> float:
         if (
@@ -106,7 +114,7 @@ class DictionaryBaseline:
     def __call__(self, document: Document) -> Readings:
         return [self._read(stream) for stream in document]
 
-# %% ../../nbs/salamanca_abbr/evaluation/02_baselines.ipynb #11d8f47d
+# %% ../../nbs/salamanca_abbr/evaluation/02_baselines.ipynb #bb0b32c4
 SIGN_VALUES = {
     "q\u0303": ("que", "quam", "qua", "quae"),
     "q\u0301;": ("que",),
@@ -126,17 +134,20 @@ SIGN_VALUES = {
     "ꝝ": ("rum",),
     "⁊": ("et", "y"),
 }
-_RULE = re.compile(f"({'|'.join(SIGN_VALUES)}|(?<=[aeiouAEIOU])\u0303)")
+_MAX_SPELLINGS = 64  # of one word, so that one with many signs stays quick
+_UNSEEN_COUNT = 0.5  # added to each count, so that unknown spellings share the confidence
+_SIGN = re.compile(f"({'|'.join(SIGN_VALUES)}|(?<=[aeiouAEIOU])\u0303)")
 
 
 def spell_out_signs(word: str, lang: str) -> Iterator[str]:
     """Each way to spell out the signs of `word`, the most usual first."""
-    parts = _RULE.split(unicodedata.normalize("NFD", unify_signs(word)))
+    parts = _SIGN.split(unicodedata.normalize("NFD", unify_signs(word)))
     choices: list[Sequence[str]] = [(parts[0],)]
     for sign, after in zip(parts[1::2], parts[2::2], strict=True):
         labial = after[:1] in ("b", "m", "p") or (not after and lang != "es")
         choices += [SIGN_VALUES.get(sign, "mn" if labial else "nm"), (after,)]
-    return (unicodedata.normalize("NFC", "".join(parts)) for parts in islice(product(*choices), 64))
+    spellings = islice(product(*choices), _MAX_SPELLINGS)
+    return (unicodedata.normalize("NFC", "".join(parts)) for parts in spellings)
 
 
 class SignRulesBaseline(DictionaryBaseline):
@@ -148,7 +159,7 @@ class SignRulesBaseline(DictionaryBaseline):
             return super().expand(word, lang)
         known = self.counts.words.get(lang, Counter())
         weights = {
-            spelling: known[fold_spelling(spelling)] + 0.5
+            spelling: known[fold_spelling(spelling)] + _UNSEEN_COUNT
             for spelling in spell_out_signs(word, lang)
         }
         best = max(weights, key=weights.__getitem__)
@@ -156,10 +167,14 @@ class SignRulesBaseline(DictionaryBaseline):
 
 
 def fit_baselines(works: Sequence[Work]) -> dict[str, Reader]:
-    """The three baselines by name, fitted on the training `works`."""
+    """The three baselines, as readers under their names.
+
+    Args:
+        works: The training works, which are all that the baselines know.
+    """
     counts = count_words(works)
     return {
         "Copy": read_as_printed,
-        "DictionaryBaseline": DictionaryBaseline(counts),
+        "Dictionary": DictionaryBaseline(counts),
         "Sign rules": SignRulesBaseline(counts),
     }

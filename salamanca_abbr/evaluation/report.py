@@ -35,7 +35,7 @@ from salamanca_abbr.formats.files import transcription_files
 from salamanca_abbr.letters import fold_spelling
 from salamanca_abbr.records import OPEN, Reader
 
-# %% ../../nbs/salamanca_abbr/evaluation/03_report.ipynb #2ae395bb
+# %% ../../nbs/salamanca_abbr/evaluation/03_report.ipynb #fa661c97
 FORMAT_VERSION = 1
 _SIZES = ("abbreviations", "seen", "unseen", "other_words", "boundaries", "joins")
 
@@ -48,7 +48,7 @@ def headline_figures(rates: LineScores) -> Row:
     return {"lines": len(rates.lines), **{name: rates.count(name) for name in _SIZES}, **figures}
 
 
-def _abbreviation(cases: Sequence[WordOutcome]) -> Row:
+def _abbreviation_report(cases: Sequence[WordOutcome]) -> Row:
     exact = sum(case.right for case in cases)
     errors = sum(
         Levenshtein.distance(fold_spelling(case.gold), fold_spelling(case.predicted))
@@ -65,10 +65,10 @@ def _abbreviation(cases: Sequence[WordOutcome]) -> Row:
 
 
 def full_report(scores: Scores, min_precision: float = 0.90) -> Row:
-    """Everything that is known about one reader."""
+    """Every figure of one reader, with breakdowns, the join curve and the calibration."""
     curve = scores.curve()
-    trials = {"expansions": scores.expansion_trials(), "joins": scores.join_trials()}
-    bins = {name: calibration_bins(*trial) for name, trial in trials.items()}
+    predictions = {"expansions": scores.expansion_predictions(), "joins": scores.join_predictions()}
+    bins = {name: calibration_bins(*made) for name, made in predictions.items()}
     changed = (outcome for outcome in scores.outcomes if not outcome.is_abbreviation)
     return {
         "format_version": FORMAT_VERSION,
@@ -90,12 +90,12 @@ def full_report(scores: Scores, min_precision: float = 0.90) -> Row:
         },
         "other_words_changed": commonest_errors(changed, 100),
         "by_abbreviation": {
-            form: _abbreviation(cases) for form, cases in scores.by_abbreviation().items()
+            form: _abbreviation_report(cases) for form, cases in scores.by_abbreviation().items()
         },
     }
 
-# %% ../../nbs/salamanca_abbr/evaluation/03_report.ipynb #fa8a3909
-_BRIEF = {
+# %% ../../nbs/salamanca_abbr/evaluation/03_report.ipynb #da1b3100
+_BRIEF_TITLES = {
     "exact": "exact",
     "span_cer": "span CER",
     "changed_per_10k": "changed/10k",
@@ -105,11 +105,15 @@ _BRIEF = {
 }
 
 
-def _brief(parts: dict[str, LineScores]) -> str:
-    rows = [["", "abbr.", *_BRIEF.values()]]
+def _format_brief(parts: dict[str, LineScores]) -> str:
+    rows = [["", "abbr.", *_BRIEF_TITLES.values()]]
     for name, part in parts.items():
         rows.append(
-            [name, f"{part.count('abbreviations'):,}", *(part.text(m, False) for m in _BRIEF)]
+            [
+                name,
+                f"{part.count('abbreviations'):,}",
+                *(part.text(m, False) for m in _BRIEF_TITLES),
+            ]
         )
     return format_columns(rows)
 
@@ -129,14 +133,14 @@ def format_summary(scores: Scores, min_precision: float = 0.90) -> str:
         f"{len(scores.lines):,} lines, {scores.count('abbreviations'):,} abbreviations, "
         f"{scores.count('joins'):,} joins. In brackets: 95% intervals.",
         format_columns([[MEASURES[name].title, scores.text(name)] for name in measured]),
-        _brief(parts),
+        _format_brief(parts),
         f"Best join threshold here, with a floor of {min_precision} on precision: "
         f"{scores.threshold(min_precision):.4g}. Adopt it only from validation works.",
         format_columns([header, *errors]) if errors else "No word is wrong.",
     ]
     return "\n\n".join(sections)
 
-# %% ../../nbs/salamanca_abbr/evaluation/03_report.ipynb #76c117a6
+# %% ../../nbs/salamanca_abbr/evaluation/03_report.ipynb #cec80a86
 def _answered_works(predictions: StrPath) -> set[str]:
     names, marked = set(), False
     for _, row in read_jsonl(predictions):
@@ -159,7 +163,16 @@ def evaluate_files(
     training: StrPath | None = None,
     min_precision: float = 0.90,
 ) -> Scores:
-    """Score `infer`'s `predictions`, or else `read`; print a summary and write JSON to `output`."""
+    """Score predictions or a reader, and print a summary.
+
+    Args:
+        gold: Edited works, in any form that `load_works` reads.
+        predictions: The JSONL that `infer` wrote.
+        output: Where to write every figure as JSON.
+        read: The reader to score if there are no `predictions`.
+        training: The training works, for the baselines and for seen and unseen forms.
+        min_precision: The floor on precision for the best join threshold.
+    """
     if not 0 <= min_precision <= 1:
         raise InputError(f"min_precision is {min_precision}; it must be from 0 to 1")
     works, known = load_works(gold), load_works(training) if training else []
@@ -185,6 +198,6 @@ def evaluate_files(
         write_json(output, report, *(file for path in inputs for file in transcription_files(path)))
     text, encoding = format_summary(scores, min_precision), sys.stdout.encoding or "utf-8"
     if baselines:
-        text += "\n\n" + _brief({**baselines, "Scored here": scores})
+        text += "\n\n" + _format_brief({**baselines, "Scored here": scores})
     print(text.encode(encoding, "backslashreplace").decode(encoding))
     return scores

@@ -21,7 +21,7 @@ from salamanca_abbr.evaluation.compare import (
     commonest_errors,
 )
 
-# %% ../../nbs/salamanca_abbr/evaluation/04_tables.ipynb #3eb83236
+# %% ../../nbs/salamanca_abbr/evaluation/04_tables.ipynb #6334da95
 ScoresByReader = Mapping[str, Scores]
 EXPANSION = ("exact", "exact_strict", "span_cer", "full_line_cer", "changed_per_10k")
 JOINS = ("join_precision", "join_recall", "join_f1")
@@ -29,13 +29,24 @@ SEEN = ("exact_seen", "exact_unseen")
 
 
 def measure_table(named: ScoresByReader, measures: Sequence[str] = EXPANSION) -> pd.DataFrame:
-    """A row for each reader, with 95% intervals."""
+    """A row for each reader, with 95% intervals.
+
+    Args:
+        named: Each reader's scores, under its name.
+        measures: The columns, as keys of `MEASURES`.
+    """
     columns = {MEASURES[m].title: [scores.text(m) for scores in named.values()] for m in measures}
     return pd.DataFrame(columns, index=list(named))
 
 
 def group_table(named: ScoresByReader, label: str = "work", measure: str = "exact") -> pd.DataFrame:
-    """One measure for each `work`, `lang` or `page_break`, with the number of cases."""
+    """One measure for each group of lines, with the number of cases.
+
+    Args:
+        named: Each reader's scores, under its name.
+        label: What to group by: `"work"`, `"lang"` or `"page_break"`.
+        measure: A key of `MEASURES`.
+    """
     among = MEASURES[measure].among[-1]
     groups = {name: scores.by(label) for name, scores in named.items()}
     columns = {
@@ -46,9 +57,14 @@ def group_table(named: ScoresByReader, label: str = "work", measure: str = "exac
     table = pd.DataFrame(columns).rename(index={False: "within a page", True: "at a page break"})
     return table.rename_axis(columns=MEASURES[measure].title)
 
-# %% ../../nbs/salamanca_abbr/evaluation/04_tables.ipynb #61126ca2
+# %% ../../nbs/salamanca_abbr/evaluation/04_tables.ipynb #e96f7324
 def abbreviation_table(named: ScoresByReader, limit: int = 20) -> pd.DataFrame:
-    """Each reader's folded exact match on the commonest abbreviations."""
+    """Each reader's folded exact match on the commonest abbreviations.
+
+    Args:
+        named: Each reader's scores, under its name.
+        limit: The most rows.
+    """
     forms = {name: scores.by_abbreviation() for name, scores in named.items()}
     rows = {}
     for form, cases in list(next(iter(forms.values())).items())[:limit]:
@@ -60,12 +76,22 @@ def abbreviation_table(named: ScoresByReader, limit: int = 20) -> pd.DataFrame:
 
 
 def error_table(scores: Scores, limit: int = 20) -> pd.DataFrame:
-    """The commonest wrong words. Read it for validation works, never for the test."""
+    """The commonest wrong words. Read it for validation works, never for the test.
+
+    Args:
+        scores: Those of one reader.
+        limit: The most rows.
+    """
     return pd.DataFrame(commonest_errors(scores.outcomes, limit))
 
-# %% ../../nbs/salamanca_abbr/evaluation/04_tables.ipynb #3482d83b
+# %% ../../nbs/salamanca_abbr/evaluation/04_tables.ipynb #982506a5
 def plot_measure(named: ScoresByReader, measure: str = "exact") -> None:
-    """One measure with its interval, for each reader and each work."""
+    """One measure with its interval, for each reader and each work.
+
+    Args:
+        named: Each reader's scores, under its name.
+        measure: A key of `MEASURES`.
+    """
     _, axes = pyplot.subplots()
     for index, (name, scores) in enumerate(named.items()):
         parts = scores.by("work")
@@ -81,7 +107,12 @@ def plot_measure(named: ScoresByReader, measure: str = "exact") -> None:
 
 
 def plot_curves(named: ScoresByReader, lowest: float = 0.8) -> None:
-    """Precision against recall of the joins, from `lowest` up. A dot marks the threshold in use."""
+    """Precision against recall of the joins. A dot marks the threshold in use.
+
+    Args:
+        named: Each reader's scores, under its name.
+        lowest: Where both axes begin.
+    """
     _, axes = pyplot.subplots(figsize=(8, 4))
     for index, (name, scores) in enumerate(named.items()):
         if scores.count("joins_said"):
@@ -97,13 +128,17 @@ def plot_curves(named: ScoresByReader, lowest: float = 0.8) -> None:
 
 
 def plot_calibration(named: ScoresByReader) -> None:
-    """Confidence against the share that was right. Larger dots hold more cases."""
+    """Confidence against the share that was right. Larger dots hold more cases.
+
+    Args:
+        named: Each reader's scores, under its name.
+    """
     _, pair = pyplot.subplots(1, 2, figsize=(8, 4), sharey=True)
-    kinds = {"Expansions": Scores.expansion_trials, "Joins": Scores.join_trials}
-    for axes, (title, trials) in zip(pair, kinds.items(), strict=True):
+    kinds = {"Expansions": Scores.expansion_predictions, "Joins": Scores.join_predictions}
+    for axes, (title, predictions) in zip(pair, kinds.items(), strict=True):
         axes.plot([0, 1], [0, 1], color="0.7", linewidth=1)
         for index, (name, scores) in enumerate(named.items()):
-            if bins := calibration_bins(*trials(scores)):
+            if bins := calibration_bins(*predictions(scores)):
                 n, confidence, right = np.transpose(bins)
                 label = f"{name}: mean gap {calibration_error(bins):.3f}"
                 axes.plot(confidence, right, color=f"C{index}", label=label)
