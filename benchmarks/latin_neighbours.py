@@ -10,12 +10,13 @@ import sys
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+import papermill
 import typer
 
-from _labkit.files import read_jsonl, write_jsonl
+from _labkit.files import Row, read_json, read_jsonl, write_jsonl
 from _labkit.timing import hardware, measure_command
-from salamanca_abbr.latin.neighbours import Index
-from salamanca_abbr.latin.neighbours_study import corpus_and_queries, measure_search
+from _labkit.workers import sized_groups
+from salamanca_abbr.latin.reading import Sentence, text_sentences
 
 ROOT = Path(__file__).parents[1]
 LIBRARY = ROOT / "data/raw/latin/corpus/latin_library.jsonl.xz"
@@ -30,6 +31,23 @@ def made_up(path: Path, tokens: int) -> Path:
     return path
 
 
+def drawn_sentences(source: Path, tokens: int) -> list[Sentence]:
+    """About this many `tokens` of the texts of `source`, which are taken in random order."""
+    texts = [row["text"] for _, row in read_jsonl(source)]
+    random.Random(1).shuffle(texts)
+    sentences = (sentence for text in texts for sentence in text_sentences(text, rejoin=False))
+    return next(sized_groups(sentences, lambda sentence: len(sentence.words), tokens))
+
+
+def measure_queries(source: Path, tokens: int, model: str | None, folder: Path) -> Row:
+    """The speed and recall of an open index, as the run notebook measures them."""
+    given = {"corpus": str(source), "tokens": tokens, "queries": 200, "seed": 1, "model": model}
+    given["output_dir"] = str(folder)
+    notebook = ROOT / "nbs/runs/latin_neighbours.ipynb"
+    papermill.execute_notebook(notebook, None, given, progress_bar=False)
+    return read_json(folder / "metrics.json")["metrics"]
+
+
 def main(tokens: int = 1_000_000, model: str | None = None) -> None:
     """Print the tables."""
     latin = [sys.executable, "-m", "salamanca_abbr", "latin"]
@@ -37,8 +55,7 @@ def main(tokens: int = 1_000_000, model: str | None = None) -> None:
     with TemporaryDirectory() as scratch:
         corpus, folder = Path(scratch, "corpus.txt"), Path(scratch, "index")
         source = LIBRARY if LIBRARY.exists() else made_up(Path(scratch, "words.jsonl"), tokens)
-        drawn, queries = corpus_and_queries(source, tokens, 200, seed=1)
-        sentences = list(drawn)
+        sentences = drawn_sentences(source, tokens)
         query = ["--index", str(folder), "Gallia est omnis divisa in partes tres", "in"]
         costs = {}
         for part in sentences[: len(sentences) // 10], sentences:
@@ -54,9 +71,8 @@ def main(tokens: int = 1_000_000, model: str | None = None) -> None:
             costs["infill", f"{count} gaps"] = measure_command(
                 *latin, "infill", "-i", corpus, *chosen
             )
-        index = Index.load(folder)
-        found = measure_search(index, queries)
-        print(f"{len(index):,} tokens of {source.name}; {index.bert}; {hardware()}\n")
+        found = measure_queries(source, tokens, model, Path(scratch, "run"))
+        print(f"{found['tokens']:,} tokens of {source.name}; {found['model']}; {hardware()}\n")
     print("| Command, from a cold start | Input | Seconds | Peak MB |\n|---|---|---|---|")
     for (command, size), cost in costs.items():
         print(f"| `latin {command}` | {size} | {cost.seconds:.1f} | {cost.peak_mb:.0f} |")

@@ -64,7 +64,7 @@ assert "transformers" not in sys.modules
 def test_a_folder_whose_encoder_has_no_graph_gives_the_same(tagger, tmp_path):
     """Release 0.2 saved the encoder through transformers."""
     copy = shutil.copytree(tagger, tmp_path / "tagger", ignore=shutil.ignore_patterns("encoder"))
-    LatinBert.load().checkpoint.save(copy / "encoder")
+    LatinBert.load().torch_network.save(copy / "encoder")
     assert not list(copy.rglob("*.onnx"))
     first, second = (run("latin", "tag", "--tagger", path, "-i", TEST) for path in (tagger, copy))
     assert first == second

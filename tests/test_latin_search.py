@@ -18,7 +18,6 @@ from salamanca_abbr.latin import neighbours, pretraining
 from salamanca_abbr.latin.cli import app
 from salamanca_abbr.latin.corpus import WordList
 from salamanca_abbr.latin.infilling import Gap, Infiller
-from salamanca_abbr.latin.infilling_study import papers_guesses
 from salamanca_abbr.latin.model import LatinBert
 from salamanca_abbr.latin.neighbours import Index
 from salamanca_abbr.latin.pretraining import PretrainingSettings, pretrain
@@ -66,7 +65,7 @@ def test_the_search_gives_the_probabilities_of_the_chain_rule(bert):
     listed = ["et", "portu", "portibus", "portentosa", "navigationibus", "navigabant"]
     assert len({len(ids) for ids in bert.subwords(listed)}) >= 3
     infiller, gap = Infiller(bert), Gap(["et"], ["portu", "."])
-    infiller.lexicon = WordList(listed)
+    infiller.word_list = WordList(listed)
     expected = np.array([chain_rule(bert, gap.left, word, gap.right) for word in listed])
     found = {guess.word: guess.probability for guess in infiller.rank(gap)}
     assert [found[word] for word in listed] == pytest.approx(expected / expected.sum(), rel=1e-3)
@@ -92,11 +91,6 @@ def test_a_gap_in_a_long_text_is_read_in_its_window(infiller):
     for before, after in ((filler, ""), ("", filler), (filler, filler)):
         assert "etiam" in [guess.word for guess in infiller.fill(f"{before}{text} {after}")]
     assert len(infiller.fill("___")) == 10
-
-
-def test_the_papers_protocol_finishes_a_subword_and_keeps_signs(infiller):
-    guesses = papers_guesses(infiller, Gap(["non", "solum", "cives"], ["sed", "etiam", "hostes"]))
-    assert len(guesses) == 50 and "," in guesses and not any("_" in guess for guess in guesses)
 
 
 def test_infill_reads_a_file_with_several_gaps(tmp_path):
@@ -129,7 +123,7 @@ def test_infill_refuses(arguments, message):
 
 @pytest.mark.parametrize("one_list", [50_000, 10])
 def test_the_index_ranks_as_plain_cosines_do(bert, tmp_path, monkeypatch, one_list):
-    monkeypatch.setattr(neighbours, "_ONE_LIST", one_list)
+    monkeypatch.setattr(neighbours, "_EXACT_UP_TO", one_list)
     index, sentences = Index.build(CORPUS, tmp_path, bert), list(read_sentences(CORPUS))
     assert (index.vectors.nlist > 1) == (one_list == 10)
     vectors = np.concatenate(bert.word_vectors([sentence.words for sentence in sentences]))
@@ -215,7 +209,8 @@ def test_pretraining_with_the_original_vocabulary_and_then_further(smoke, tmp_pa
     bert = LatinBert.load(tmp_path / "second/model")
     assert bert.tokenizer.tokenize("Arma virum") == ["arma_", "virum_"]
     assert (
-        "usura" in Infiller(bert).lexicon.spelling and len(WordList.load(bert.name).spelling) < 300
+        "usura" in Infiller(bert).word_list.spelling
+        and len(WordList.load(bert.name).spelling) < 300
     )
 
 
@@ -223,7 +218,7 @@ def test_pretraining_with_the_original_vocabulary_and_then_further(smoke, tmp_pa
     ("name", "parameters"),
     [
         ("pretrain", {}),
-        pytest.param("pretrain", {"processes": 2}, marks=pytest.mark.full),
+        pytest.param("pretrain", {"processes": 2}, cls_sep=pytest.mark.full),
         ("infilling", {}),
         ("neighbours", {}),
     ],

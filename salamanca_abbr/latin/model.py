@@ -30,26 +30,26 @@ from salamanca_abbr.latin.words import plain_form
 if TYPE_CHECKING:
     from salamanca_abbr.latin.torch_model import TorchMaskedLM
 
-# %% ../../nbs/salamanca_abbr/latin/07_model.ipynb #be7783fa
-def _checkpoint(source: StrPath, layers: int | None = None) -> "TorchMaskedLM":
+# %% ../../nbs/salamanca_abbr/latin/07_model.ipynb #d4b2dc2e
+def _open_in_torch(source: StrPath, layers: int | None = None) -> "TorchMaskedLM":
     require("latin", "torch", "transformers")
     from salamanca_abbr.latin.torch_model import TorchMaskedLM
 
     return TorchMaskedLM.open(source, layers)
 
 
-def _network(source: StrPath, layers: int | None) -> MaskedLM:
+def _open_network(source: StrPath, layers: int | None) -> MaskedLM:
     if (folder := Path(source).expanduser()).joinpath(GRAPH_FILE).is_file():
         with reporting_damage(source):
-            packed = OnnxMaskedLM(folder)
-        if layers in (None, packed.config.num_hidden_layers):
-            return packed
-    return _checkpoint(source, layers)
+            network = OnnxMaskedLM(folder)
+        if layers in (None, network.config.num_hidden_layers):
+            return network
+    return _open_in_torch(source, layers)
 
-# %% ../../nbs/salamanca_abbr/latin/07_model.ipynb #6a370262
+# %% ../../nbs/salamanca_abbr/latin/07_model.ipynb #be84bfb7
 Sentences = Sequence[Sequence[str]]
-CHUNK_WORDS = 20_000  # words that are read at a time, so that memory does not grow with a corpus
-_WIDEST = 256  # as the original was trained
+CHUNK_WORDS = 20_000  # read at a time, so that memory does not grow with a corpus
+_MAX_WINDOW = 256  # subwords, the length on which the original was trained
 
 
 def check_sentences(sentences: Sentences) -> Sentences:
@@ -60,7 +60,7 @@ def check_sentences(sentences: Sentences) -> Sentences:
 
 
 def average_subwords(rows: Vectors, sizes: NDArray[np.int64]) -> Vectors:
-    """The mean of each run of `rows`, the runs being of these `sizes`."""
+    """One row for each word, from a row for each subword. `sizes` counts each word's subwords."""
     starts = sizes.cumsum() - sizes
     sums: Vectors = rows[starts]
     for place in range(1, sizes.max(initial=0)):  # far quicker than np.add.reduceat
@@ -71,86 +71,97 @@ def average_subwords(rows: Vectors, sizes: NDArray[np.int64]) -> Vectors:
 
 
 def split_by_sentence(rows: Vectors, sentences: Sentences) -> list[Vectors]:
-    """A row for each word, as an array for each sentence."""
+    """Split a row for each word into an array for each sentence."""
     return [rows[start:end] for start, end in pairwise(accumulate(map(len, sentences), initial=0))]
 
-# %% ../../nbs/salamanca_abbr/latin/07_model.ipynb #87ece5c8
+# %% ../../nbs/salamanca_abbr/latin/07_model.ipynb #b631d155
 class LatinBert:
-    """The vectors that a masked language model gives to words."""
+    """The vectors that a masked language model gives to words. Open one with `load`."""
 
     def __init__(self, network: MaskedLM, name: str | None = None) -> None:
         self.network, self.name, config = network, name, network.config
         self.width: int = config.hidden_size
         self.layers: int = config.num_hidden_layers
         places = getattr(config, "max_position_embeddings", 512) - 2  # RoBERTa skips two
-        self.window: int = min(_WIDEST, places, network.longest)
+        self.window: int = min(_MAX_WINDOW, places, network.max_length)
         self.sources: list[Path] = []  # the folders it came from, which no output may replace
-        self._known: dict[str, list[int]] = {}
+        self._subword_cache: dict[str, list[int]] = {}
 
     @classmethod
     def load(cls, name_or_folder: StrPath | None = None, layers: int | None = None) -> Self:
-        """A folder, a Hub name, or the shipped model. With `layers`, only the lowest are run."""
+        """Open a model.
+
+        Args:
+            name_or_folder: A checkpoint's folder or Hub name. Default: the small shipped model.
+            layers: Run only this many of the lowest layers, which is faster. It needs torch.
+        """
         source = name_or_folder or str(files("salamanca_abbr.latin") / "weights")
-        bert = cls(_network(source, layers), str(name_or_folder) if name_or_folder else None)
+        bert = cls(_open_network(source, layers), str(name_or_folder) if name_or_folder else None)
         bert.sources.append(Path(source).expanduser().resolve())
         return bert
 
     @property
-    def checkpoint(self) -> "TorchMaskedLM":
-        """The network in torch. From now on it does all the work, so that a change to it shows."""
+    def torch_network(self) -> "TorchMaskedLM":
+        """The network in torch. It replaces an ONNX one, so that changed weights take effect."""
         if isinstance(self.network, OnnxMaskedLM):
-            self.network = _checkpoint(self.network.folder)
+            self.network = _open_in_torch(self.network.folder)
         return cast("TorchMaskedLM", self.network)
 
     @property
     def model(self) -> Any:
         """The model, as transformers has it."""
-        return self.checkpoint.model
+        return self.torch_network.model
 
     @property
     def tokenizer(self) -> Any:
         """The tokenizer, as transformers has it."""
-        return self.checkpoint.tokenizer
+        return self.torch_network.tokenizer
 
     def __str__(self) -> str:
         """Its name and size, to stand beside a score."""
         name = self.name or "our small model"
         name = Path(name).resolve().name if Path(name).is_dir() else name
-        return f"{name} ({self.layers} layers, {self.network.parameters / 1e6:.1f}M parameters)"
+        return (
+            f"{name} ({self.layers} layers, {self.network.parameter_count / 1e6:.1f}M parameters)"
+        )
 
     @cached_property
     def fingerprint(self) -> str:
-        """A digest of the vocabulary and of samples from each weight; no path enters it."""
-        vocabulary, weights = self.network.contents()
+        """A digest of the vocabulary and a sample of each weight, the same in any folder."""
+        vocabulary, weights = self.network.vocabulary_and_weights()
         digest = hashlib.sha256(repr(sorted(vocabulary.items())).encode())
         for _, weight in sorted(weights.items()):
             digest.update(weight.ravel()[:: weight.size // 4096 + 1].tobytes())
         return digest.hexdigest()[:16]
 
     def subwords(self, words: Iterable[str]) -> list[list[int]]:
-        """The ids of each word. One that the tokenizer would drop is unknown instead."""
+        """The subword ids of each word.
+
+        Args:
+            words: Words in any spelling. One that the tokenizer would drop gets the unknown token.
+        """
         words = list(words)
-        if new := list(set(words).difference(self._known)):
+        if new := list(set(words).difference(self._subword_cache)):
             spaced = [" " + plain_form(word) for word in new]
-            for word, ids in zip(new, self.network.ids(spaced), strict=True):
-                self._known[word] = ids or [self.network.special.unk]
-        return [self._known[word] for word in words]
+            for word, ids in zip(new, self.network.subword_ids(spaced), strict=True):
+                self._subword_cache[word] = ids or [self.network.special.unk]
+        return [self._subword_cache[word] for word in words]
 
     def batched(
-        self, sentences: Sentences, marks: bool = True
+        self, sentences: Sentences, cls_sep: bool = True
     ) -> tuple[list[tuple[SubwordBatch, NDArray[np.int64]]], NDArray[np.int64]]:
-        """`sentences` as `batch_windows` gives them, and the number of subwords in each word."""
+        """The result of `batch_windows` for `sentences`, and each word's number of subwords."""
         words, network = self.subwords(chain(*check_sentences(sentences))), self.network
         rest = iter(words)
         ids = (list(chain(*islice(rest, len(sentence)))) for sentence in sentences)
-        batches = batch_windows(ids, network.special, self.window, network.batch_size, marks)
+        batches = batch_windows(ids, network.special, self.window, network.batch_size, cls_sep)
         return batches, np.fromiter(map(len, words), np.int64)
 
     def encode(self, sentences: Sentences, first: int | None = None) -> Vectors:
-        """A row for each word: from the last layer, or the mean of those from `first` on."""
+        """A row for each word: from the last layer, or averaged from layer `first` upwards."""
         batches, sizes = self.batched(sentences)
         rows = np.empty((sizes.sum(), self.width), np.float32)
-        states = self.network.states(
+        states = self.network.hidden_states(
             (b for b, _ in batches), self.layers if first is None else first
         )
         for found, (_, numbers) in zip(states, batches, strict=True):
@@ -158,7 +169,14 @@ class LatinBert:
         return average_subwords(rows, sizes)
 
     def word_vectors(self, sentences: Sentences) -> list[Vectors]:
-        """For each sentence an array with a row for each word: the mean of its subwords."""
+        """Give each word its vector in context: the mean of its subwords in the last layer.
+
+        Args:
+            sentences: Lists of words, of any length, with enclitics apart: `["virum", "-que"]`.
+
+        Returns:
+            For each sentence, an array with a row for each word.
+        """
         vectors: list[Vectors] = []
         with progress("words", sum(map(len, sentences))) as bar:
             for part in sized_groups(sentences, len, CHUNK_WORDS):
@@ -166,9 +184,9 @@ class LatinBert:
                 bar.update(sum(map(len, part)))
         return vectors
 
-# %% ../../nbs/salamanca_abbr/latin/07_model.ipynb #5bcc6ff2
+# %% ../../nbs/salamanca_abbr/latin/07_model.ipynb #32616059
 def cached_array(folder: Path | None, key: object, compute: Callable[[], np.ndarray]) -> np.ndarray:
-    """What `compute` gives, from `folder` if it has been asked for under `key` before."""
+    """The result of `compute`, which is saved in `folder` under `key` and computed only once."""
     if folder is None:
         return compute()
     path = folder / f"v1-{json_digest(key)}.npy"
@@ -179,7 +197,7 @@ def cached_array(folder: Path | None, key: object, compute: Callable[[], np.ndar
 
 
 def frozen_vectors(bert: LatinBert, sentences: Sentences, cache: Path | None = None) -> np.ndarray:
-    """A row for each word of `sentences`."""
+    """A half-precision row for each word of `sentences`, saved in the folder `cache` if given."""
 
     def compute() -> np.ndarray:
         rows = []
@@ -191,9 +209,9 @@ def frozen_vectors(bert: LatinBert, sentences: Sentences, cache: Path | None = N
 
     return cached_array(cache, [bert.fingerprint, sentences], compute)
 
-# %% ../../nbs/salamanca_abbr/latin/07_model.ipynb #08c5a94a
+# %% ../../nbs/salamanca_abbr/latin/07_model.ipynb #06c5e273
 def static_vectors(bert: LatinBert, sentences: Sentences) -> Vectors:
-    """A row for each word of `sentences` that does not depend on the others."""
+    """A row for each word of `sentences`, whatever its context."""
     table = bert.model.get_input_embeddings().weight.numpy(force=True)
     words = bert.subwords(chain(*sentences))
     return average_subwords(table[list(chain(*words))], np.array([len(ids) for ids in words]))
