@@ -6,14 +6,16 @@ The texts are the corpus in data/raw, or else the samples. The command's times i
 """
 
 import sys
+import time
 from dataclasses import replace
 from itertools import cycle, islice
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+import numpy as np
+
 from _labkit.timing import hardware, measure_command
 from tibetan_spans import Extractor
-from tibetan_spans.default.trials import milliseconds
 from tibetan_spans.records import Record, read_records, write_records
 
 DATA = Path(__file__).parents[1] / "data"
@@ -24,6 +26,12 @@ TEXTS, TEST_TEXTS = 2000, 500  # the usual sizes
 COMMAND = ["-m", "tibetan_spans"]
 FIRST_ANSWER = "from tibetan_spans import Extractor; Extractor.load().predict('ཀ་ཁ།')"
 PROCESS = "import sys, tibetan_spans; tibetan_spans.Extractor.load().process(*sys.argv[1:])"
+
+
+def milliseconds(extractor: Extractor, text: str) -> float:
+    start = time.process_time()
+    extractor.predict(text)
+    return 1000 * (time.process_time() - start)
 
 
 def library(texts: list[str], long: str) -> None:
@@ -37,8 +45,8 @@ def library(texts: list[str], long: str) -> None:
     }
     print("| `Extractor.predict`, one core | Mean ms | p95 ms |\n|---|---:|---:|")
     for name, case in cases.items():
-        times = milliseconds(extractor.predict, case)
-        print(f"| {name} | {times['mean']:.1f} | {times['p95']:.1f} |")
+        times = [milliseconds(extractor, text) for text in case]
+        print(f"| {name} | {np.mean(times):.1f} | {np.percentile(times, 95):.1f} |")
 
 
 def cold(name: str, *arguments: str | Path, repeats: int = 1) -> None:

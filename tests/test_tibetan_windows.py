@@ -36,7 +36,7 @@ def read_plainly(text):
         headed = before.heads if found else bool(re.search("[༁-༇࿓࿔]", text[:start][-200:]))
         if found and not found[-1][2].endswith("ཿ"):
             together = found[-1][2] + letters
-            spelt = syllables._WELL_FORMED.fullmatch(syllables._plain(together[:40]))
+            spelt = syllables._WELL_FORMED.fullmatch(syllables._normalise(together[:40]))
             if (
                 before.debris
                 or before.wraps

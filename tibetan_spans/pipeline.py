@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['KINDS', 'model_folder', 'Extractor']
 
-# %% ../nbs/tibetan_spans/07_pipeline.ipynb #c1859131
+# %% ../nbs/tibetan_spans/07_pipeline.ipynb #c0e418e4
 import os
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
@@ -27,20 +27,19 @@ from _labkit.folders import MANIFEST, read_manifest
 from _labkit.inputs import Failures, folder_files, is_companion
 from _labkit.timing import progress
 from _labkit.workers import parallel_map, sized_groups
+from tibetan_spans.calibration import BASE_FEATURES
 from tibetan_spans.default import tagger
-from tibetan_spans.model import SpanModel
+from tibetan_spans.model import SpanModel, to_predictions
 from tibetan_spans.neural.readers import (
-    CLUES,
     VERSIONS,
     NeuralSpanModel,
     load_reader,
-    to_predictions,
 )
 from tibetan_spans.records import LABELS, Prediction, parse_label, row_id
 from tibetan_spans.windows import split_windows
 
-# %% ../nbs/tibetan_spans/07_pipeline.ipynb #e7c01705
-_Named = tuple[str | int, str]
+# %% ../nbs/tibetan_spans/07_pipeline.ipynb #56ee4ad1
+_NamedText = tuple[str | int, str]
 
 
 def _is_jsonl(file: Path) -> bool:
@@ -51,10 +50,10 @@ def _holds_texts(file: Path) -> bool:
     return _is_jsonl(file) and any("text" in row for _, row in read_jsonl(file))
 
 
-def _files(path: Path, output: StrPath | None, failures: Failures) -> list[Path]:
-    """`path`, or the files in that folder, less the result that this run is to replace."""
+def _input_files(path: Path, output: StrPath | None, failures: Failures) -> list[Path]:
+    """`path`, or the files in that folder, without the earlier output that this run replaces."""
     if not path.is_dir():
-        path.stat()  # names a file that is not there, whatever its ending
+        path.stat()  # a missing file is reported as missing, whatever its suffix
         return [path]
     result = file_identity(output)
     found = [
@@ -68,7 +67,7 @@ def _files(path: Path, output: StrPath | None, failures: Failures) -> list[Path]
     return found
 
 
-def _texts(file: Path, root: Path) -> Iterator[_Named]:
+def _read_texts(file: Path, root: Path) -> Iterator[_NamedText]:
     if file.suffix.lower() == ".txt":
         name = file.name if file == root else file.relative_to(root).as_posix()
         yield os.fsencode(name).decode(errors="replace"), read_text(file)
@@ -84,16 +83,19 @@ def _texts(file: Path, root: Path) -> Iterator[_Named]:
             raise input_error(file, '"text" must be a string', number)
         yield row["id"], row["text"]
 
-# %% ../nbs/tibetan_spans/07_pipeline.ipynb #09e4ea57
-KINDS = {tagger.KIND: tagger.VERSION} | VERSIONS  # with the newest format of each
+# %% ../nbs/tibetan_spans/07_pipeline.ipynb #9a6f259c
+KINDS = {tagger.KIND: tagger.VERSION} | VERSIONS  # with the newest format version of each
+# Texts go to the worker processes in groups. Both sizes are in characters, and set by hand.
+_GROUP_SIZE = 500_000
+_TEXT_OVERHEAD = 1000  # a text counts as this much longer, so that tiny ones fill a group too
 
 
 def model_folder(folder: StrPath | None = None) -> Path:
-    """Where `folder` leads at this moment, or the shipped model."""
+    """`folder` with its symbolic links resolved, or else the folder of the shipped model."""
     return Path(str(files("tibetan_spans") / "weights") if folder is None else folder).resolve()
 
 
-def _checked(thresholds: Mapping[str, float]) -> dict[str, float]:
+def _check_thresholds(thresholds: Mapping[str, float]) -> dict[str, float]:
     for label, value in thresholds.items():
         if not isinstance(value, int | float) or not 0 <= value <= 1:
             raise InputError(f"the threshold of {label} must be from 0 to 1, not {value!r}")
@@ -106,68 +108,76 @@ class Extractor:
 
     model: SpanModel
     thresholds: Mapping[str, float]
-    folder: Path | None = None  # of the model, in which no output may replace a file
+    folder: Path | None = None  # the model's; `process` refuses to overwrite a file in it
 
     @classmethod
     def load(
         cls, folder: StrPath | None = None, thresholds: Mapping[str, float] | None = None
     ) -> Self:
-        """The model in `folder`, or the shipped one. `thresholds` replace its own, by label."""
-        overrides = _checked(thresholds or {})
+        """Open a model.
+
+        Args:
+            folder: A folder that a training notebook wrote. Default: the shipped model.
+            thresholds: Thresholds from 0 to 1, by label, to use in place of the model's own.
+        """
+        overrides = _check_thresholds(thresholds or {})
         path = model_folder() if folder is None else Path(folder)
         manifest = read_manifest(path, KINDS)
-        large = manifest["kind"] != tagger.KIND
-        clues = CLUES if large else tagger.CALIBRATION_FEATURES
+        is_default = manifest["kind"] == tagger.KIND
+        features = tagger.TAGGER_FEATURES if is_default else BASE_FEATURES
         try:
-            own = _checked({label: manifest["thresholds"][label] for label in LABELS})
-            weights = [float(manifest["calibration"][clue]) for clue in clues]
+            own = _check_thresholds({label: manifest["thresholds"][label] for label in LABELS})
+            weights = [float(manifest["calibration"][name]) for name in features]
         except (KeyError, TypeError, ValueError):
             raise input_error(path / MANIFEST, "needs thresholds and a calibration") from None
-        if large:
-            return cls(
-                NeuralSpanModel(load_reader(path, manifest), weights),
-                own | overrides,
-                path.resolve(),
-            )
-        return cls(
-            tagger.SyllableTagger(tagger.load_network(path), weights),
-            own | overrides,
-            path.resolve(),
-        )
+        model: SpanModel
+        if is_default:
+            model = tagger.SyllableTagger(tagger.load_scorer(path), weights)
+        else:
+            model = NeuralSpanModel(load_reader(path, manifest), weights)
+        return cls(model, own | overrides, path.resolve())
 
     def predict(self, text: str) -> list[Prediction]:
-        """The spans of one whole text, in its order. Only its two ends are read."""
+        """The titles, authors and translators of a text, in the order in which they stand.
+
+        Args:
+            text: One whole text, of any length. Only its two ends are read.
+        """
         if not (parts := split_windows(text)):
             return []
         return to_predictions(self.model.propose(parts), text, self.thresholds)
 
     def process(self, input: StrPath, output: StrPath | None = None) -> None:
-        """Write a JSONL row for each text in `input`. No `output` prints.
+        """Write a JSONL row with `id` and `spans` for each text in a file or a folder.
 
         A bad file in a folder is logged, and raises an error once the others are written.
+
+        Args:
+            input: A `.txt` file, a JSONL file with `id` and `text`, or a folder of such files.
+            output: The file to write. Default: standard output.
         """
         root, failures = Path(input), Failures(Path(input))
-        sources = _files(root, output, failures)
+        sources = _input_files(root, output, failures)
         check_outputs([output], [*sources, self.folder])
 
-        def texts() -> Iterator[_Named]:
+        def texts() -> Iterator[_NamedText]:
             for source in sources:
                 with failures.noted():
-                    yield from _texts(source, root)
+                    yield from _read_texts(source, root)
 
         rows = self._rows(texts())
         write_jsonl(output, rows if output else list(rows))
         failures.check()
 
-    def _answer(self, texts: list[_Named]) -> list[Row]:
+    def _predict_group(self, texts: list[_NamedText]) -> list[Row]:
         return [{"id": name, "spans": self.predict(text)} for name, text in texts]
 
-    def _rows(self, texts: Iterator[_Named]) -> Iterator[Row]:
-        light = isinstance(
-            self.model, tagger.SyllableTagger
-        )  # the large models spread their own work
-        groups = sized_groups(texts, lambda named: 1000 + len(named[1]), 500_000 if light else 1)
+    def _rows(self, texts: Iterator[_NamedText]) -> Iterator[Row]:
+        # A neural model uses several cores by itself, so it gets one process and a text at a time.
+        is_default = isinstance(self.model, tagger.SyllableTagger)
+        size, workers = (_GROUP_SIZE, None) if is_default else (1, 1)
+        groups = sized_groups(texts, lambda named: _TEXT_OVERHEAD + len(named[1]), size)
         with progress("texts") as bar:
-            for rows in parallel_map(self._answer, groups, None if light else 1):
+            for rows in parallel_map(self._predict_group, groups, workers):
                 yield from rows
                 bar.update(len(rows))

@@ -14,14 +14,21 @@ from typing import Any
 from _labkit.errors import InputError, input_error
 from _labkit.files import Row, StrPath, read_jsonl, write_jsonl
 
-# %% ../nbs/tibetan_spans/01_records.ipynb #2937c667
+# %% ../nbs/tibetan_spans/01_records.ipynb #d6161cf2
 LABELS = ("TITLE", "AUTHOR", "TRANSLATOR")
 FORMAT_VERSION = 1
 
 
 @dataclass(frozen=True, slots=True)
 class Span:
-    """A marked title or name. `person` identifies whom a name means, where that is known."""
+    """A marked title or name.
+
+    Args:
+        label: One of `LABELS`.
+        start: The offset of its first character.
+        end: The offset after its last character.
+        person: An identifier of the person whom a name means, where that is known.
+    """
 
     label: str
     start: int
@@ -31,7 +38,16 @@ class Span:
 
 @dataclass(frozen=True, slots=True)
 class Record:
-    """An annotated text. Records that share a `group` are near-duplicates; "" is not yet known."""
+    """An annotated text.
+
+    Args:
+        id: Its name, which is unique in its file.
+        text: The text as given.
+        spans: The titles and names that are marked in it.
+        source: The collection that it comes from.
+        group: Records that share one are near-duplicates. Empty until they have been grouped.
+        complete: For each label, whether all its spans are marked.
+    """
 
     id: str
     text: str
@@ -43,7 +59,16 @@ class Record:
 
 @dataclass(frozen=True, slots=True)
 class Prediction:
-    """A span that a model suggests. It has `passed` if its confidence meets the threshold."""
+    """A span that a model suggests.
+
+    Args:
+        label: One of `LABELS`.
+        start: The offset of its first character.
+        end: The offset after its last character.
+        confidence: The probability that the label and both ends are exactly right.
+        predicted_text: `text[start:end]`.
+        passed: Whether the confidence reaches the threshold of the label.
+    """
 
     label: str
     start: int
@@ -114,7 +139,7 @@ def parse_record(row: Row) -> Record:
     ordered = tuple(spans[key] for key in sorted(spans))
     return Record(name, text, ordered, source, group, _parse_complete(row.get("complete")))
 
-# %% ../nbs/tibetan_spans/01_records.ipynb #52081e3e
+# %% ../nbs/tibetan_spans/01_records.ipynb #6d2c3c03
 def settle_complete(records: Collection[Record]) -> list[Record]:
     """`records`, in which a label that `complete` leaves out is complete if any record has it."""
     used = {span.label for record in records for span in record.spans}
@@ -123,7 +148,11 @@ def settle_complete(records: Collection[Record]) -> list[Record]:
 
 
 def read_records(path: StrPath) -> list[Record]:
-    """The checked records of a JSONL file, which may be packed as `.xz`."""
+    """Read and check annotated texts. A bad row raises an `InputError` that names it.
+
+    Args:
+        path: A JSONL file with one record a line, which may be compressed as `.xz`.
+    """
     records: dict[str, Record] = {}
     for number, row in read_jsonl(path):
         try:

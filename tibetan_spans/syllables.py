@@ -14,7 +14,7 @@ from functools import lru_cache
 from itertools import islice
 from typing import NamedTuple
 
-# %% ../nbs/tibetan_spans/02_syllables.ipynb #cb6bca25
+# %% ../nbs/tibetan_spans/02_syllables.ipynb #be59276e
 class Pause(IntEnum):
     """What stands between a syllable and the next."""
 
@@ -26,15 +26,15 @@ class Pause(IntEnum):
 
 
 class Syllable(NamedTuple):
-    """`text[start:end]`, in its plain spelling. `headed` says that ༄ stands before it."""
+    """The syllable at `text[start:end]`."""
 
     start: int
     end: int
-    form: str
-    pause: Pause
-    headed: bool
+    form: str  # its normalised spelling
+    pause: Pause  # what follows it
+    headed: bool  # a head mark (༄) stands before it
 
-# %% ../nbs/tibetan_spans/02_syllables.ipynb #25a1b6c6
+# %% ../nbs/tibetan_spans/02_syllables.ipynb #08b3afbb
 _LONGEST_FORM = 40
 _SPELLINGS = str.maketrans(
     {"\u0f00": "ཨོཾ", "\u0f80": "\u0f72", "\u0f6a": "ར", "\u0f82": "\u0f83"}
@@ -43,27 +43,27 @@ _SPELLINGS = str.maketrans(
 
 
 @lru_cache(maxsize=1 << 15)
-def _plain(letters: str) -> str:
+def _normalise(letters: str) -> str:
     return unicodedata.normalize("NFKD", letters.translate(_SPELLINGS)).translate(_SPELLINGS)
 
-# %% ../nbs/tibetan_spans/02_syllables.ipynb #8b5af107
+# %% ../nbs/tibetan_spans/02_syllables.ipynb #f60f94bc
 _LETTERS = "\u0f00\u0f40-\u0f6c\u0f71-\u0f7e\u0f80-\u0f84\u0f86-\u0fbc"
 _CORRECTION = r",[\u0f00-\u0fff ]{0,60}[)}]"
 _HEADS, _STOPS = "\u0f01-\u0f07\u0fd3\u0fd4", "\u0f08\u0f0d-\u0f12\u0f14\u0f7f|\u0964"
 _WORD = f"[{_LETTERS}][{_LETTERS}\u0f35\u0f37\u0f39]*+"
-_PIECE = re.compile(
+_LETTERS_AND_GAP = re.compile(
     f"({_WORD})([^་༌{_HEADS}{_STOPS},\\s]*{_WORD}|)(?:\u0f7f(?=[{_LETTERS}་༌།]))?"
     f"((?:[^{_LETTERS},]++|{_CORRECTION}|,)*+)"
 )
 _HEAD_MARK, _STOP = re.compile(f"[{_HEADS}]"), re.compile(f"[{_STOPS}]")
 _STEM = re.compile("[གཀཤ][\u0f72\u0f7a\u0f7c]?$")
-_LONGEST_GAP = 200
+_LONGEST_GAP = 200  # characters read between two syllables; it bounds the work on garbage
 
 
 class _Gap(NamedTuple):
     pause: Pause
-    after_stem: Pause
-    heads: bool
+    after_stem: Pause  # the pause if the syllable ends in ག, ཀ or ཤ
+    heads: bool  # it holds a head mark
     debris: bool  # nothing that separates syllables
     wraps: bool  # nothing but debris and one line break
 
@@ -87,7 +87,7 @@ def _read_gap(gap: str) -> _Gap:
         bare and len(spaces) == 1 and spaces in "\r\n",
     )
 
-# %% ../nbs/tibetan_spans/02_syllables.ipynb #7100eba4
+# %% ../nbs/tibetan_spans/02_syllables.ipynb #251ecef8
 _WELL_FORMED = re.compile(
     "[གདབམའ]?[\u0f40-\u0f68][\u0f90-\u0fb8]*[\u0f72\u0f74\u0f7a\u0f7c]?"
     "(?:[གངབམ]ས?|[ནརལ]ད?|[དསའ]|(?:འ[\u0f72\u0f74\u0f7c])+[རས]?|འ[ངམ])?"
@@ -97,7 +97,7 @@ _WELL_FORMED = re.compile(
 def _continues(left: str, right: str) -> bool:
     if unicodedata.category(right[0]) == "Mn":
         return True
-    return bool(_WELL_FORMED.fullmatch(_plain((left + right)[:_LONGEST_FORM])))
+    return bool(_WELL_FORMED.fullmatch(_normalise((left + right)[:_LONGEST_FORM])))
 
 
 def _first_letters(run: str) -> str:
@@ -107,7 +107,7 @@ def _first_letters(run: str) -> str:
 def iter_syllables(text: str, start: int = 0) -> Iterator[Syllable]:
     """The syllables from offset `start` on. It reads no further than it is asked to."""
     letters, first, end, headed, gap = "", 0, 0, False, _read_gap("")
-    for piece in _PIECE.finditer(text, start):
+    for piece in _LETTERS_AND_GAP.finditer(text, start):
         word, run_on, between = piece.groups()
         if not letters:
             first = piece.start()
@@ -124,7 +124,7 @@ def iter_syllables(text: str, start: int = 0) -> Iterator[Syllable]:
 
 
 def _syllable(start: int, end: int, letters: str, gap: _Gap, headed: bool) -> Syllable:
-    form = _plain(letters[:_LONGEST_FORM])
+    form = _normalise(letters[:_LONGEST_FORM])
     pause = gap.after_stem if gap.pause and _STEM.search(form) else gap.pause
     return Syllable(start, end, form, pause, headed)
 

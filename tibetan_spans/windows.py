@@ -15,17 +15,17 @@ from operator import attrgetter
 from _labkit.errors import InputError
 from tibetan_spans.syllables import Syllable, iter_syllables
 
-# %% ../nbs/tibetan_spans/03_windows.ipynb #02c66e1a
-WINDOW_SIZE = 200
+# %% ../nbs/tibetan_spans/03_windows.ipynb #25abe9ff
+WINDOW_SIZE = 200  # syllables at each end; set by hand, and the shipped model was trained with it
 
 
 @dataclass(frozen=True)
 class Window:
-    """Consecutive syllables of one text; never none."""
+    """One or more consecutive syllables of a text."""
 
     syllables: list[Syllable]
-    floor: int = 0  # where the syllable before the window ends
-    ceiling: int = sys.maxsize  # where the one after it starts
+    previous_end: int = 0  # where the syllable before the window ends
+    next_start: int = sys.maxsize  # where the one after it starts
 
     @property
     def start(self) -> int:
@@ -37,7 +37,7 @@ class Window:
 
     def holds(self, start: int, end: int) -> bool:
         """Whether the characters from `start` to `end` touch its syllables and no others."""
-        return self.floor <= start < self.end and self.start < end <= self.ceiling
+        return self.previous_end <= start < self.end and self.start < end <= self.next_start
 
     def locate(self, start: int, end: int) -> range:
         """The positions of the syllables that the characters from `start` to `end` touch."""
@@ -48,14 +48,15 @@ class Window:
         """Where `syllables[first:stop]` starts and ends in the text."""
         return self.syllables[first].start, self.syllables[stop - 1].end
 
-# %% ../nbs/tibetan_spans/03_windows.ipynb #56e59568
-_UNSAFE = 100
+# %% ../nbs/tibetan_spans/03_windows.ipynb #157ae1c3
+_MARGIN = 100  # characters thrown away; more than an editor's correction, `(a,b)`, can take
+_SYLLABLE_CHARACTERS = 5  # a first guess; the reach is doubled until it is enough
 
 
 def _last_syllables(text: str, count: int, after: int) -> list[Syllable]:
-    reach = 5 * count + _UNSAFE
+    reach = _SYLLABLE_CHARACTERS * count + _MARGIN
     while (start := len(text) - reach) > after:
-        found = [s for s in iter_syllables(text, start) if s.start > start + _UNSAFE]
+        found = [s for s in iter_syllables(text, start) if s.start > start + _MARGIN]
         if len(found) > count:
             return found[-count:]
         reach *= 2
@@ -63,7 +64,12 @@ def _last_syllables(text: str, count: int, after: int) -> list[Syllable]:
 
 
 def split_windows(text: str, size: int = WINDOW_SIZE) -> list[Window]:
-    """The first and last `size` syllables: one window if that is all, none if there are none."""
+    """The opening and the ending of a text: one window if they meet, and none without Tibetan.
+
+    Args:
+        text: A whole text.
+        size: The number of syllables at each end.
+    """
     if size < 1:
         raise InputError(f"a window must hold at least 1 syllable, not {size}")
     head = list(islice(iter_syllables(text), size))
@@ -73,4 +79,4 @@ def split_windows(text: str, size: int = WINDOW_SIZE) -> list[Window]:
     if len(rest) <= size:
         return [Window(head + rest)]
     _, following = islice(iter_syllables(text, head[-1].start), 2)
-    return [Window(head, ceiling=following.start), Window(rest[1:], floor=rest[0].end)]
+    return [Window(head, next_start=following.start), Window(rest[1:], previous_end=rest[0].end)]

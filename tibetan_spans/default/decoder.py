@@ -9,8 +9,9 @@ __all__ = ['SyllableScores', 'likely_spans', 'best_spans']
 import numpy as np
 from numpy.typing import NDArray
 
-# %% ../../nbs/tibetan_spans/default/02_decoder.ipynb #44614b47
+# %% ../../nbs/tibetan_spans/default/02_decoder.ipynb #ce92f58d
 SyllableScores = NDArray[np.float64]  # syllables x (start, inside, end) x labels
+_Span = tuple[float, int, int, int]  # probability, label number, first syllable, one past the last
 
 
 def _log_weights(scores: SyllableScores) -> SyllableScores:
@@ -25,8 +26,8 @@ def _log_weights(scores: SyllableScores) -> SyllableScores:
     return np.log(growth).cumsum()
 
 
-def likely_spans(scores: SyllableScores, floor: float) -> list[tuple[float, int, int, int]]:
-    """Probability, label number, first and stop of each span more likely than `floor`."""
+def likely_spans(scores: SyllableScores, min_probability: float) -> list[_Span]:
+    """Every span that is more likely than `min_probability`."""
     before, after = _log_weights(scores), _log_weights(scores[::-1, ::-1])[::-1]
     start, inside, end = scores.transpose(1, 0, 2)
     through = inside.cumsum(axis=0)
@@ -35,17 +36,17 @@ def likely_spans(scores: SyllableScores, floor: float) -> list[tuple[float, int,
     closing = after[1:, None] + end + through - before[-1]
     best = opening + np.maximum.accumulate(closing[::-1])[::-1]
     spans = []
-    for first, label in np.argwhere(best > np.log(floor)).tolist():
+    for first, label in np.argwhere(best > np.log(min_probability)).tolist():
         chances = np.exp(opening[first, label] + closing[first:, label])
-        for extra in np.flatnonzero(chances > floor).tolist():
+        for extra in np.flatnonzero(chances > min_probability).tolist():
             spans.append((min(float(chances[extra]), 1.0), label, first, first + extra + 1))
     return spans
 
 
-def best_spans(scores: SyllableScores, floor: float) -> list[tuple[float, int, int, int]]:
+def best_spans(scores: SyllableScores, min_probability: float) -> list[_Span]:
     """The likeliest of `likely_spans` that do not overlap, in the order of the text."""
-    chosen: list[tuple[float, int, int, int]] = []
-    for span in sorted(likely_spans(scores, floor), reverse=True):
+    chosen: list[_Span] = []
+    for span in sorted(likely_spans(scores, min_probability), reverse=True):
         if all(span[3] <= first or stop <= span[2] for _, _, first, stop in chosen):
             chosen.append(span)
     return sorted(chosen, key=lambda span: span[2])

@@ -132,8 +132,8 @@ def validation_rows(records: Sequence[Record], settings: SpanTraining, rows: Row
     found = [row for window, spans in parts for row in rows(window, spans)]
     return Encoded(sorted(found, key=lambda row: len(row["input_ids"])), dict)
 
-# %% ../../nbs/tibetan_spans/neural/05_examples.ipynb #5a265f6a
+# %% ../../nbs/tibetan_spans/neural/05_examples.ipynb #f22d41a6
 def plain_window(passage: str, size: int, rng: random.Random) -> Window:
     """The first or last `size` syllables of `passage`."""
     window = rng.choice(split_windows(passage, size))
-    return Window(window.syllables[:size], window.floor, window.ceiling)
+    return Window(window.syllables[:size], window.previous_end, window.next_start)

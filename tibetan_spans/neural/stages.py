@@ -6,7 +6,7 @@
 __all__ = ['FIRST_STAGE_MANIFEST', 'UNTUNED_THRESHOLDS', 'Settings', 'Architecture', 'read_tokenizer', 'plain_rows', 'span_task',
            'epochs_to_steps', 'prepare_start', 'train_first_stage', 'train_second_stage']
 
-# %% ../../nbs/tibetan_spans/neural/06_stages.ipynb #bf77546d
+# %% ../../nbs/tibetan_spans/neural/06_stages.ipynb #523b4623
 import math
 import random
 from collections.abc import Callable, Iterator, Sequence
@@ -25,6 +25,7 @@ from _labkit.streams import IN_ORDER, drawn
 from _labkit.tasks import Encoded, Task
 from _labkit.torch_runtime import flushing_subnormals
 from _labkit.training import train
+from tibetan_spans.calibration import BASE_FEATURES, identity_weights
 from tibetan_spans.evaluation.scores import score
 from tibetan_spans.neural.examples import (
     RowMaker,
@@ -34,8 +35,6 @@ from tibetan_spans.neural.examples import (
     validation_rows,
 )
 from tibetan_spans.neural.readers import (
-    CLUES,
-    UNCALIBRATED,
     VERSION,
     NeuralSpanModel,
     Reader,
@@ -85,7 +84,7 @@ def plain_rows(
     train = stream(kept, settings.max_steps * settings.step_rows)
     return train, stream(held, min(len(held), settings.cap_eval or 500))
 
-# %% ../../nbs/tibetan_spans/neural/06_stages.ipynb #abc2a1c0
+# %% ../../nbs/tibetan_spans/neural/06_stages.ipynb #abc9648b
 UNTUNED_THRESHOLDS = dict.fromkeys(LABELS, 0.5)
 
 
@@ -115,7 +114,7 @@ def span_task(
         return found | {f"{label.lower()}_f1": scores[label].f1.value for label in LABELS}
 
     model.register_forward_hook(_loss_alone)
-    calibration = dict(zip(CLUES, UNCALIBRATED, strict=True))
+    calibration = dict(zip(BASE_FEATURES, identity_weights(BASE_FEATURES), strict=True))
     return Task(
         model,
         training_rows(corpus, settings, rows, settings.max_steps * settings.step_rows),

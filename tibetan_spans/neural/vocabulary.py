@@ -21,11 +21,11 @@ from tibetan_spans.neural.answers import EMPTY_ANSWER, read_answer
 from tibetan_spans.neural.readers import ELLIPSIS, HEAD_MARK, PUNCTUATION, window_text
 from tibetan_spans.windows import Window
 
-# %% ../../nbs/tibetan_spans/neural/03_vocabulary.ipynb #b94c91c3
+# %% ../../nbs/tibetan_spans/neural/03_vocabulary.ipynb #0f8477ba
 _SPECIAL = {"pad": "<pad>", "eos": "</s>", "bos": "<s>", "unk": "<unk>", "mask": "<mask>"}
-SENTINELS = [f"<extra_id_{number}>" for number in range(20)]
+SENTINELS = [f"<extra_id_{number}>" for number in range(20)]  # for T5's span corruption
 _TURNS = ["<user>", "<model>"]
-_CHAT = (
+_CHAT_TEMPLATE = (
     "{% for m in messages %}{{ '<user>' if m.role == 'user' else '<model>' }}{{ m.content }}"
     "{{ '' if m.role == 'user' else '</s>' }}{% endfor %}"
     "{{ '<model>' if add_generation_prompt else '' }}"
@@ -34,7 +34,8 @@ _WORD = f"{HEAD_MARK}|།+(?: །+)?|{ELLIPSIS}|[^\\s་།{ELLIPSIS}]+"
 _STACK = re.compile(".[\u0f71-\u0fbc]*")
 
 
-def _pieces(forms: Counter[str], size: int) -> list[str]:
+def _word_pieces(forms: Counter[str], size: int) -> list[str]:
+    """The `size` commonest syllables, a quarter as many stacks of the others, and all letters."""
     common = forms.most_common()
     stacks: Counter[str] = Counter()
     for form, count in common[size:]:
@@ -48,12 +49,14 @@ def _pieces(forms: Counter[str], size: int) -> list[str]:
 def syllable_tokenizer(
     sample: Sequence[Window], size: int, frame: str = "$A", instruction: str = ""
 ) -> Any:
-    """A tokenizer with the `size` commonest syllables of `sample`. It sets a text in `frame`."""
+    """A tokenizer of the `size` commonest syllables in `sample`. `frame` is its template."""
     forms = Counter(syllable.form for window in sample for syllable in window.syllables)
     fixed = re.findall(
         _WORD, " x ".join([*PUNCTUATION, HEAD_MARK, ELLIPSIS, EMPTY_ANSWER, instruction])
     )
-    tokens = dict.fromkeys([*_SPECIAL.values(), *_TURNS, *SENTINELS, *fixed, *_pieces(forms, size)])
+    tokens = dict.fromkeys(
+        [*_SPECIAL.values(), *_TURNS, *SENTINELS, *fixed, *_word_pieces(forms, size)]
+    )
     ids = {token: number for number, token in enumerate(tokens)}
     backend = Tokenizer(models.WordPiece(ids, unk_token="<unk>"))
     backend.pre_tokenizer = pre_tokenizers.Split(Regex(_WORD), "removed", invert=True)
@@ -63,11 +66,11 @@ def syllable_tokenizer(
     return PreTrainedTokenizerFast(  # type: ignore[no-untyped-call]
         tokenizer_object=backend,
         extra_special_tokens=_TURNS + SENTINELS,
-        chat_template=_CHAT,
+        chat_template=_CHAT_TEMPLATE,
         **{f"{role}_token": token for role, token in _SPECIAL.items()},
     )
 
-# %% ../../nbs/tibetan_spans/neural/03_vocabulary.ipynb #a5f547a8
+# %% ../../nbs/tibetan_spans/neural/03_vocabulary.ipynb #beea8b16
 class TokenizerFit(NamedTuple):
     """How a tokenizer does on Tibetan. `unknown` is a share of tokens, and `lost` of syllables."""
 
@@ -76,7 +79,7 @@ class TokenizerFit(NamedTuple):
     lost: float
 
 
-_MOST_LOST = 0.02
+_MAX_LOST_SHARE = 0.02  # set by hand; a rare Sanskrit stack may be lost, but not the vowels
 
 
 def measure_tokenizer(tokenizer: Any, sample: Sequence[Window], name: str) -> TokenizerFit:
@@ -89,7 +92,7 @@ def measure_tokenizer(tokenizer: Any, sample: Sequence[Window], name: str) -> To
     lost = sum(forms[form] for form, text in zip(forms, letters, strict=True) if form != text)
     unknown = ids.count(tokenizer.unk_token_id) / max(len(ids), 1)
     fit = TokenizerFit(len(ids) / forms.total(), unknown, lost / forms.total())
-    if fit.lost > _MOST_LOST:
+    if fit.lost > _MAX_LOST_SHARE:
         cause = f"{fit.lost:.0%} of syllables are lost and {unknown:.0%} of tokens are unknown"
         raise input_error(name, f"its tokenizer cannot write Tibetan ({cause}); name another model")
     return fit
