@@ -12,10 +12,12 @@ from collections.abc import Iterator
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from lxml import etree
+
 from _labkit.files import StrPath, write_jsonl
 from _labkit.timing import hardware, measure_command
-from salamanca_abbr.evaluation.tei_trial import stripped
 from salamanca_abbr.export import tei_rows
+from salamanca_abbr.formats.tei_writing import remove_choices
 from salamanca_abbr.formats.xml import parse_xml
 
 DATA = Path(__file__).parents[1] / "data"
@@ -26,13 +28,22 @@ SIZES = (SAMPLE, 0, 3), (SOURCE, 3, 2), (SOURCE, 30, 1)  # a work, megabytes, an
 FIELDS = ("id", "doc_id", "ancestor_id", "is_in_note", "lang", "source_sic")
 LIBRARY = {
     "infer": "from salamanca_abbr import Pipeline; Pipeline.load().process(*sys.argv[1:])",
-    "export": "from salamanca_abbr.export import export; export(*sys.argv[1:])",
+    "export": "from salamanca_abbr.export import export_jsonl; export_jsonl(*sys.argv[1:])",
 }
+
+
+def strip_edition(path: Path) -> bytes:
+    """The work without its editors' expansions and joins."""
+    tree = parse_xml(path).root.getroottree()
+    remove_choices(tree.getroot(), tree.iterfind(".//{*}choice/{*}expan"))
+    for element in tree.iter("{*}lb", "{*}pb", "{*}cb"):
+        etree.strip_attributes(element, "break", "rendition", "resp", "cert")
+    return etree.tostring(tree, encoding="utf-8")
 
 
 def work_of(path: Path, megabytes: int) -> bytes:
     """The stripped work, its body repeated under new ids."""
-    start, body, end = re.split(rb"</?body\b[^>]*>", stripped(parse_xml(path)))
+    start, body, end = re.split(rb"</?body\b[^>]*>", strip_edition(path))
     times = max(1, round(megabytes * 1e6 / len(body)))
     bodies = (body.replace(b'xml:id="', b'xml:id="c%d-' % number) for number in range(times))
     return b"".join([start, b"<body>", *bodies, b"</body>", end])

@@ -14,7 +14,7 @@ from typer.testing import CliRunner
 from _labkit.errors import InputError
 from salamanca_abbr import Pipeline
 from salamanca_abbr.cli import app
-from salamanca_abbr.evaluation.survey import survey
+from salamanca_abbr.formats.files import read_documents
 
 DATA = Path(__file__).parents[1] / "data"
 LINES = DATA / "samples/lines.txt"
@@ -134,6 +134,14 @@ FOLDERS += [p for kind in ("page", "alto") for p in DATA.glob(f"raw/editors_file
 
 
 @pytest.mark.parametrize("folder", FOLDERS, ids=lambda folder: folder.name)
-def test_a_second_run_of_the_real_models_changes_nothing(folder):
-    found = survey(Pipeline.load().read_many, folder)
-    assert found.expansions and found.joins and all(found.unchanged.values())
+def test_a_second_run_of_the_real_models_changes_nothing(folder, tmp_path):
+    pipeline, first, second = Pipeline.load(), tmp_path / "first", tmp_path / "second"
+    books = pipeline.read_many([document for _, document in read_documents(folder)])
+    lines = [line for book in books for stream in book for line in stream]
+    assert any(line.edits for line in lines) and any(line.joins_next for line in lines)
+    pipeline.process(folder, first)
+    pipeline.process(first, second)
+    results = [path for path in first.rglob("*") if path.is_file()]
+    assert results
+    for path in results:
+        assert (second / path.relative_to(first)).read_bytes() == path.read_bytes()
