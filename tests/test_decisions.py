@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from _labkit.errors import InputError
 from salamanca_abbr.records import Edit, Line, Reading, undo_edits, without_markers
-from salamanca_abbr.review.decisions import FORMAT, Decision, Decisions, decided_works
+from salamanca_abbr.review.decisions import FORMAT, Decisions, EditorDecision, decided_works
 from salamanca_abbr.review.page import ReviewCases
 
 TEXTS = ["Lex est cōmunis", "ciuitatis cōsen", "sus q̃ omnes", "ligat q̃ viuunt", "in ea"]
@@ -42,7 +42,7 @@ def cases(texts):
 
 def decide(printed, reading, texts=TEXTS, nth=0):
     case = [case for case in cases(texts) if case.printed == printed][nth]
-    return Decision(case.place, printed, reading)
+    return EditorDecision(case.place, printed, reading)
 
 
 def apply(decisions, document, read_many=None):
@@ -116,7 +116,7 @@ def test_the_files_own_markup_is_never_overruled():
 
 def test_an_expansion_across_a_rejected_join_is_reported():
     join = decide("cōsen sus", False)
-    word = Decision(f"{join.place}:9-15+0-3", "cōsensus", "consensus")
+    word = EditorDecision(f"{join.place}:9-15+0-3", "cōsensus", "consensus")
     assert apply([word], book(TEXTS))[0][1].joins_next
     stream, left = apply([word, join], book(TEXTS))
     assert left == [word] and not stream[1].joins_next
@@ -128,7 +128,7 @@ WORDS = st.sampled_from(["q̃", "cōmunis", "co\u0304", "⦃nō⦄", "lex", "�
 @given(st.lists(st.lists(WORDS, max_size=4).map(" ".join), max_size=6), st.randoms())
 def test_every_case_can_be_decided_and_the_print_comes_back(texts, random):
     decisions = [
-        Decision(
+        EditorDecision(
             case.place,
             case.printed,
             random.choice([None, "X"] if ":" in case.place else [True, False]),

@@ -9,7 +9,7 @@ import pytest
 from salamanca_abbr import Pipeline
 from salamanca_abbr.formats.files import read_documents
 from salamanca_abbr.records import Line, undo_edits
-from salamanca_abbr.review.decisions import FORMAT, Decision, Decisions, decided_works
+from salamanca_abbr.review.decisions import FORMAT, Decisions, EditorDecision, decided_works
 from salamanca_abbr.review.page import ReviewCases, review_page
 
 PIPELINE = Pipeline.load()
@@ -83,7 +83,9 @@ def edited(tmp_path_factory):
     (path := tmp_path_factory.mktemp("list") / "list.txt").write_text("ca\u00adp. caput", "utf-8")
     pipeline, wanted = Pipeline.load(overrides=path), {"quãdo": "quamdo", "tamẽ": None}
     found = [case for case in cases(book(BOOK)) if case.printed in wanted]
-    pipeline.decisions = Decisions([Decision(c.place, c.printed, wanted[c.printed]) for c in found])
+    pipeline.decisions = Decisions(
+        [EditorDecision(c.place, c.printed, wanted[c.printed]) for c in found]
+    )
     return pipeline
 
 
@@ -199,17 +201,17 @@ def test_an_editor_can_join_two_text_files(tmp_path):
     [(_, document)] = read_documents(tmp_path / "in")
     [case] = cases(document)
     pipeline = Pipeline.load()
-    pipeline.decisions = Decisions([Decision(case.place, case.printed, True)])
+    pipeline.decisions = Decisions([EditorDecision(case.place, case.printed, True)])
     assert two_files(tmp_path, "txt", ["bonum ciui"], pipeline) == "lex eſt\n"
 
 
 def test_decisions_that_release_0_3_0_saved(tmp_path):
     text = "l\u200bex nõ eſt-\fvalida cũ ſit\nin q̃ ſi\nue"
     decided = [
-        Decision("4194ead8560b0dca:4-7", "nõ", "nomen"),
-        Decision("4194ead8560b0dca:17-20", "cũ", "quum"),
-        Decision("43417b56929dd025:2-4", "q̃", "qua"),
-        Decision("43417b56929dd025", "ſi ue", False),
+        EditorDecision("4194ead8560b0dca:4-7", "nõ", "nomen"),
+        EditorDecision("4194ead8560b0dca:17-20", "cũ", "quum"),
+        EditorDecision("43417b56929dd025:2-4", "q̃", "qua"),
+        EditorDecision("43417b56929dd025", "ſi ue", False),
     ]
     saved = {"format": FORMAT, "format_version": 1, "decisions": list(map(vars, decided))}
     (path := tmp_path / "decisions.json").write_text(json.dumps(saved))

@@ -27,7 +27,7 @@ from salamanca_abbr.formats.tei_writing import (
 )
 from salamanca_abbr.formats.xml import parse_bytes
 from salamanca_abbr.records import Edit, Line, Reading, body_end, has_hyphen
-from salamanca_abbr.review.decisions import Decision, Decisions
+from salamanca_abbr.review.decisions import Decisions, EditorDecision
 from salamanca_abbr.review.page import ReviewCases
 
 DATA = Path(__file__).parents[1] / "data"
@@ -263,7 +263,7 @@ def test_decisions_keep_their_places_where_markup_respaces_a_line():
     old.add("a", read(typed))
     new.add("a", read(now.streams))
     assert [case.place for case in old.cases] == [case.place for case in new.cases]
-    decisions = Decisions([Decision(case.place, case.printed, "X") for case in old.cases])
+    decisions = Decisions([EditorDecision(case.place, case.printed, "X") for case in old.cases])
     [readings] = decisions.wrap(lambda books: list(map(read, books)))([now.streams])
     assert reading_text(readings) == "a b X l[…]x X […] c d X tibique X\n"
 

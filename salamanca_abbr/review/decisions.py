@@ -4,7 +4,7 @@
 
 # %% auto #0
 __all__ = ['FORMAT', 'FORMAT_VERSION', 'short_hash', 'known_text', 'line_places', 'book_places', 'counted_text', 'word_place',
-           'piece_range', 'current_places', 'Decision', 'read_decisions', 'Decisions', 'decided_works']
+           'piece_range', 'current_places', 'EditorDecision', 'read_decisions', 'Decisions', 'decided_works']
 
 # %% ../../nbs/salamanca_abbr/review/01_decisions.ipynb #25bdae1e
 import hashlib
@@ -143,14 +143,14 @@ def current_places(lines: Sequence[Line], saved: Iterable[str]) -> Iterator[tupl
             spans = [(texts[at], start, end) for at, start, end in pieces]
             yield place, word_place(current, spans) if pieces else current
 
-# %% ../../nbs/salamanca_abbr/review/01_decisions.ipynb #bb99e0e1
+# %% ../../nbs/salamanca_abbr/review/01_decisions.ipynb #a7f07722
 FORMAT, FORMAT_VERSION = "salamanca-abbr decisions", 1
 _PLACE = re.compile(r"[0-9a-f]{16}(:[0-9]{1,7}-[0-9]{1,7}(\+[0-9]{1,7}-[0-9]{1,7})*)?")
 _UNWRITABLE = re.compile(f"[\0-\x1f\x7f-\x9f\u2028\u2029\ufffe\uffff{OPEN}{CLOSE}]")
 
 
 @dataclass(frozen=True)
-class Decision:
+class EditorDecision:
     """One ruling on one word or line end."""
 
     place: str
@@ -159,12 +159,12 @@ class Decision:
     alone: bool = False  # an exception, which a later ruling on its whole group leaves standing
 
 
-def _decision(entry: object) -> Decision:
+def _decision(entry: object) -> EditorDecision:
     match entry:
         case {"place": str(place), "printed": str(printed), "reading": reading, **rest} if (
             _PLACE.fullmatch(place)
         ):
-            decision = Decision(place, printed, reading, rest.get("alone") is True)
+            decision = EditorDecision(place, printed, reading, rest.get("alone") is True)
         case _:
             raise ValueError('needs a "place" from the review page, "printed" and "reading"')
     if ":" not in place:
@@ -177,7 +177,7 @@ def _decision(entry: object) -> Decision:
     return decision
 
 
-def read_decisions(path: StrPath) -> list[Decision]:
+def read_decisions(path: StrPath) -> list[EditorDecision]:
     """The decisions in a file that the review page saved."""
     try:
         saved = orjson.loads(read_text(path))
@@ -191,7 +191,7 @@ def read_decisions(path: StrPath) -> list[Decision]:
         raise input_error(path, "not a decisions file; save one from the review page")
     if (version := saved.get("format_version")) != FORMAT_VERSION:
         raise input_error(path, f"has format version {version!r}; upgrade this package to read it")
-    decisions: dict[str, Decision] = {}
+    decisions: dict[str, EditorDecision] = {}
     for number, entry in enumerate(saved["decisions"], 1):
         try:
             decision = _decision(entry)
@@ -201,7 +201,7 @@ def read_decisions(path: StrPath) -> list[Decision]:
             raise input_error(path, f"decision {number} contradicts an earlier one on its place")
     return list(decisions.values())
 
-# %% ../../nbs/salamanca_abbr/review/01_decisions.ipynb #6157b958
+# %% ../../nbs/salamanca_abbr/review/01_decisions.ipynb #019f0565
 class _BookDecisions:
     """The decisions that hold in one book, by the index of a line."""
 
@@ -232,7 +232,7 @@ class _BookDecisions:
             if (index := self.next.get(index, -1)) < 0:
                 return
 
-    def add_word(self, index: int, place: str, decision: Decision) -> bool:
+    def add_word(self, index: int, place: str, decision: EditorDecision) -> bool:
         pieces = list(self._pieces(index, place))
         printed = [clean_line(edit.printed) for _, edit in pieces]
         if not all(printed) or clean_line("".join(printed)) != clean_line(decision.printed):
@@ -279,12 +279,12 @@ def _amend(readings: Readings, rulings: _BookDecisions) -> None:
         if OPEN in line.text or CLOSE in line.text:
             reading.edits = without_markers(line.text, reading.edits)
 
-# %% ../../nbs/salamanca_abbr/review/01_decisions.ipynb #27812935
+# %% ../../nbs/salamanca_abbr/review/01_decisions.ipynb #f5cf30bd
 @dataclass
 class Decisions:
     """An editor's decisions. It remembers which of them have found their place."""
 
-    decisions: Sequence[Decision]
+    decisions: Sequence[EditorDecision]
     source: StrPath = "decisions"
     applied: set[str] = field(default_factory=set, init=False)
 
@@ -339,7 +339,7 @@ class Decisions:
 
         return decided
 
-    def warn_unapplied(self) -> list[Decision]:
+    def warn_unapplied(self) -> list[EditorDecision]:
         """Name the decisions that have found no place since the last call, and return them."""
         left = [decision for decision in self.decisions if decision.place not in self.applied]
         self.applied.clear()

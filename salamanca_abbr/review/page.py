@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['MIN_JOIN_PROBABILITY', 'Word', 'ReviewCase', 'ReviewCases', 'review_page', 'review_html', 'write_review']
 
-# %% ../../nbs/salamanca_abbr/review/02_page.ipynb #e9e76bff
+# %% ../../nbs/salamanca_abbr/review/02_page.ipynb #a61683c4
 import html
 import re
 from collections import defaultdict
@@ -43,7 +43,7 @@ from salamanca_abbr.records import (
 from salamanca_abbr.review.decisions import (
     FORMAT,
     FORMAT_VERSION,
-    Decision,
+    EditorDecision,
     book_places,
     counted_text,
     current_places,
@@ -231,8 +231,10 @@ class ReviewCases:
         ]
         return {"printed": printed, "options": options, "cases": rows}
 
-# %% ../../nbs/salamanca_abbr/review/02_page.ipynb #5ebe1a44
-def review_page(books: Iterable[tuple[str, Readings]], decided: Sequence[Decision] = ()) -> str:
+# %% ../../nbs/salamanca_abbr/review/02_page.ipynb #6b47c409
+def review_page(
+    books: Iterable[tuple[str, Readings]], decided: Sequence[EditorDecision] = ()
+) -> str:
     """The whole page for named `books`. It starts from the `decided` cases."""
     review = ReviewCases()
     for name, readings in books:
