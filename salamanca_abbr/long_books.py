@@ -16,12 +16,14 @@ from _labkit.timing import progress
 from _labkit.workers import parallel_map
 from salamanca_abbr.records import Document, LazyReadings, Reading, Readings, ReadMany
 
-# %% ../nbs/salamanca_abbr/08_long_books.ipynb #3bce11e1
-MAX_PART_LINES, _LOOK_AHEAD, _PASSAGE = 20_000, 4, 100  # lines
+# %% ../nbs/salamanca_abbr/08_long_books.ipynb #038e8f9b
+MAX_PART_LINES = 20_000
+_LOOK_AHEAD_LINES = 4  # context for the last line of a part; set by hand
+_PROBE_LINES = 100  # read ahead of a part to predict its cut; set by hand
 
 
 def split_into_streams(readings: Iterable[Reading], document: Document) -> Iterator[list[Reading]]:
-    """The next of `readings`, in the shape of `document`."""
+    """Take a reading for each line of `document`, and group them as its streams are."""
     rest = iter(readings)
     return (list(islice(rest, len(stream))) for stream in document)
 
@@ -32,80 +34,91 @@ def _up_to_the_cut(answer: list[Readings], part: range) -> list[Reading]:
         readings.pop()
     return readings
 
-# %% ../nbs/salamanca_abbr/08_long_books.ipynb #63e6b3bf
-class _Parts:
-    """One document on its way through the models."""
+# %% ../nbs/salamanca_abbr/08_long_books.ipynb #a350dfaf
+class _DocumentParts:
+    """Cuts one document into parts, and puts their readings together again."""
 
-    def __init__(self, read_many: ReadMany, document: Document, most: int) -> None:
-        self.read_many, self.most = read_many, most
+    def __init__(self, read_many: ReadMany, document: Document, max_lines: int) -> None:
+        self.read_many, self.max_lines = read_many, max_lines
         self.lines = list(chain.from_iterable(document))
         self.streams = [number for number, stream in enumerate(document) for _ in stream]
         self.done, self.all_sent = 0, not self.lines
-        self.unanswered: deque[range] = deque()
+        self.pending: deque[range] = deque()
 
     def _part(self, start: int) -> range:
         left = len(self.lines) - start
-        return range(start, start + math.ceil(left / math.ceil(left / self.most)))
+        return range(start, start + math.ceil(left / math.ceil(left / self.max_lines)))
 
-    def _question(self, part: range) -> list[Document]:
-        seen = range(part.start, min(part.stop + _LOOK_AHEAD, len(self.lines)))
+    def _request(self, part: range) -> list[Document]:
+        seen = range(part.start, min(part.stop + _LOOK_AHEAD_LINES, len(self.lines)))
         return [
             [[self.lines[i] for i in run] for _, run in groupby(seen, self.streams.__getitem__)]
         ]
 
     def _likely_cut(self, part: range) -> int:
-        passage = part[-_PASSAGE:]
-        return passage.start + len(_up_to_the_cut(self.read_many(self._question(passage)), passage))
+        passage = part[-_PROBE_LINES:]
+        return passage.start + len(_up_to_the_cut(self.read_many(self._request(passage)), passage))
 
-    def questions(self) -> Iterator[list[Document]]:
-        """What the models are to read. It may be taken ahead of `readings`."""
+    def requests(self) -> Iterator[list[Document]]:
+        """The parts for the models to read. This may run ahead of `readings`."""
         while not self.all_sent:
-            part = self._part(
-                self._likely_cut(self.unanswered[-1]) if self.unanswered else self.done
-            )
-            self.unanswered.append(part)
+            part = self._part(self._likely_cut(self.pending[-1]) if self.pending else self.done)
+            self.pending.append(part)
             self.all_sent = part.stop == len(self.lines)
-            yield self._question(part)
+            yield self._request(part)
 
     def _answer(self, part: range, answers: Iterator[list[Readings]]) -> list[Readings]:
-        if self.unanswered and self.unanswered[0] != part:
-            useless, self.unanswered = self.unanswered, deque()
+        if self.pending and self.pending[0] != part:
+            useless, self.pending = self.pending, deque()
             for _ in useless:
                 next(answers)
-        if self.all_sent and not self.unanswered:  # the workers have gone on to other documents
-            return self.read_many(self._question(part))
+        if self.all_sent and not self.pending:  # the workers have gone on to other documents
+            return self.read_many(self._request(part))
         answer = next(answers)
-        self.unanswered.popleft()
+        self.pending.popleft()
         return answer
 
     def readings(self, answers: Iterator[list[Readings]]) -> Iterator[Reading]:
-        """A reading for each line, from the `answers` to `questions`."""
+        """A reading for each line, from the `answers` to `requests`."""
         with progress("lines", len(self.lines)) as bar:
             while self.done < len(self.lines):
                 part = self._part(self.done)
                 readings = _up_to_the_cut(self._answer(part, answers), part)
-                self.most *= 1 if readings else 2
+                if not readings:  # every line of the part joins the next, so try a longer one
+                    self.max_lines *= 2
                 self.done += len(readings)
                 bar.update(len(readings))
                 yield from readings
 
-# %% ../nbs/salamanca_abbr/08_long_books.ipynb #d3cca296
+# %% ../nbs/salamanca_abbr/08_long_books.ipynb #8c08a2e4
 def read_in_parts(
     read_many: ReadMany,
     batches: Iterable[Sequence[Document]],
     workers: int | None = 1,
-    most: int = MAX_PART_LINES,
+    max_lines: int = MAX_PART_LINES,
 ) -> Iterator[Sequence[LazyReadings]]:
-    """`map(read_many, batches)`, about `most` lines a call. Use up each result before the next."""
-    waiting: deque[list[tuple[Document, _Parts]]] = deque()
+    """Like `map(read_many, batches)`, but with long documents in parts and on several processes.
 
-    def questions() -> Iterator[Sequence[Document]]:
+    Args:
+        read_many: Gives the readings of several documents.
+        batches: The documents, in groups that are read together.
+        workers: How many processes to use. `None` means one for each core.
+        max_lines: About the most lines that one call of `read_many` gets.
+
+    Yields:
+        The readings of each batch. They are computed on demand: use them up before the next.
+    """
+    waiting: deque[list[tuple[Document, _DocumentParts]]] = deque()
+
+    def requests() -> Iterator[Sequence[Document]]:
         for batch in batches:
-            long = sum(map(len, chain.from_iterable(batch))) > most
-            waiting.append(cut := [(d, _Parts(read_many, d, most)) for d in batch if long])
-            yield from chain(*(parts.questions() for _, parts in cut)) if long else [batch]
+            long = sum(map(len, chain.from_iterable(batch))) > max_lines
+            waiting.append(
+                cut := [(d, _DocumentParts(read_many, d, max_lines)) for d in batch if long]
+            )
+            yield from chain(*(parts.requests() for _, parts in cut)) if long else [batch]
 
-    with closing(parallel_map(read_many, questions(), workers)) as answers:
+    with closing(parallel_map(read_many, requests(), workers)) as answers:
         for answer in answers:
             cut, rest = waiting.popleft(), chain([answer], answers)
             yield [

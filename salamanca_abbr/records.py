@@ -4,9 +4,9 @@
 
 # %% auto #0
 __all__ = ['EDIT_RANGE', 'OPEN', 'CLOSE', 'GAP', 'OTHER_LINE_ENDS', 'SOFT_HYPHEN', 'HYPHENS', 'Stream', 'Document', 'INVISIBLE',
-           'Readings', 'LazyReadings', 'Reader', 'ReadMany', 'Alternative', 'Edit', 'in_order', 'overlaps',
-           'overlapping', 'apply_edits', 'undo_edits', 'Line', 'LastLine', 'body_end', 'has_hyphen', 'visible_offsets',
-           'visible', 'Reading', 'whole_words', 'without_markers']
+           'Readings', 'LazyReadings', 'Reader', 'ReadMany', 'Alternative', 'Edit', 'in_order', 'overlapping',
+           'apply_edits', 'undo_edits', 'Line', 'LastLine', 'body_end', 'has_hyphen', 'visible_offsets', 'visible',
+           'Reading', 'whole_words', 'without_markers']
 
 # %% ../nbs/salamanca_abbr/01_records.ipynb #ff8c19d0
 import re
@@ -16,9 +16,9 @@ from dataclasses import dataclass
 from operator import attrgetter
 from typing import Any, ClassVar
 
-# %% ../nbs/salamanca_abbr/01_records.ipynb #b33ac496
+# %% ../nbs/salamanca_abbr/01_records.ipynb #0a22ff1d
 class _Record:
-    """Travels to and from a worker as its fields, which is faster than pickle's own way."""
+    """A record that pickles as a tuple of its fields, to reach worker processes faster."""
 
     __slots__ = ()
     __match_args__: ClassVar[tuple[str, ...]]
@@ -37,7 +37,17 @@ class Alternative(_Record):
 
 @dataclass(frozen=True, slots=True)
 class Edit(_Record):
-    """Read `expansion` where the line has `printed`, from `start` up to `end`."""
+    """A proposal to read `expansion` in place of a range of a printed line.
+
+    Attributes:
+        start: The offset in the line at which the range starts.
+        end: The offset just after the range.
+        printed: The text of the range.
+        expansion: What to read there.
+        confidence: The probability that an editor would write the same.
+        alternatives: Other expansions, the likeliest first.
+        continues: Whether the word goes on in the first edit of the next line.
+    """
 
     start: int
     end: int
@@ -56,13 +66,8 @@ def in_order(edits: Iterable[Edit]) -> tuple[Edit, ...]:
     return tuple(sorted(edits, key=EDIT_RANGE))
 
 
-def overlaps(edit: Edit, others: Iterable[Edit]) -> bool:
-    """Whether `edit` shares a character with one of `others`."""
-    return any(other.start < edit.end and edit.start < other.end for other in others)
-
-
 def overlapping(edit: Edit, ordered: Sequence[Edit]) -> Sequence[Edit]:
-    """Those of `ordered` that `edit` overlaps, by binary search. No two of them may overlap."""
+    """The edits in `ordered` that overlap `edit`. They must be sorted, and not overlap."""
     first = bisect_right(ordered, edit.start, key=_END)
     return ordered[first : bisect_left(ordered, edit.end, first, key=_START)]
 
@@ -85,7 +90,7 @@ def undo_edits(expanded: str, edits: Iterable[Edit]) -> str:
         growth += len(edit.expansion) - len(edit.printed)
     return "".join(parts) + expanded[done:]
 
-# %% ../nbs/salamanca_abbr/01_records.ipynb #be456174
+# %% ../nbs/salamanca_abbr/01_records.ipynb #24521ba8
 OPEN, CLOSE = "⦃", "⦄"
 GAP = "[…]"  # text that is lost or illegible
 OTHER_LINE_ENDS = "\f\v\x85\u2028\u2029"  # besides CR and LF
@@ -100,11 +105,11 @@ class Line(_Record):
     text: str  # as given: it may be NFD, hold ⦃⦄ round abbreviations, or end in a hyphen
     lang: str = ""  # "la" or "es"; anything else is guessed from the words
     joins_next: bool | None = None  # None leaves it to a printed hyphen or to the model
-    settled: tuple[Edit, ...] = ()  # an editor's expansions: evidence, and never edited again
+    settled: tuple[Edit, ...] = ()  # an editor's expansions; models use them and leave them be
     foreign: tuple[tuple[int, int, str], ...] = ()  # start, end and language, if not `lang`
-    drop_capital: bool = False  # its file labels it as one
-    known_as: str | None = None  # the text by which decisions find the line, if not `text`
-    known_at: int = 0  # and its rank in the order in which they do, if not the document's
+    drop_capital: bool = False  # the file labels the line as a drop capital
+    known_as: str | None = None  # the text by which saved decisions find it, if not `text`
+    known_at: int = 0  # its position for saved decisions, if they use another order
 
     def lang_at(self, offset: int) -> str:
         """The language of the character at `offset`."""
@@ -114,13 +119,13 @@ class Line(_Record):
 
 @dataclass(slots=True)
 class LastLine(Line):
-    """The end of a file that may be a text by itself. A model's guess does not join it."""
+    """The last line of a file that may be a text by itself. No model joins it to the next."""
 
 
 Stream = Sequence[Line]
 Document = Sequence[Stream]
 
-# %% ../nbs/salamanca_abbr/01_records.ipynb #ab6dc0d0
+# %% ../nbs/salamanca_abbr/01_records.ipynb #aa7cd89f
 _ZERO_WIDTH = (
     "\u034f\u180e\u200b\u200c\u200d\u2060\u2061\u2062\u2063\u2064\ufeff"  # spaces and joiners
     "\u061c\u200e\u200f\u202a\u202b\u202c\u202d\u202e\u2066\u2067\u2068\u2069"  # direction marks
@@ -130,7 +135,7 @@ _SPELLED_WITH_JOINERS = "\u0600-\u0dff\u2600-\u27bf\ufe0f\U0001f300-\U0001faff"
 INVISIBLE = re.compile(f"[{_INVISIBLES}](?<![{_SPELLED_WITH_JOINERS}][\u200c\u200d])")
 
 
-def _trimmed(text: str) -> str:
+def _strip_end(text: str) -> str:
     body = text.rstrip()
     while body and body[-1] in _ZERO_WIDTH:
         body = body.rstrip(_ZERO_WIDTH).rstrip()
@@ -138,8 +143,8 @@ def _trimmed(text: str) -> str:
 
 
 def body_end(text: str) -> int:
-    """Where the line ends, less trailing space and a hyphen that breaks a word."""
-    body = _trimmed(text)
+    """The length of a line without trailing space and without a hyphen that breaks a word."""
+    body = _strip_end(text)
     if body and body[-1] in HYPHENS:
         word = body.rstrip(HYPHENS + _ZERO_WIDTH)
         if word and not word[-1].isspace() and not word[-1].isdigit():
@@ -149,7 +154,7 @@ def body_end(text: str) -> int:
 
 def has_hyphen(text: str) -> bool:
     """Whether a printed hyphen says that the line's last word continues."""
-    body = _trimmed(text)
+    body = _strip_end(text)
     return body != "" and body[-1] in HYPHENS and body_end(body) < len(body)
 
 
@@ -167,7 +172,7 @@ def visible(text: str) -> str:
     """A line without its invisible characters."""
     return "".join([text[at] for at in visible_offsets(text)]) if INVISIBLE.search(text) else text
 
-# %% ../nbs/salamanca_abbr/01_records.ipynb #b697f673
+# %% ../nbs/salamanca_abbr/01_records.ipynb #4fd54720
 @dataclass(slots=True)
 class Reading(_Record):
     """What the models propose for one line."""
@@ -188,7 +193,7 @@ class Reading(_Record):
 
 
 Readings = list[list[Reading]]  # in the shape of their document
-LazyReadings = Iterable[list[Reading]]  # the same, perhaps still being read: go through them once
+LazyReadings = Iterable[list[Reading]]  # the same, but computed on demand: iterate only once
 Reader = Callable[[Document], Readings]
 ReadMany = Callable[[Sequence[Document]], list[Readings]]
 
@@ -203,14 +208,14 @@ def whole_words(stream: Sequence[Reading]) -> Iterator[list[tuple[int, Edit]]]:
                 yield pieces
                 pieces = []
 
-# %% ../nbs/salamanca_abbr/01_records.ipynb #2bd5e34a
+# %% ../nbs/salamanca_abbr/01_records.ipynb #ca2a2b6d
 _BEFORE = re.compile(f"{OPEN}[^\\w\\s{OPEN}{CLOSE}]*$")
 _AFTER = re.compile(f"[^\\w\\s{OPEN}{CLOSE}]*{CLOSE}")
 _MARKER = re.compile(f"[{OPEN}{CLOSE}]")
 
 
-def _widened(text: str, edit: Edit, low: int, high: int) -> Edit:
-    """`edit`, reaching to markers from which only punctuation parts it."""
+def _extend_to_markers(text: str, edit: Edit, low: int, high: int) -> Edit:
+    """`edit`, extended to cover a marker that only punctuation separates from it."""
     before, after = _BEFORE.search(text, low, edit.start), _AFTER.match(text, edit.end, high)
     start, end = before.start() if before else edit.start, after.end() if after else edit.end
     head, tail = text[start + 1 : edit.start], after[0][:-1] if after else ""
@@ -224,7 +229,7 @@ def without_markers(text: str, edits: Sequence[Edit]) -> tuple[Edit, ...]:
     result: list[Edit] = []
     for edit, following in zip(edits, [*edits[1:], None], strict=False):
         low, high = result[-1].end if result else 0, following.start if following else len(text)
-        result.append(_widened(text, edit, low, high))
+        result.append(_extend_to_markers(text, edit, low, high))
     taken = {place for edit in result for place in range(edit.start, edit.end)}
     result += [
         Edit(m.start(), m.end(), m[0], "") for m in _MARKER.finditer(text) if m.start() not in taken

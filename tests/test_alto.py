@@ -121,7 +121,9 @@ def test_reading_order(tmp_path, link, head):
 
 
 def test_a_result_that_breaks_the_promise_is_not_written(tmp_path, monkeypatch):
-    monkeypatch.setattr(alto_format, "_insert", lambda xml, string, _: xml.after(string, " "))
+    monkeypatch.setattr(
+        alto_format, "_insert_alternatives", lambda xml, string, _: xml.after(string, " ")
+    )
     with pytest.raises(InputError, match="would not give back the input"):
         run(tmp_path, alto(block(strings("ꝑ"))))
 

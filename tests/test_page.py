@@ -9,6 +9,7 @@ from lxml import etree
 
 from _labkit.errors import InputError
 from salamanca_abbr import Pipeline
+from salamanca_abbr.export import page_rows
 from salamanca_abbr.formats import page as page_format
 from salamanca_abbr.formats.files import process_files, read_documents
 from salamanca_abbr.formats.xml import parse_bytes
@@ -134,7 +135,7 @@ def test_a_continued_tag_is_read_once(tmp_path):
     tag = ' custom="abbrev {{offset:0; length:{}; expansion:consensus; continued:true;}}"'.format
     given = page(region("", line("cōsen", tag(5)), line("ſꝰ qui", tag(2))))
     assert run(tmp_path, given, reading_text=True) == b"consensus qui\n"
-    first, second = page_format.page_rows(parse_bytes(given.encode(), "lex_7.xml"))
+    first, second = page_rows(parse_bytes(given.encode(), "lex_7.xml"))
     assert (first["source_sic"], first["target_corr"]) == ("⦃cōsen", "consen")
     assert (second["source_sic"], second["target_corr"]) == ("ſꝰ⦄ qui", "ſus qui")
     assert first["nonbreaking_next_line"] == second["id"]
@@ -155,7 +156,7 @@ def test_a_result_that_breaks_the_promise_is_not_written(tmp_path, monkeypatch):
     def overwrite(xml, element, _):
         return [xml.set_attribute(element, "custom", "b {}")]
 
-    monkeypatch.setattr(page_format, "_add", overwrite)
+    monkeypatch.setattr(page_format, "_add_tags", overwrite)
     with pytest.raises(InputError, match="would not give back the input"):
         run(tmp_path, page(region("", line("nō", ' custom="a {}"'))))
     assert not (tmp_path / "out").exists()

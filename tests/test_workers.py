@@ -51,7 +51,7 @@ def test_a_workers_error_reaches_the_caller(monkeypatch):
 def test_books_and_their_parts_come_out_the_same_on_two_processes(monkeypatch, tmp_path):
     monkeypatch.setattr(workers, "ALONE_SECONDS", 0)
     monkeypatch.setattr("salamanca_abbr.formats.files._BATCH_LINES", 1)
-    in_parts = partial(long_books.read_in_parts, most=len(LINES) - 2)
+    in_parts = partial(long_books.read_in_parts, max_lines=len(LINES) - 2)
     monkeypatch.setattr("salamanca_abbr.pipeline.read_in_parts", in_parts)
     rows = [
         {"id": f"{book}.{number}", "doc_id": book, "source_sic": line}
@@ -118,7 +118,7 @@ def test_parts_sent_ahead_give_what_they_give_in_turn(shape, joining, most, ahea
     ]
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(long_books, "parallel_map", read_ahead)
-        patch.setattr(long_books, "_PASSAGE", 3)
+        patch.setattr(long_books, "_PROBE_LINES", 3)
         found = [
             list(map(list, read)) for read in long_books.read_in_parts(fickle, batches, 2, most)
         ]

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from _labkit.errors import InputError
 from salamanca_abbr.formats import xml as base
-from salamanca_abbr.formats.xml import escape, markup, parse_bytes, parse_xml
+from salamanca_abbr.formats.xml import escape, element_markup, parse_bytes, parse_xml
 
 DOCTYPE = """<!DOCTYPE p [<!-- it's <a> --><?pi "?><!ENTITY q "q&#x303;"><!ENTITY qq '&q;>&q;'>
 <!ENTITY none ""><!ENTITY unused "<a/>"><!ATTLIST p n CDATA #IMPLIED>]>"""
@@ -61,7 +61,7 @@ def test_the_encoding_stays(start, encoding, hollow, tmp_path):
 @given(st.text("a<>&\"'\n\r\t]; "))
 def test_text_stays_text(text):
     xml = parse_bytes(b"""<t:p xmlns:t="t" m=" n='x'" n='old'/>""", "a.xml")
-    child = markup("a", {"n": text}, escape(text), xml.root.prefix)
+    child = element_markup("a", {"n": text}, escape(text), xml.root.prefix)
     patches = [xml.append(xml.root, child), *(xml.set_attribute(xml.root, k, text) for k in "no")]
     root = parse_bytes(xml.patched(patches), "b.xml").root
     assert dict(root.attrib) == {"m": " n='x'", "n": text, "o": text}

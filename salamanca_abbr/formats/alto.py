@@ -5,18 +5,18 @@
 # %% auto #0
 __all__ = ['read_alto']
 
-# %% ../../nbs/salamanca_abbr/formats/08_alto.ipynb #1a59cd5e
+# %% ../../nbs/salamanca_abbr/formats/08_alto.ipynb #fa48850b
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
 
 from salamanca_abbr.formats.books import LineResult, MarkedLine, Page
 from salamanca_abbr.formats.page import LayoutLine, layout_page, role_of, text_lines
-from salamanca_abbr.formats.xml import Element, Patch, XmlFile, escape, local_name, markup
+from salamanca_abbr.formats.xml import Element, Patch, XmlFile, element_markup, escape, local_name
 from salamanca_abbr.records import HYPHENS, Edit, apply_edits, overlapping, visible
 
-# %% ../../nbs/salamanca_abbr/formats/08_alto.ipynb #a4e69739
-def _linked(xml: XmlFile) -> Iterator[str]:
+# %% ../../nbs/salamanca_abbr/formats/08_alto.ipynb #5b5e3542
+def _linked_blocks(xml: XmlFile) -> Iterator[str]:
     links = {block.get("ID", ""): block.get("IDNEXT") for block in xml.root.iter("{*}TextBlock")}
     later = set(links.values())
     for name in [name for name in links if name not in later]:
@@ -25,9 +25,9 @@ def _linked(xml: XmlFile) -> Iterator[str]:
             name = links.pop(name) or ""
 
 
-def _in_order(xml: XmlFile) -> list[Element]:
+def _lines_in_order(xml: XmlFile) -> list[Element]:
     listed = [name for ref in xml.root.iter("{*}ElementRef") for name in ref.get("REF", "").split()]
-    order = listed or list(_linked(xml))
+    order = listed or list(_linked_blocks(xml))
     ranks = {name: rank for rank, name in enumerate(order)}
 
     def rank(line: Element) -> int:
@@ -42,7 +42,7 @@ def _labels(line: Element, tags: dict[str, str]) -> Iterator[str]:
         yield from (tags.get(name, "") for name in element.get("TAGREFS", "").split())
         yield element.get("TYPE", local_name(element))
 
-# %% ../../nbs/salamanca_abbr/formats/08_alto.ipynb #7b448ae4
+# %% ../../nbs/salamanca_abbr/formats/08_alto.ipynb #7a8e9ab6
 def _strings(line: Element) -> Iterator[tuple[Element, Edit]]:
     """Each `String` that has text, and where it stands in the line."""
     start = 0
@@ -57,7 +57,7 @@ def _alternative(string: Element, purpose: str) -> str | None:
     return next((other.text or "" for other in found if other.get("PURPOSE") == purpose), None)
 
 
-def _line(element: Element, lang: str) -> MarkedLine:
+def _read_line(element: Element, lang: str) -> MarkedLine:
     strings = list(_strings(element))
     line = MarkedLine(" ".join(place.printed for _, place in strings), lang)
     for string, place in strings:
@@ -75,38 +75,38 @@ def _line(element: Element, lang: str) -> MarkedLine:
             line.text = line.text.rstrip() + "-"
     return line
 
-# %% ../../nbs/salamanca_abbr/formats/08_alto.ipynb #2b8c4c2e
+# %% ../../nbs/salamanca_abbr/formats/08_alto.ipynb #4beb299a
 def _has_space(string: Element) -> bool:
     return len(string.get("CONTENT", "").split()) > 1
 
 
-def _holds_words(xml: XmlFile) -> bool:
+def _strings_are_words(xml: XmlFile) -> bool:
     several = any(len(line.findall("{*}String")) > 1 for line in text_lines(xml))
     return several or not any(map(_has_space, xml.root.iter("{*}String")))
 
 
-def _substitute(xml: XmlFile, string: Element, part: str, word: str) -> Iterator[Patch]:
+def _set_substitution(xml: XmlFile, string: Element, part: str, word: str) -> Iterator[Patch]:
     if not _has_space(string) and not {"SUBS_TYPE", "SUBS_CONTENT"} & set(string.attrib):
         yield xml.set_attribute(string, "SUBS_TYPE", part)
         yield xml.set_attribute(string, "SUBS_CONTENT", word)
 
 
-def _insert(xml: XmlFile, string: Element, alternatives: dict[str, str]) -> Patch:
+def _insert_alternatives(xml: XmlFile, string: Element, alternatives: dict[str, str]) -> Patch:
     added = "".join(
-        markup("ALTERNATIVE", {"PURPOSE": purpose}, escape(text), string.prefix)
+        element_markup("ALTERNATIVE", {"PURPOSE": purpose}, escape(text), string.prefix)
         for purpose, text in alternatives.items()
     )
     glyph = string.find("{*}Glyph")  # the schema wants these last
     return xml.append(string, added) if glyph is None else xml.before(glyph, added)
 
 
-def _add(words: bool, xml: XmlFile, element: Element, line: LineResult) -> Iterator[Patch]:
+def _add_results(words: bool, xml: XmlFile, element: Element, line: LineResult) -> Iterator[Patch]:
     strings = list(_strings(element))
     first, last = strings[0][0], strings[-1][0]
     if words and line.word_in:
-        yield from _substitute(xml, first, "HypPart2", line.word_in)
+        yield from _set_substitution(xml, first, "HypPart2", line.word_in)
     if words and line.word_out and not (line.word_in and first is last):
-        yield from _substitute(xml, last, "HypPart1", line.word_out)
+        yield from _set_substitution(xml, last, "HypPart1", line.word_out)
     for string, place in strings:
         edits = [
             replace(edit, start=edit.start - place.start, end=edit.end - place.start)
@@ -119,10 +119,10 @@ def _add(words: bool, xml: XmlFile, element: Element, line: LineResult) -> Itera
         if string is last and line.word_out:
             alternatives["joined"] = line.joined
         if alternatives:
-            yield _insert(xml, string, alternatives)
+            yield _insert_alternatives(xml, string, alternatives)
 
-# %% ../../nbs/salamanca_abbr/formats/08_alto.ipynb #00022f71
-def _remove(new: Element, old: Element) -> None:
+# %% ../../nbs/salamanca_abbr/formats/08_alto.ipynb #6f3325bc
+def _remove_results(new: Element, old: Element) -> None:
     for string, before in zip(new.findall("{*}String"), old.findall("{*}String"), strict=False):
         for name in {"SUBS_TYPE", "SUBS_CONTENT"} - set(before.attrib):
             string.attrib.pop(name, "")
@@ -133,5 +133,7 @@ def _remove(new: Element, old: Element) -> None:
 def read_alto(xml: XmlFile, lang: str = "") -> Page:
     """The lines of an ALTO file in reading order, and a way to write their results."""
     tags = {tag.get("ID", ""): tag.get("LABEL", "") for tag in xml.root.iterfind("{*}Tags/*")}
-    found = (LayoutLine(e, role_of(*_labels(e, tags)), _line(e, lang)) for e in _in_order(xml))
-    return layout_page(xml, found, partial(_add, _holds_words(xml)), _remove)
+    found = (
+        LayoutLine(e, role_of(*_labels(e, tags)), _read_line(e, lang)) for e in _lines_in_order(xml)
+    )
+    return layout_page(xml, found, partial(_add_results, _strings_are_words(xml)), _remove_results)

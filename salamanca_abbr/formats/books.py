@@ -32,7 +32,7 @@ from salamanca_abbr.records import (
     visible,
 )
 
-# %% ../../nbs/salamanca_abbr/formats/02_books.ipynb #52a75699
+# %% ../../nbs/salamanca_abbr/formats/02_books.ipynb #903e679d
 PendingFile = tuple[Path, Callable[[], Iterable[bytes]]]  # an input file, and what makes its result
 
 
@@ -43,11 +43,11 @@ def printable_name(name: str) -> str:
 
 @dataclass(frozen=True)
 class Book:
-    """A document, and the files that are complete once it has been read."""
+    """A document to read, and a function that turns its readings into result files."""
 
     name: str
     document: Document
-    outputs: Callable[[LazyReadings, bool], Iterable[PendingFile]]  # True asks for reading texts
+    outputs: Callable[[LazyReadings, bool], Iterable[PendingFile]]  # with True, as reading text
 
 # %% ../../nbs/salamanca_abbr/formats/02_books.ipynb #0f08c502
 def page_number(path: Path) -> tuple[str, int]:
@@ -60,7 +60,7 @@ def page_number(path: Path) -> tuple[str, int]:
     series = f"{before}{'##' if side else '#'}{after}{path.suffix.lower()}"
     return str(path.parent / series), 2 * int(number) + (side == "v") if side else int(number)
 
-# %% ../../nbs/salamanca_abbr/formats/02_books.ipynb #9494f74b
+# %% ../../nbs/salamanca_abbr/formats/02_books.ipynb #292ab77b
 Role = Literal["text", "heading", "initial", "margin", "footnote", "apart"]
 
 
@@ -74,12 +74,12 @@ class Block:
 
 @dataclass(frozen=True)
 class LineResult:
-    """A line's reading, and the whole words of the joins that its file has yet to mark."""
+    """What a format needs to write one line: its reading, and the whole words at its ends."""
 
     reading: Reading
-    words: list[str]  # those that start on this line
-    word_in: str  # the one that runs into it, or ""
-    word_out: str  # the one that runs out of it, or ""
+    words: list[str]  # the whole words that start on this line
+    word_in: str  # the word that a new join brings from the line before, or ""
+    word_out: str  # the word that a new join carries to the next line, or ""
 
     @property
     def joined(self) -> str:
@@ -98,13 +98,13 @@ class Page:
 
     @cached_property
     def number(self) -> int:
-        """Its place in its book."""
+        """The position of the page in its book."""
         return page_number(self.path)[1]
 
-# %% ../../nbs/salamanca_abbr/formats/02_books.ipynb #c6c8faf3
+# %% ../../nbs/salamanca_abbr/formats/02_books.ipynb #261b22d5
 @dataclass(frozen=True)
-class _End:
-    """Where a stream has got to."""
+class _StreamEnd:
+    """A stream that a later block may continue, and the page that it has reached."""
 
     stream: list[Line]
     page: int
@@ -114,7 +114,8 @@ class _End:
         return self.stream[-1].joins_next or has_hyphen(self.stream[-1].text)
 
 
-def _continued(ends: dict[Role, _End], block: Block, page: int) -> list[Line]:
+def _stream_continued_by(ends: dict[Role, _StreamEnd], block: Block, page: int) -> list[Line]:
+    """The stream that `block` continues, or a new, empty one."""
     end = ends.get(block.role)
     turned = end is not None and end.page < page
     heading = ends.pop("heading", None) if block.role in ("text", "heading") else None
@@ -132,33 +133,33 @@ def _continued(ends: dict[Role, _End], block: Block, page: int) -> list[Line]:
 def page_streams(pages: Sequence[Page]) -> list[list[Line]]:
     """The streams of the pages of one book, which are in order."""
     streams = []
-    ends: dict[Role, _End] = {}
+    ends: dict[Role, _StreamEnd] = {}
     for page in pages:
         # Only the page before can run on: not one that has the same number.
         ends = {role: end for role, end in ends.items() if end.page == page.number - 1}
         for block in page.blocks:
-            if not (stream := _continued(ends, block, page.number)):
+            if not (stream := _stream_continued_by(ends, block, page.number)):
                 streams.append(stream)
             stream += block.lines
-            ends[block.role] = _End(stream, page.number)
+            ends[block.role] = _StreamEnd(stream, page.number)
     return streams
 
-# %% ../../nbs/salamanca_abbr/formats/02_books.ipynb #0451011b
+# %% ../../nbs/salamanca_abbr/formats/02_books.ipynb #a8bdad19
 _SIGNATURE = r"\s*(?:[A-Za-z*¶]{1,3}(?: ?\d| [ivj]+)|\d+|[A-Z])\.?"
-_MOST_FURNITURE = 2  # lines, at either edge
+_MAX_FURNITURE_LINES = 2  # at the foot or at the top of a page; set by hand
 
 
 def _text_lines(page: Page) -> list[Line]:
     return [line for block in page.blocks if block.role == "text" for line in block.lines]
 
 
-def _furniture(before: Page, after: Page) -> tuple[list[Line], bool]:
+def _find_furniture(before: Page, after: Page) -> tuple[list[Line], bool]:
     """The furniture at a page turn, and whether it includes a catchword."""
     lines = _text_lines(after)
     top = list(takewhile(lambda line: not any(map(str.islower, line.text)), lines))
-    last = _text_lines(before)[: -_MOST_FURNITURE - 1 : -1]
+    last = _text_lines(before)[: -_MAX_FURNITURE_LINES - 1 : -1]
     in_capitals = any(has_hyphen(line.text) and line.text.isupper() for line in last)
-    if in_capitals or len(top) > _MOST_FURNITURE or len(top) == len(lines):
+    if in_capitals or len(top) > _MAX_FURNITURE_LINES or len(top) == len(lines):
         return [], False
     opening = visible(lines[len(top)].text).lstrip()
 
@@ -170,12 +171,12 @@ def _furniture(before: Page, after: Page) -> tuple[list[Line], bool]:
     return foot + top, opening.split()[0].rstrip(punctuation) in map(rest, foot)
 
 
-def _set_apart(pages: Sequence[Page]) -> Iterator[Page]:
+def _separate_furniture(pages: Sequence[Page]) -> Iterator[Page]:
     turns = (pair for pair in pairwise(pages) if pair[1].number - pair[0].number == 1)
     apart: set[int] = set()
     ends: dict[int, Line] = {}
     for before, after in turns:
-        furniture, catchword = _furniture(before, after)
+        furniture, catchword = _find_furniture(before, after)
         apart.update(map(id, furniture))
         if not (catchword or before.is_scan):
             for line in [x for x in _text_lines(before) if id(x) not in apart][-1:]:
@@ -188,19 +189,19 @@ def _set_apart(pages: Sequence[Page]) -> Iterator[Page]:
         ]
         yield replace(page, blocks=blocks)
 
-# %% ../../nbs/salamanca_abbr/formats/02_books.ipynb #d6dab02c
+# %% ../../nbs/salamanca_abbr/formats/02_books.ipynb #2c096844
 @dataclass(slots=True)
 class MarkedLine(Line):
-    """A line with marks that are kept but are no evidence."""
+    """A line with markup that the result must keep but that the models must not see."""
 
     kept: tuple[Edit, ...] = ()  # in order; none overlaps another, or one of `settled`
-    kept_join: bool = False
-    hyphen_encoded: bool = False  # this and the next are for its `Reading`
+    kept_join: bool = False  # an earlier run marked its last word as continuing
+    hyphen_encoded: bool = False  # this and `whole_word` are copied to the line's `Reading`
     whole_word: str = ""
 
 
 def restore_marks(line: Line, reading: Reading) -> Reading:
-    """`reading`, with the kept marks of `line` as settled ones, in place of any that they meet."""
+    """`reading`, with the hidden marks of `line` put back. They replace edits that they overlap."""
     if not isinstance(line, MarkedLine):
         return reading
     if line.hyphen_encoded or line.whole_word:
@@ -219,10 +220,10 @@ def restore_all_marks(document: Document, readings: LazyReadings) -> LazyReading
     for lines, stream in zip(document, readings, strict=True):
         yield [restore_marks(*pair) for pair in zip(lines, stream, strict=True)]
 
-# %% ../../nbs/salamanca_abbr/formats/02_books.ipynb #42e6007d
-def _place(readings: Sequence[Reading], spellings: HyphenCounts) -> Iterator[LineResult]:
+# %% ../../nbs/salamanca_abbr/formats/02_books.ipynb #02dc9185
+def _line_results(readings: Sequence[Reading], hyphens: HyphenCounts) -> Iterator[LineResult]:
     word = word_out = ""
-    lines = zip(readings, words_by_line(readings, spellings), strict=True)
+    lines = zip(readings, words_by_line(readings, hyphens), strict=True)
     for index, (reading, words) in enumerate(lines, 1):
         word = words[-1] if words else word
         new_join = reading.joins_next and not reading.line.joins_next and index < len(readings)
@@ -231,7 +232,10 @@ def _place(readings: Sequence[Reading], spellings: HyphenCounts) -> Iterator[Lin
 
 
 def _mark_drop_capitals(pages: Sequence[Page]) -> None:
-    """Decisions files know the lines in the order that they have if drop capitals are headings."""
+    """Label drop capitals, and number the lines in the order that saved decisions expect.
+
+    That is the order in which the lines would come if drop capitals were headings.
+    """
     initials = [block for page in pages for block in page.blocks if block.role == "initial"]
     if not initials:
         return
@@ -248,17 +252,17 @@ def _mark_drop_capitals(pages: Sequence[Page]) -> None:
 
 
 def book_from_pages(pages: Sequence[Page]) -> Book:
-    """The book that `pages` make up. It has the name of the first."""
-    pages = list(_set_apart(pages))
+    """The book that `pages` make up, named after the first of them."""
+    pages = list(_separate_furniture(pages))
     _mark_drop_capitals(pages)
     streams = page_streams(pages)
 
     def outputs(readings: LazyReadings, as_text: bool) -> Iterator[PendingFile]:
-        spellings = HyphenCounts(marked := list(restore_all_marks(streams, readings)))
+        hyphens = HyphenCounts(marked := list(restore_all_marks(streams, readings)))
         placed = {
             id(line): place
             for stream, read in zip(streams, marked, strict=True)
-            for line, place in zip(stream, _place(read, spellings), strict=True)
+            for line, place in zip(stream, _line_results(read, hyphens), strict=True)
         }
 
         def result(page: Page) -> list[bytes]:

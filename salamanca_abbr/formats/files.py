@@ -29,17 +29,17 @@ from salamanca_abbr.formats.books import (
 from salamanca_abbr.formats.lines import JsonlFile, read_text_page
 from salamanca_abbr.records import Document, LazyReadings, ReadMany
 
-# %% ../../nbs/salamanca_abbr/formats/09_files.ipynb #3e06167b
+# %% ../../nbs/salamanca_abbr/formats/09_files.ipynb #9408d9f6
 _KINDS = {".txt": "text", ".jsonl": "jsonl", ".ndjson": "jsonl", ".xml": "xml", ".tei": "xml"}
-_ABOUT = re.compile(r"(readme|licen[cs]e|copying|changelog).*\.txt$", re.IGNORECASE)
+_NOT_A_TRANSCRIPTION = re.compile(r"(readme|licen[cs]e|copying|changelog).*\.txt$", re.IGNORECASE)
 
 
-def _named_kind(path: Path) -> str | None:
+def _kind_by_name(path: Path) -> str | None:
     return "jsonl" if path.name.lower().endswith(".jsonl.xz") else _KINDS.get(path.suffix.lower())
 
 
 def _kind(path: Path) -> str:
-    if kind := _named_kind(path):
+    if kind := _kind_by_name(path):
         return kind
     if path.exists() and not path.is_file():
         raise input_error(path, "cannot be read twice; save it as a file first")
@@ -49,7 +49,7 @@ def _kind(path: Path) -> str:
 
 def is_transcription(path: Path) -> bool:
     """Whether `path` is read when it lies in a folder."""
-    return bool(_named_kind(path)) and not _ABOUT.match(path.name)
+    return bool(_kind_by_name(path)) and not _NOT_A_TRANSCRIPTION.match(path.name)
 
 
 def transcription_files(source: Path, failures: Failures | None = None) -> list[Path]:
@@ -85,8 +85,8 @@ def open_xml(path: Path, lang: str = "", in_folder: bool = False) -> Page | list
     logging.getLogger(__name__).warning("note: %s", problem)
     return opened
 
-# %% ../../nbs/salamanca_abbr/formats/09_files.ipynb #5e14e998
-_MOST_PAGE_LINES = 1000
+# %% ../../nbs/salamanca_abbr/formats/09_files.ipynb #82c4a7ea
+_MAX_PAGE_LINES = 1000  # set by hand, far above what a printed page holds
 
 
 def _open(path: Path, lang: str, in_folder: bool) -> Page | Iterable[Book]:
@@ -98,12 +98,12 @@ def _open(path: Path, lang: str, in_folder: bool) -> Page | Iterable[Book]:
     return open_xml(path, lang, in_folder)
 
 
-def _series(opened: Iterable[Page | Iterable[Book]]) -> Iterator[Book]:
+def _group_pages(opened: Iterable[Page | Iterable[Book]]) -> Iterator[Book]:
     pages = []
     for item in opened:
         if not isinstance(item, Page):
             yield from item
-        elif sum(len(block.lines) for block in item.blocks) > _MOST_PAGE_LINES:
+        elif sum(len(block.lines) for block in item.blocks) > _MAX_PAGE_LINES:
             yield book_from_pages([item])
         else:
             pages.append(item)
@@ -111,7 +111,9 @@ def _series(opened: Iterable[Page | Iterable[Book]]) -> Iterator[Book]:
         yield book_from_pages(pages)
 
 
-def _books(source: Path, paths: Sequence[Path], lang: str, failures: Failures) -> Iterator[Book]:
+def _open_books(
+    source: Path, paths: Sequence[Path], lang: str, failures: Failures
+) -> Iterator[Book]:
     def opened(group: Iterable[Path]) -> Iterator[Page | Iterable[Book]]:
         for path in group:
             with failures.noted():
@@ -121,7 +123,7 @@ def _books(source: Path, paths: Sequence[Path], lang: str, failures: Failures) -
     found = False
     with progress("files opened", len(paths)) as bar:
         for _, group in groupby(sorted(paths, key=page_number), lambda p: page_number(p)[0]):
-            for book in _series(opened(group)):
+            for book in _group_pages(opened(group)):
                 found = True
                 yield book
     if not found:
@@ -133,20 +135,22 @@ def read_documents(input: StrPath, lang: str = "") -> Iterator[tuple[str, Docume
     source = Path(input)
     failures = Failures(source)
     paths = transcription_files(source, failures)
-    for book in _books(source, paths, lang, failures):
+    for book in _open_books(source, paths, lang, failures):
         if book.document:
             yield printable_name(book.name), book.document
     failures.check()
 
-# %% ../../nbs/salamanca_abbr/formats/09_files.ipynb #722dd31f
-_BATCH_LINES = 2000
+# %% ../../nbs/salamanca_abbr/formats/09_files.ipynb #e34aef5d
+_BATCH_LINES = 2000  # small books are gathered up to about this size; set by hand
 
 
-def _lines(book: Book) -> int:
+def _line_count(book: Book) -> int:
     return sum(map(len, book.document))
 
-# %% ../../nbs/salamanca_abbr/formats/09_files.ipynb #08321063
-def _targets(source: Path, paths: Sequence[Path], name: StrPath, as_text: bool) -> dict[Path, Path]:
+# %% ../../nbs/salamanca_abbr/formats/09_files.ipynb #d79e0046
+def _output_paths(
+    source: Path, paths: Sequence[Path], name: StrPath, as_text: bool
+) -> dict[Path, Path]:
     output = Path(name)
     if not (source.is_dir() or output.is_dir() or str(name).endswith(("/", os.sep))):
         return {source: output}
@@ -162,7 +166,7 @@ def _targets(source: Path, paths: Sequence[Path], name: StrPath, as_text: bool) 
     return targets
 
 
-_RESULTS_MARK = ".salamanca-abbr-results"
+_RESULTS_MARKER_FILE = ".salamanca-abbr-results"
 
 
 def _without_results(source: Path, paths: list[Path], output: Path) -> list[Path]:
@@ -172,14 +176,14 @@ def _without_results(source: Path, paths: list[Path], output: Path) -> list[Path
         return paths
     folders = {path.parent for path in paths}
     inside = {folder for folder in folders if folder.resolve().is_relative_to(place)}
-    if not (output / _RESULTS_MARK).exists():
+    if not (output / _RESULTS_MARKER_FILE).exists():
         if inside:
             raise input_error(output, "holds files of the input; name a new or empty folder")
         if place.is_relative_to(source.resolve()) and not output.is_file():
-            write_json(output / _RESULTS_MARK, {"format_version": 1})
+            write_json(output / _RESULTS_MARKER_FILE, {"format_version": 1})
     return [path for path in paths if path.parent not in inside]
 
-# %% ../../nbs/salamanca_abbr/formats/09_files.ipynb #b9443ace
+# %% ../../nbs/salamanca_abbr/formats/09_files.ipynb #dd04a770
 MapBatches = Callable[[ReadMany, Iterator[Sequence[Document]]], Iterable[Sequence[LazyReadings]]]
 
 
@@ -190,29 +194,38 @@ def process_files(
     *,
     reading_text: bool = False,
     lang: str = "",
-    also_read: Iterable[StrPath] = (),
-    each: MapBatches = map,
+    protected: Iterable[StrPath] = (),
+    map_batches: MapBatches = map,
 ) -> None:
-    """Have `read_many` read a file or a folder, and write the results. `None` prints them.
+    """Have a file or a folder read, and write each result in the format of its input.
 
-    No result replaces one of `also_read`, the files and folders of the models.
+    Args:
+        read_many: Gives the readings of several documents.
+        input: A file or a folder.
+        output: A file or a folder for the results. `None` prints them.
+        reading_text: Write running text in place of the input's format.
+        lang: The language of lines whose file names none.
+        protected: Other files and folders that no result may replace, such as the models'.
+        map_batches: Applies `read_many` to each batch of documents, in order.
     """
     source = Path(input)
     failures = Failures(source)
     paths, targets = transcription_files(source, failures), {}
     if output is not None:
         paths = _without_results(source, paths, Path(output))
-        targets = _targets(source, paths, output, reading_text)
-    check_outputs(list(targets.values()) or [None], [*paths, *also_read])
+        targets = _output_paths(source, paths, output, reading_text)
+    check_outputs(list(targets.values()) or [None], [*paths, *protected])
     waiting: deque[list[Book]] = deque()
 
     def documents() -> Iterator[list[Document]]:
-        for batch in sized_groups(_books(source, paths, lang, failures), _lines, _BATCH_LINES):
+        for batch in sized_groups(
+            _open_books(source, paths, lang, failures), _line_count, _BATCH_LINES
+        ):
             waiting.append(batch)
             yield [book.document for book in batch]
 
     with progress("lines") as bar, progress("files written", len(paths)) as written:
-        for read in each(read_many, documents()):
+        for read in map_batches(read_many, documents()):
             batch = waiting.popleft()
             for book, readings in zip(batch, read, strict=True):
                 for path, make in book.outputs(readings, reading_text):
@@ -221,5 +234,5 @@ def process_files(
                         with open_output(targets.get(path)) as file:
                             file.writelines(chunks)
                     written.update()
-            bar.update(sum(map(_lines, batch)))
+            bar.update(sum(map(_line_count, batch)))
     failures.check()

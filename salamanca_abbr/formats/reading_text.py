@@ -27,15 +27,15 @@ from salamanca_abbr.records import (
     visible,
 )
 
-# %% ../../nbs/salamanca_abbr/formats/01_reading_text.ipynb #fffbe79e
-_STEM = 5  # letters
-_HARD = re.compile(f"[{HYPHENS.replace(SOFT_HYPHEN, '')}]")
+# %% ../../nbs/salamanca_abbr/formats/01_reading_text.ipynb #7c1481df
+_STEM_LENGTH = 5  # letters of a compound's second part that are compared; set by hand
+_VISIBLE_HYPHEN = re.compile(f"[{HYPHENS.replace(SOFT_HYPHEN, '')}]")
 _WORD = re.compile(r"[^\W\d_]+")
 _LETTER_FORMS = letter_forms("vjꝛꝺæœ")
-_OPEN_RANGE = re.compile(rf"\d({_HARD.pattern}|–)")
+_OPEN_RANGE = re.compile(rf"\d({_VISIBLE_HYPHEN.pattern}|–)")
 
 
-def _expanded(reading: Reading) -> str:
+def _expanded_line(reading: Reading) -> str:
     """The expanded line. ⦃ holds the place of a piece of a word that expands to nothing."""
     if not (reading.edits or reading.line.settled):
         return visible(reading.line.text)
@@ -48,17 +48,17 @@ def _letters(text: str) -> str:
     return "".join(_WORD.findall(text))
 
 
-def _key(word: str) -> str:
+def _spelling_key(word: str) -> str:
     """The letters of `word`, whatever their case, accents and forms."""
     return _letters(unicodedata.normalize("NFD", word.casefold()).translate(_LETTER_FORMS))
 
 
-def _compound(left: str, right: str) -> tuple[str, str]:
-    return _key(left), _key(right)[:_STEM]
+def _compound_key(left: str, right: str) -> tuple[str, str]:
+    return _spelling_key(left), _spelling_key(right)[:_STEM_LENGTH]
 
 
 class HyphenCounts:
-    """How a book spells its words within a line: with a hyphen or without."""
+    """How often a book spells each word, within a line, with a hyphen and without."""
 
     def __init__(self, streams: Iterable[Sequence[Reading]]) -> None:
         self._streams = streams
@@ -67,12 +67,12 @@ class HyphenCounts:
     def _counts(self) -> tuple[Counter[tuple[str, str]], Counter[str]]:
         words = Counter[str]()
         for stream in self._streams:
-            words.update(" ".join(map(_expanded, stream)).split())
+            words.update(" ".join(map(_expanded_line, stream)).split())
         compounds, solid = Counter[tuple[str, str]](), Counter[str]()
         for word, count in words.items():
-            if len(parts := _HARD.split(word)) == 1:
-                solid[_key(word)] += count
-            for key in filter(all, map(_compound, parts, parts[1:])):
+            if len(parts := _VISIBLE_HYPHEN.split(word)) == 1:
+                solid[_spelling_key(word)] += count
+            for key in filter(all, map(_compound_key, parts, parts[1:])):
                 compounds[key] += count
         return compounds, solid
 
@@ -80,37 +80,41 @@ class HyphenCounts:
         """Whether a hyphen at the line end between `left` and `right` belongs to the word."""
         if right[0].isdigit():
             return True
-        left, right = _HARD.split(left)[-1], _HARD.split(right)[0]
+        left, right = _VISIBLE_HYPHEN.split(left)[-1], _VISIBLE_HYPHEN.split(right)[0]
         compounds, solid = self._counts
-        if lead := compounds[_compound(left, right)] - solid[_key(left + right)]:
+        if lead := compounds[_compound_key(left, right)] - solid[_spelling_key(left + right)]:
             return lead > 0
         return _letters(left)[-1:].islower() and right[:1].isupper()
 
 
-def _hyphen(reading: Reading, printed: str, left: str, right: str, spellings: HyphenCounts) -> str:
-    """What stands between the pieces of a word, after a line that ends in `printed`."""
+def _kept_hyphen(
+    reading: Reading, printed: str, left: str, right: str, hyphens: HyphenCounts
+) -> str:
+    """The hyphen that stays between `left` and `right`, if any. The line ends in `printed`."""
     hyphen = printed.replace(SOFT_HYPHEN, "").strip()[:1].replace("¬", "-")
     if reading.whole_word:
-        hard = len(_HARD.findall(reading.whole_word)) > len(_HARD.findall(left + right))
+        hard = len(_VISIBLE_HYPHEN.findall(reading.whole_word)) > len(
+            _VISIBLE_HYPHEN.findall(left + right)
+        )
     else:
-        hard = bool(hyphen or reading.hyphen_encoded) and spellings.is_compound(left, right)
+        hard = bool(hyphen or reading.hyphen_encoded) and hyphens.is_compound(left, right)
     return (hyphen or "-") if hard else ""
 
-# %% ../../nbs/salamanca_abbr/formats/01_reading_text.ipynb #0ea355ab
+# %% ../../nbs/salamanca_abbr/formats/01_reading_text.ipynb #68a059d8
 def words_by_line(
-    stream: Sequence[Reading], spellings: HyphenCounts | None = None
+    stream: Sequence[Reading], hyphens: HyphenCounts | None = None
 ) -> list[list[str]]:
     """For each line of `stream`, the whole words that start on it, with their punctuation.
 
-    `spellings` are those of its book; without them the stream is the book.
+    `hyphens` has the counts of the whole book. Without it, only this stream is counted.
     """
-    spellings = spellings or HyphenCounts([stream])
+    hyphens = hyphens or HyphenCounts([stream])
     lines: list[list[str]] = []
     last: list[str] = []  # the words of the last line on which one started
     broken: tuple[Reading, str] | None = None  # a line whose word runs on, and its hyphen
     open_range = False
     for index, reading in enumerate(stream, 1):
-        text = _expanded(reading)
+        text = _expanded_line(reading)
         joins = reading.joins_next and index < len(stream)
         end = body_end(text) if joins else len(text)
         lines.append(words := text[:end].split())
@@ -118,7 +122,7 @@ def words_by_line(
             broken = broken if joins else None
             continue
         if broken:
-            last[-1] += _hyphen(*broken, last[-1], words[0], spellings) + words.pop(0)
+            last[-1] += _kept_hyphen(*broken, last[-1], words[0], hyphens) + words.pop(0)
         elif open_range and words[0][0].isdigit():
             last[-1] = last[-1].replace("¬", "-") + words.pop(0)
         last, broken = words or last, (reading, text[end:]) if joins else None
@@ -126,7 +130,7 @@ def words_by_line(
     texts = (" ".join(words).replace(OPEN, "").replace(CLOSE, "") for words in lines)
     return [text.replace(SOFT_HYPHEN, "").split() for text in texts]
 
-# %% ../../nbs/salamanca_abbr/formats/01_reading_text.ipynb #e1a7b294
+# %% ../../nbs/salamanca_abbr/formats/01_reading_text.ipynb #3812bc86
 def join_paragraphs(blocks: Iterable[Iterable[list[str]]]) -> str:
     """A paragraph for each block of `words_by_line`, with a blank line between two."""
     texts = (" ".join(word for words in block for word in words) for block in blocks)
@@ -135,5 +139,5 @@ def join_paragraphs(blocks: Iterable[Iterable[list[str]]]) -> str:
 
 def reading_text(readings: LazyReadings) -> str:
     """The reading text of a document: a paragraph for each stream."""
-    spellings = HyphenCounts(streams := list(readings))
-    return join_paragraphs(words_by_line(stream, spellings) for stream in streams)
+    hyphens = HyphenCounts(streams := list(readings))
+    return join_paragraphs(words_by_line(stream, hyphens) for stream in streams)

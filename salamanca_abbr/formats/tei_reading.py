@@ -33,17 +33,17 @@ from salamanca_abbr.records import (
     has_hyphen,
 )
 
-# %% ../../nbs/salamanca_abbr/formats/05_tei_reading.ipynb #d9cb8d43
+# %% ../../nbs/salamanca_abbr/formats/05_tei_reading.ipynb #6e8ec1f8
 _LINE_END_HYPHENS = ("char:EOLhyphen", "char:EOLunhyphen")  # EEBO-TCP: the word runs on
 
 
 @cache
-def _built_in() -> dict[str, str]:
+def _built_in_signs() -> dict[str, str]:
     table = files("salamanca_abbr") / "assets" / "tei_characters.json"
     return dict(orjson.loads(table.read_bytes())["characters"])
 
 
-def _letters(text: str) -> int:
+def _count_letters(text: str) -> int:
     categories = map(unicodedata.category, unicodedata.normalize("NFD", text))
     return sum(category[0] == "L" or category == "Co" for category in categories)
 
@@ -52,14 +52,14 @@ def _letters(text: str) -> int:
 def _read_glyph(sign: str, own: str) -> tuple[str, str]:
     if own.startswith(sign):  # the rest of the word has slipped into the element
         return own, own
-    return sign, own if _letters(own) > _letters(sign) else sign
+    return sign, own if _count_letters(own) > _count_letters(sign) else sign
 
 
 class Glyphs:
     """The characters that a file declares."""
 
     def __init__(self, root: Element) -> None:
-        self.signs, self.standardized = dict(_built_in()), {}
+        self.signs, self.standardized = dict(_built_in_signs()), {}
         for char in root.iter("{*}char", "{*}glyph"):
             name = char.get(XML_ID, "")
             forms = {m.get("type"): (m.text or "").strip() for m in char.iterfind("{*}mapping")}
@@ -75,7 +75,7 @@ class Glyphs:
             return "", ""
         return _read_glyph(self.signs.get(name) or own or self.standardized.get(name) or "@", own)
 
-# %% ../../nbs/salamanca_abbr/formats/05_tei_reading.ipynb #ec1041ce
+# %% ../../nbs/salamanca_abbr/formats/05_tei_reading.ipynb #1e686670
 BLOCKS = frozenset(
     {"p", "head", "l", "lg", "list", "epigraph", "note", "titlePage", "div", "ab", "text"}
     | {f"div{level}" for level in range(8)}
@@ -87,12 +87,12 @@ _PARTS |= {"addrLine", "castItem", "stage"}
 _NOT_TEXT = {"", "fw", "figDesc", "desc", "formula", "index", "binaryObject"}
 _NOT_TEXT |= {"egXML", "code", "math", "svg", "include"}
 BREAKS = frozenset({"lb", "pb", "cb"})
-_PRINTED = ("abbr", "am", "sic", "orig", "lem")
+_PRINTED_BRANCHES = ("abbr", "am", "sic", "orig", "lem")
 RESP = "#salamanca-abbr"
 
 
 def is_ours(element: Element) -> bool:
-    """Whether this product answers for the element, or for its join."""
+    """Whether the element's `resp` says that this library added it, or marked its join."""
     return RESP in element.get("resp", "").split()
 
 
@@ -123,15 +123,16 @@ def _branches(choice: Element) -> tuple[Element, Element | None, Element | None]
     """The printed branch, the expansion and the correction."""
     named = {local_name(child): child for child in reversed(choice)}
     first = next(choice.iterchildren("*"), choice.makeelement("orig"))
-    printed = next((named[name] for name in _PRINTED if name in named), first)
+    printed = next((named[name] for name in _PRINTED_BRANCHES if name in named), first)
     return printed, named.get("expan", named.get("ex")), named.get("corr", named.get("reg"))
 
-# %% ../../nbs/salamanca_abbr/formats/05_tei_reading.ipynb #f1762172
+# %% ../../nbs/salamanca_abbr/formats/05_tei_reading.ipynb #cb869f40
 _JOIN = "\0"  # no XML text can hold it
 _AT_JOIN = re.compile(rf"[{HYPHENS}]?\s*{_JOIN}[\s{_JOIN}]*")
 
 
-def _flat(element: Element, glyphs: Glyphs, expand: bool, in_word: bool = False) -> str:
+def _flatten(element: Element, glyphs: Glyphs, expand: bool, in_word: bool = False) -> str:
+    """The text of `element`: expanded, or as printed with its abbreviations in ⦃⦄."""
     name = local_name(element)
     if name == "g":
         return glyphs.read(element)[expand]
@@ -144,22 +145,22 @@ def _flat(element: Element, glyphs: Glyphs, expand: bool, in_word: bool = False)
     if name in ("choice", "app"):
         printed, expansion, correction = _branches(element)
         if expansion is None:
-            return _flat(printed if correction is None else correction, glyphs, expand)
-        text = _flat(expansion if expand else printed, glyphs, expand)
+            return _flatten(printed if correction is None else correction, glyphs, expand)
+        text = _flatten(expansion if expand else printed, glyphs, expand)
         return text if expand else OPEN + text + CLOSE
     in_word = in_word or _is_one_word(element, name)
     text = "" if in_word and _is_indentation(element.text or "") else element.text or ""
     for child in element:
         tail = "" if in_word and _is_indentation(child.tail or "") else child.tail or ""
-        text += _flat(child, glyphs, expand, in_word) + tail
+        text += _flatten(child, glyphs, expand, in_word) + tail
     return text
 
 
-def _text_of(element: Element, glyphs: Glyphs, expand: bool = True) -> str:
-    text = _flat(element, glyphs, expand)
+def _branch_text(element: Element, glyphs: Glyphs, expand: bool = True) -> str:
+    text = _flatten(element, glyphs, expand)
     return " ".join((_AT_JOIN.sub("", text) if _JOIN in text else text).split())
 
-# %% ../../nbs/salamanca_abbr/formats/05_tei_reading.ipynb #00dd8314
+# %% ../../nbs/salamanca_abbr/formats/05_tei_reading.ipynb #7243d09b
 Slot = Literal["text", "tail", "whole"]
 Point = tuple[int, int]  # a line of the stream, and an offset in it
 SpanKind = Literal["expan", "ours", "letters", "mark", "sic", "corr", "expanded corr"]
@@ -185,38 +186,38 @@ class TextRun:
 
     @property
     def raw(self) -> str:
-        """The text or the tail, with its own white space. Few runs are asked, so few keep it."""
+        """The text or tail with its white space uncollapsed. Fetched on demand, to save memory."""
         self._raw = self._raw or (self.node.text if self.slot == "text" else self.node.tail) or ""
         return self._raw
 
 
 @dataclass(slots=True)
 class TeiLine:
-    """A printed line. `read_lines` fills in `edits`."""
+    """A printed line. `read_tei_lines` fills in `edits`."""
 
     number: int  # in the order of the file
     anchor: Element  # the element whose block is the line's
-    breaks: list[Element]  # those since the line before
+    breaks: list[Element]  # the `lb`, `pb` and `cb` elements since the line before
     page: Element | None
     lang: str  # the `xml:lang` in force where it starts
-    opens_block: bool = False  # or a part
+    opens_block: bool = False  # it is the first line of a block or a part
     runs: list[TextRun] = field(default_factory=list)
     text: str = ""
     foreign: list[tuple[int, int, str]] = field(default_factory=list)  # runs in another language
-    as_typed: str | None = None  # where markup has changed its spaces or put in a gap
-    continues_word: bool | None = None  # what markup other than its breaks says
+    as_typed: str | None = None  # the text before markup changed its spaces or added a gap
+    continues_word: bool | None = None  # from markup other than breaks, such as `w`
     edits: dict[SpanKind, list[Edit]] = field(default_factory=dict)
 
     @property
     def expansions(self) -> list[Edit]:
-        """Those of the editors and of earlier runs."""
+        """The expansions that editors and earlier runs have made on this line."""
         return self.edits.get("expan", []) + self.edits.get("ours", [])
 
 
 class EditorialSpan(NamedTuple):
     """What the file has in place of a printed range.
 
-    `expan` is an editor's expansion and `ours` one by this product. `letters` (`ex`, or the text of
+    `expan` is an editor's expansion and `ours` one by this library. `letters` (`ex`, or the text of
     a `g`) and `mark` (`am`) are parts of a word. A `corr` keeps its own abbreviations, in ⦃⦄, and
     comes with an `expanded corr` unless it lies inside an abbreviation.
     """
@@ -234,9 +235,11 @@ class TeiStream:
     top: Element
     lines: list[TeiLine] = field(default_factory=list)
     spans: list[EditorialSpan] = field(default_factory=list)
-    blank: list[TeiLine] = field(default_factory=list)  # `read_lines` moves lines without text here
+    blank: list[TeiLine] = field(
+        default_factory=list
+    )  # `read_tei_lines` moves lines without text here
 
-# %% ../../nbs/salamanca_abbr/formats/05_tei_reading.ipynb #4e73bd6b
+# %% ../../nbs/salamanca_abbr/formats/05_tei_reading.ipynb #5e01e73b
 @dataclass
 class _FileState:
     """What the walks of one file have in common."""
@@ -256,11 +259,12 @@ def _lang_in_force(element: Element) -> str:
 
 
 def _our_abbr(node: Element | None) -> Element | None:
+    """The `abbr` of `node`, if `node` is a `choice` that an earlier run wrapped round a word."""
     ours = node is not None and local_name(node) == "choice" and len(node) == 2 and is_ours(node[1])
     return node[0] if node is not None and ours and not is_ours(node) else None
 
 
-def _cut_off(node: Element, slot: Slot) -> bool:
+def _split_by_our_choice(node: Element, slot: Slot) -> bool:
     """Whether a text or a tail was part of a longer one, until a `choice` of ours was put in."""
     before = _our_abbr(node) if slot == "tail" else None
     after = _our_abbr(node.getnext() if slot == "tail" else next(iter(node), None))
@@ -277,12 +281,13 @@ class _LineBuilder:
         self.lines, self.spans = self.stream.lines, self.stream.spans
         shared.streams.append(self.stream)
         self.breaks: list[Element] = []
-        self.texts: list[str] = []  # of the line in hand
+        self.texts: list[str] = []  # the pieces of the current line
         self.as_typed: dict[int, str] = {}  # those of `texts` that markup has changed
         self.length, self.lang = 0, _lang_in_force(top)
         self.spacing: Spacing = ""
         self.in_word = self.in_w = self.indented = self.only_gaps = False
-        self.depth = self.line_depth = 0  # in blocks: of the pen, and of the line's start
+        self.depth = self.line_depth = 0  # open blocks: now, and when the line started
+        # What the next text finds: a space before it, a new line, and the edge of a block or part.
         self.space_due, self.line_due, self.crossed = False, True, True
 
     @property
@@ -360,7 +365,7 @@ class _LineBuilder:
         self.spacing = ""
 
     def add(self, raw: str, node: Element, slot: Slot) -> None:
-        if self.in_word and _is_indentation(raw) and not _cut_off(node, slot):
+        if self.in_word and _is_indentation(raw) and not _split_by_our_choice(node, slot):
             self.indented = True
             return
         self.space_due |= raw[0].isspace()
@@ -390,8 +395,10 @@ def _token_edges(token: Element, name: str) -> tuple[Spacing, Spacing]:
         return "joined", "joined"
     return "tight" if left else "", "tight" if right else ""
 
-# %% ../../nbs/salamanca_abbr/formats/05_tei_reading.ipynb #6aa47929
+# %% ../../nbs/salamanca_abbr/formats/05_tei_reading.ipynb #dc4b8759
 class _TreeWalker(_LineBuilder):
+    """Visits the elements of one stream, and passes their printed text to the line builder."""
+
     choices_open = 0
 
     def run(self) -> None:
@@ -411,7 +418,7 @@ class _TreeWalker(_LineBuilder):
         if element in self.shared.with_lang:
             self.lang = element.get(XML_LANG, "")
         if name in ("g", "c", "am", "ex") or (name == "abbr" and _is_lone_word(element)):
-            self.sign(element, name)
+            self.unsplittable(element, name)
         elif name in BREAKS:
             self.line_break(element, name)
         elif name in ("choice", "app"):
@@ -463,13 +470,13 @@ class _TreeWalker(_LineBuilder):
             self.breaks.append(element)
             self.start_line(element)
 
-    def sign(self, element: Element, name: str) -> None:
-        """An element that cannot hold a `choice`."""
+    def unsplittable(self, element: Element, name: str) -> None:
+        """Add an element that cannot hold a `choice`, such as `g`, as one run."""
         glyphs = self.shared.glyphs
         if name == "g":
             printed, meant = glyphs.read(element)
         else:
-            printed, meant = _text_of(element, glyphs, False), _text_of(element, glyphs)
+            printed, meant = _branch_text(element, glyphs, False), _branch_text(element, glyphs)
         if not printed and not meant:
             self.space_due |= bool(element.text)
             if element.get("ref", "").endswith(_LINE_END_HYPHENS):
@@ -491,8 +498,8 @@ class _TreeWalker(_LineBuilder):
             self.write("", element, "whole")
         if correction is not None:
             self.spans += [
-                EditorialSpan("corr", start, self.point, _text_of(correction, glyphs, False)),
-                EditorialSpan("expanded corr", start, self.point, _text_of(correction, glyphs)),
+                EditorialSpan("corr", start, self.point, _branch_text(correction, glyphs, False)),
+                EditorialSpan("expanded corr", start, self.point, _branch_text(correction, glyphs)),
             ]
             if local_name(printed) == "sic":
                 self.spans.append(EditorialSpan("sic", start, self.point, ""))
@@ -504,42 +511,46 @@ class _TreeWalker(_LineBuilder):
             self.spans[inner:] = [
                 span for span in self.spans[inner:] if span.kind in ("sic", "corr")
             ]
-            self.spans.append(EditorialSpan(kind, start, self.point, _text_of(expansion, glyphs)))
+            self.spans.append(
+                EditorialSpan(kind, start, self.point, _branch_text(expansion, glyphs))
+            )
 
-# %% ../../nbs/salamanca_abbr/formats/05_tei_reading.ipynb #e7f10418
-def _texts(element: Element) -> Iterator[Element]:
+# %% ../../nbs/salamanca_abbr/formats/05_tei_reading.ipynb #730215f4
+def _text_elements(element: Element) -> Iterator[Element]:
     if local_name(element) == "text":
         yield element
     else:
         for child in element.iterchildren("{*}teiCorpus", "{*}TEI", "{*}text"):
-            yield from _texts(child)
+            yield from _text_elements(child)
 
 
 def _walk_texts(root: Element, glyphs: Glyphs | None = None) -> list[TeiStream]:
     """The streams of each `text`, which is the root in Tite. Headers and facsimiles give none."""
     shared = _FileState(glyphs or Glyphs(root), set(root.xpath("//@xml:lang/..")))
-    for text in _texts(root):
+    for text in _text_elements(root):
         _TreeWalker(text, shared).run()
     return shared.streams
 
-# %% ../../nbs/salamanca_abbr/formats/05_tei_reading.ipynb #9477f5a9
+# %% ../../nbs/salamanca_abbr/formats/05_tei_reading.ipynb #b2893333
 _LANGUAGES = {"lat": "la", "spa": "es"}
 
 
 @lru_cache(256)
-def _primary(code: str) -> str:
+def _primary_language(code: str) -> str:
     primary = code.lower().partition("-")[0]
     return _LANGUAGES.get(primary, primary)
 
 
 def line_language(line: TeiLine) -> str:
     """The `xml:lang` in force where the line starts, or an empty string."""
-    return _primary(line.lang)
+    return _primary_language(line.lang)
 
 
 def foreign_ranges(line: TeiLine, default: str) -> tuple[tuple[int, int, str], ...]:
     """The start, end and language of each run that has another `xml:lang` than its line."""
-    return tuple([(start, end, _primary(code) or default) for start, end, code in line.foreign])
+    return tuple(
+        [(start, end, _primary_language(code) or default) for start, end, code in line.foreign]
+    )
 
 
 def hyphen_encoded(line: TeiLine) -> bool:
@@ -581,14 +592,15 @@ def is_drop_capital(line: TeiLine) -> bool:
 
 
 def split_lines(
-    lines: Sequence[TeiLine], parts: Callable[[TeiLine, TeiLine], bool]
+    lines: Sequence[TeiLine], cut_between: Callable[[TeiLine, TeiLine], bool]
 ) -> Iterator[Sequence[TeiLine]]:
-    """`lines` in groups, cut wherever `parts` holds for a line and the next."""
-    cuts = [index for index, pair in enumerate(pairwise(lines), 1) if parts(*pair)]
+    """`lines` in groups, cut wherever `cut_between` holds for a line and the next."""
+    cuts = [index for index, pair in enumerate(pairwise(lines), 1) if cut_between(*pair)]
     return (lines[start:end] for start, end in pairwise([0, *cuts, len(lines)]))
 
-# %% ../../nbs/salamanca_abbr/formats/05_tei_reading.ipynb #277a8822
-def _pieces(lines: Sequence[TeiLine], span: EditorialSpan) -> list[tuple[TeiLine, int, int]]:
+# %% ../../nbs/salamanca_abbr/formats/05_tei_reading.ipynb #5238f975
+def _span_pieces(lines: Sequence[TeiLine], span: EditorialSpan) -> list[tuple[TeiLine, int, int]]:
+    """The line, start and end of each part of `span` that is not empty."""
     pieces = []
     for index in range(span.start[0], span.end[0] + 1):
         line = lines[index]
@@ -599,13 +611,13 @@ def _pieces(lines: Sequence[TeiLine], span: EditorialSpan) -> list[tuple[TeiLine
     return [piece for piece in pieces if piece[1] < piece[2]] or pieces[-1:]
 
 
-def _add_edits(lines: Sequence[TeiLine], span: EditorialSpan) -> None:
+def _add_span_edits(lines: Sequence[TeiLine], span: EditorialSpan) -> None:
     last = lines[span.end[0]].text
     if has_hyphen(last) and span.end[1] == len(last):  # the `choice` has taken in the hyphen
         span = span._replace(
             end=(span.end[0], body_end(last)), text=span.text[: body_end(span.text)]
         )
-    pieces = _pieces(lines, span)
+    pieces = _span_pieces(lines, span)
     printed = [line.text[start:end] for line, start, end in pieces]
     gaps = ["" if runs_on(a[0], b[0]) else " " for a, b in pairwise(pieces)]
     spaced, text = list(map(add, printed, [*gaps, ""])), span.text
@@ -618,11 +630,11 @@ def _add_edits(lines: Sequence[TeiLine], span: EditorialSpan) -> None:
         edit = Edit(start, end, printed[index], share.strip(), continues=index + 1 < len(pieces))
         line.edits.setdefault(span.kind, []).append(edit)
 
-# %% ../../nbs/salamanca_abbr/formats/05_tei_reading.ipynb #da9e2016
+# %% ../../nbs/salamanca_abbr/formats/05_tei_reading.ipynb #e20a1e01
 _WORD = re.compile(r"[^\s.,;:!?()\[\]/¶§\"«»]+")
 
 
-def _words(line: TeiLine) -> Iterator[tuple[Edit, bool]]:
+def _words_with_parts(line: TeiLine) -> Iterator[tuple[Edit, bool]]:
     """Each word outside a `choice`, with its parts put in, and whether it has gained letters."""
     letters = line.edits.get("letters", [])
     parts = sorted(letters + line.edits.get("mark", []), key=lambda e: (e.start, e.end))
@@ -642,13 +654,13 @@ def _words(line: TeiLine) -> Iterator[tuple[Edit, bool]]:
         yield word, any(e in letters for e in inside)
 
 
-def _widen(chain: Sequence[TeiLine]) -> None:
-    """`chain` holds lines that each run on into the next."""
+def _add_word_edits(chain: Sequence[TeiLine]) -> None:
+    """Make an edit of each word that gains letters. Each line of `chain` joins the next."""
     words: list[list[tuple[TeiLine, Edit, bool]]] = []
     unfinished = False
     for line in chain:
         reaches_end = False
-        for word, gained in _words(line):
+        for word, gained in _words_with_parts(line):
             if not (unfinished and word.start == 0):
                 words.append([])
             words[-1].append((line, word, gained))
@@ -660,7 +672,7 @@ def _widen(chain: Sequence[TeiLine]) -> None:
                 edit = replace(word, continues=count < len(pieces))
                 line.edits.setdefault("expan", []).append(edit)
 
-# %% ../../nbs/salamanca_abbr/formats/05_tei_reading.ipynb #5dcec07d
+# %% ../../nbs/salamanca_abbr/formats/05_tei_reading.ipynb #88ce96e5
 TEI_ROOTS = ("TEI", "TEI.2", "teiCorpus", "text")
 
 
@@ -671,7 +683,7 @@ def _nearest(element: Element, *names: str) -> Element | None:
     return next((e for e in (element, *element.iterancestors()) if local_name(e) in names), None)
 
 
-def _dangles(line: TeiLine, following: TeiLine) -> bool:
+def _hyphen_dangles(line: TeiLine, following: TeiLine) -> bool:
     last, first = line.runs[-1].holder, following.runs[0].holder
     to_heading = _nearest(first, "head") is not None
     if _nearest(last, *_DIVISIONS) is _nearest(first, *_DIVISIONS):
@@ -680,9 +692,9 @@ def _dangles(line: TeiLine, following: TeiLine) -> bool:
     return to_heading or (small and following.text[:1].isupper())
 
 
-def _finish(stream: TeiStream) -> None:
+def _finish_stream(stream: TeiStream) -> None:
     for span in stream.spans:
-        _add_edits(stream.lines, span)
+        _add_span_edits(stream.lines, span)
     lines, stream.lines, passed = stream.lines, [], []
     for line in lines:
         passed += line.breaks
@@ -691,21 +703,21 @@ def _finish(stream: TeiStream) -> None:
         (stream.lines if line.runs else stream.blank).append(line)
     for line, following in pairwise(stream.lines):
         undecided = following.opens_block and following.continues_word is None
-        if undecided and has_hyphen(line.text) and _dangles(line, following):
+        if undecided and has_hyphen(line.text) and _hyphen_dangles(line, following):
             following.continues_word = False
     if any(span.kind == "letters" for span in stream.spans):
         for chain in split_lines(stream.lines, lambda a, b: not runs_on(a, b, with_ours=False)):
             if any("letters" in line.edits for line in chain):
-                _widen(chain)
+                _add_word_edits(chain)
 
 
 def read_tei_lines(xml: XmlFile, glyphs: Glyphs | None = None) -> list[TeiStream]:
-    """The main text and the notes of a TEI file, each as its lines."""
+    """The main text and each note of a TEI file, as lines with the editors' edits."""
     if local_name(xml.root) not in TEI_ROOTS:
         raise xml.error(f"not TEI: its root is <{local_name(xml.root)}>")
     streams = _walk_texts(xml.root, glyphs)
     for stream in streams:
-        _finish(stream)
+        _finish_stream(stream)
     if not any(stream.lines for stream in streams):
         raise xml.error("no lines: this TEI file has no <text> with words in it")
     return [stream for stream in streams if stream.lines]
