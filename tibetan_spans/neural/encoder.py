@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['ENCODER_ARCHITECTURE', 'load_torch_encoder', 'export_onnx']
 
-# %% ../../nbs/tibetan_spans/neural/07_encoder.ipynb #768a6ccf
+# %% ../../nbs/tibetan_spans/neural/07_encoder.ipynb #671a4008
 import warnings
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -35,11 +35,11 @@ from tibetan_spans.neural.stages import (
     read_tokenizer,
     span_task,
 )
-from tibetan_spans.neural.vocabulary import syllable_tokenizer
+from tibetan_spans.neural.vocabulary import VOCABULARY_RECORDS, syllable_tokenizer
 from tibetan_spans.records import Span
 from tibetan_spans.windows import Window
 
-# %% ../../nbs/tibetan_spans/neural/07_encoder.ipynb #a70b6b3b
+# %% ../../nbs/tibetan_spans/neural/07_encoder.ipynb #ac993add
 def load_torch_encoder(name: StrPath, max_tokens: int) -> tuple[Any, EncoderReader]:
     """The torch model of a folder or a Hub name, with a new head if it has none, and its reader."""
     head = {"id2label": dict(enumerate(TAGS)), "ignore_mismatched_sizes": True}
@@ -55,7 +55,7 @@ def load_torch_encoder(name: StrPath, max_tokens: int) -> tuple[Any, EncoderRead
 
 
 def _build(settings: EncoderTraining, corpus: SpanCorpus) -> tuple[Any, Any]:
-    sample = corpus.sample(2000)
+    sample = corpus.sample(VOCABULARY_RECORDS)
     tokenizer = syllable_tokenizer(sample, settings.syllable_vocabulary, "<s> $A </s>")
     tokenizer.cls_token, tokenizer.sep_token = tokenizer.bos_token, tokenizer.eos_token
     build_config(ModernBertConfig, settings.config)

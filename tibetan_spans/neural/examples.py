@@ -30,7 +30,7 @@ from tibetan_spans.neural.settings import SpanTraining
 from tibetan_spans.records import LABELS, Record, Span, read_records, record_row
 from tibetan_spans.windows import Window, split_windows
 
-# %% ../../nbs/tibetan_spans/neural/05_examples.ipynb #0f1b4916
+# %% ../../nbs/tibetan_spans/neural/05_examples.ipynb #9ed5af96
 @dataclass
 class SpanCorpus:
     """The three parts of the records, and the file of unlabelled passages."""
@@ -61,12 +61,12 @@ class SpanCorpus:
 
     @cached_property
     def digest(self) -> str:
-        """It changes with the training records."""
+        """A hash of the training records. It tells which split a model was trained on."""
         return json_digest([*map(record_row, self.train)])
 
     @cached_property
     def training_digest(self) -> str:
-        """It changes with anything that a training reads, so an old one is not taken for new."""
+        """A hash of all that a training reads, so that a run on other data is not resumed."""
         plain = self.plain.read_bytes() if self.plain.is_file() else b""
         held = orjson.dumps([*map(record_row, self.validation)])
         return hashlib.sha256(self.digest.encode() + held + plain).hexdigest()[:16]
@@ -78,7 +78,13 @@ class SpanCorpus:
 
 
 def read_corpus(data_dir: Path, settings: TrainingSettings) -> SpanCorpus:
-    """The corpus in `data_dir`, or the file, folder or Hub data set that `settings` name."""
+    """Read the records, and split them into training, validation and test parts.
+
+    Args:
+        data_dir: Holds `tibetan/records.jsonl` and `tibetan/plain.txt`, compressed or not.
+        settings: Their `dataset_local` or `dataset_repo` replaces that folder, and their `seed`
+            decides the split.
+    """
     if settings.dataset_local and settings.dataset_repo:
         raise InputError("give dataset_local or dataset_repo, not both")
     path = Path(settings.dataset_local or data_dir / "tibetan")

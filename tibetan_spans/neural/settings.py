@@ -13,14 +13,14 @@ from _labkit.files import Row
 from _labkit.settings import TrainingSettings
 from tibetan_spans.windows import WINDOW_SIZE
 
-# %% ../../nbs/tibetan_spans/neural/04_settings.ipynb #5f790529
+# %% ../../nbs/tibetan_spans/neural/04_settings.ipynb #1825f0d4
 @dataclass(frozen=True)
 class SpanTraining(TrainingSettings):
     """What the three architectures share."""
 
     epochs: float = 4.0
     eval_batch_size: int = 32
-    eval_steps: int = 0  # an epoch
+    eval_steps: int = 0  # 0 validates once an epoch
     epoch_windows: int = 8000  # drawn afresh for each epoch
     varied: float = 0.5  # the share of texts with swapped names and titles, or newly written
     first_window: int = WINDOW_SIZE  # syllables; it grows to `last_window` in the training
@@ -47,21 +47,30 @@ class SpanTraining(TrainingSettings):
 
     def recipe(self) -> Row:
         """The settings that decide which weights come out."""
-        return {name: value for name, value in super().recipe().items() if name not in _LATER}
+        return {
+            name: value for name, value in super().recipe().items() if name not in _NOT_IN_RECIPE
+        }
 
 
-_LATER = ("min_precision", "compare_first_stage", "trials", "trial_windows")
+_NOT_IN_RECIPE = ("min_precision", "compare_first_stage", "trials", "trial_windows")
 
 
 @dataclass(frozen=True)
 class EncoderTraining(SpanTraining):
-    """BERT or ModernBERT. A search replaces the learning rate, batch size, epochs and warm-up."""
+    """The settings of BERT or ModernBERT, beside those of `SpanTraining`.
+
+    Args:
+        max_tokens: The longest input. A longer window is read in overlapping chunks.
+        trials: Short trainings that search the learning rate, batch size, epochs and warm-up.
+        trial_windows: The windows in one epoch of a trial.
+        compare_first_stage: Also train without the first stage, to measure what it is worth.
+    """
 
     learning_rate: float = 5e-5
-    max_tokens: int = 512  # a longer window is read in overlapping pieces
+    max_tokens: int = 512
     trials: int = 0
-    trial_windows: int = 2000  # in an epoch of a trial
-    compare_first_stage: bool = False  # also train without it
+    trial_windows: int = 2000
+    compare_first_stage: bool = False
 
 
 @dataclass(frozen=True)
