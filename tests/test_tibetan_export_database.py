@@ -1,6 +1,7 @@
 """The export from a real PostgreSQL server, which these tests start."""
 
 import os
+import socket
 import subprocess
 import sys
 import time
@@ -14,7 +15,7 @@ from _labkit.errors import InputError
 from tibetan_spans.data.export import export_records
 from tibetan_spans.records import Span, read_records
 
-from .postgres_server import OUTLINER_TABLES, PASSWORD, free_port, programs, running_server
+from .postgres_server import OUTLINER_TABLES, PASSWORD, programs, running_server
 
 TEXT = "ཟླ་འོད་ཕྲེང་བ། དགེ་སློང་བློ་བཟང་གིས་སྦྱར། ཡོན་ཏན་གྱིས་བསྒྱུར།"
 FRONT = "📖 p. 1\r\n"
@@ -159,7 +160,6 @@ def test_the_command_takes_a_query_file_and_the_password_from_the_environment(ur
     ("mistake", "cause"),
     [
         (lambda url: [url.replace(f":{PASSWORD}", "")], "password authentication failed"),
-        (lambda url: [f"postgresql://127.0.0.1:{free_port()}/postgres"], "refused"),
         (lambda url: [url.replace("postgresql", "postgress")], "no address"),
         (lambda url: [url.removeprefix("postgresql://")], "no address"),
         (lambda url: [url.replace("-Pond", "@Pond")], "percent-encode"),
@@ -173,6 +173,16 @@ def test_a_bad_address_gives_one_line_without_the_password(url, tmp_path, mistak
     [line] = (done.stdout + done.stderr).splitlines()
     assert done.returncode == 1 and cause in line
     assert "lotus" not in line and "Pond" not in line
+    assert not list(tmp_path.iterdir())
+
+
+def test_a_server_that_is_down_gives_one_line_without_the_password(tmp_path):
+    with socket.socket() as closed:  # bound and not listening, so nobody else can have the port
+        closed.bind(("127.0.0.1", 0))
+        address = f"postgresql://127.0.0.1:{closed.getsockname()[1]}/postgres"
+        done = run_export(tmp_path, address, PGPASSWORD="lotus-Pond-109")
+    [line] = (done.stdout + done.stderr).splitlines()
+    assert done.returncode == 1 and "refused" in line and "Pond" not in line
     assert not list(tmp_path.iterdir())
 
 

@@ -4,7 +4,7 @@
 
 # %% auto #0
 __all__ = ['MAX_BATCH_SIZE', 'MAX_SPANS', 'Label', 'Probability', 'Text', 'Name', 'Texts', 'TextId', 'OneText', 'Batch', 'Place',
-           'Suggestion', 'Found', 'FoundBatch', 'OutlinerText', 'TitleAuthor', 'FinalSpan', 'NewReview', 'Decision',
+           'Suggestion', 'Found', 'FoundBatch', 'OutlinerText', 'TitleAuthor', 'FinalSpan', 'NewReview', 'ReviewChange',
            'SavedReview', 'NamedText', 'NewTexts', 'TextIds', 'ListedText', 'TextList', 'OpenedText', 'NewThresholds',
            'Thresholds', 'Health', 'Problem']
 
@@ -136,7 +136,7 @@ class TitleAuthor(_Schema):
     author: str | None
     suggested_author: str | None
 
-# %% ../../nbs/tibetan_spans/service/06_schemas.ipynb #2824f609
+# %% ../../nbs/tibetan_spans/service/06_schemas.ipynb #4927a1be
 class FinalSpan(Place):
     """A span that the annotator kept. Other fields are ignored."""
 
@@ -156,9 +156,11 @@ class NewReview(_Request):
     source: Name = Field("api", description="The tool in which the review was made.")
 
 
-class Decision(_Schema):
+class ReviewChange(_Schema):
     """What became of a suggestion that passed, or a span that was added."""
 
+    __qualname__ = "Decision"  # with the title, this keeps the name that OpenAPI publishes
+    model_config = ConfigDict(title="Decision")
     kind: ChangeKind
     label: Label
     before: Place | None
@@ -176,7 +178,7 @@ class SavedReview(_Schema):
     spans: list[Place]
     complete: dict[Label, bool]
     prediction: Found | None
-    changes: list[Decision]
+    changes: list[ReviewChange]
 
 # %% ../../nbs/tibetan_spans/service/06_schemas.ipynb #4498c4b6
 class NamedText(_Request):
