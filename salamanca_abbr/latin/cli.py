@@ -247,14 +247,14 @@ def infill(
     inputs = [file for path in (input, words) if path for file in input_files(path)]
     Infiller(LatinBert.load(model), more).write(gaps, top, output, *inputs)
 
-# %% ../../nbs/salamanca_abbr/latin/16_cli.ipynb #5de8b32e
+# %% ../../nbs/salamanca_abbr/latin/16_cli.ipynb #6aa971dd
 @app.command()
 def index(
     input: Input,
     output: Annotated[Path, typer.Option("--output", "-o", help="A new folder for the index.")],
     model: Model = None,
 ) -> None:
-    """Index each word of a corpus in its context, for the neighbours command.
+    """Index a corpus for the neighbours command.
 
     \b
     Example:
@@ -272,7 +272,7 @@ def index(
         built = Index.build(sentences, output, LatinBert.load(model))
         print(f"{output}: {len(built):,} words and signs", file=sys.stderr)
 
-# %% ../../nbs/salamanca_abbr/latin/16_cli.ipynb #5620f9f9
+# %% ../../nbs/salamanca_abbr/latin/16_cli.ipynb #0e5fc5c7
 @app.command()
 def neighbours(
     sentence: Annotated[str, typer.Argument(help="The sentence in which the word stands.")],
@@ -287,7 +287,7 @@ def neighbours(
     exact: Annotated[bool, typer.Option("--exact", help="Compare with every word.")] = False,
     model: Annotated[str | None, typer.Option(help="The index's model, if it has moved.")] = None,
 ) -> None:
-    """List the uses in a corpus that are nearest to that of a word in a sentence.
+    """List the uses in a corpus that are most like a given one.
 
     \b
     Example:
