@@ -5,49 +5,62 @@
 # %% auto #0
 __all__ = ['Masking', 'predict_labelled_only', 'new_masked_lm', 'masked_lm_task']
 
-# %% ../nbs/labkit/22_masked_lm.ipynb #d11766af
+# %% ../nbs/labkit/22_masked_lm.ipynb #b10d9e60
 import threading
 from collections.abc import Sequence
-from functools import partial
 from typing import Any
 
 import numpy as np
 import torch
+from datasets import Dataset
 from numpy.typing import ArrayLike, NDArray
-from transformers import AutoConfig, AutoModelForMaskedLM
+from transformers import (
+    AutoConfig,
+    AutoModelForMaskedLM,
+    DataCollatorForLanguageModeling,
+    DataCollatorForTokenClassification,
+)
 
 from _labkit.files import Row
-from _labkit.tasks import Encoded, Task, collate, padded
+from _labkit.tasks import Task, indexed_dataset
 
-# %% ../nbs/labkit/22_masked_lm.ipynb #c79cce53
+# %% ../nbs/labkit/22_masked_lm.ipynb #1466f7e9
 class Masking:
-    """Hides `share` of the tokens of a sequence. `ends_word` has an entry for each token id."""
+    """Masks `share` of a sequence's tokens, at least one. `ends_word` is indexed by token id."""
 
     def __init__(
         self, tokenizer: Any, share: float = 0.15, ends_word: NDArray[np.bool_] | None = None
     ) -> None:
-        self.tokenizer, self.share, self.ends_word = tokenizer, share, ends_word
-        self.mask = tokenizer.mask_token_id
-        self.ordinary = ~np.isin(np.arange(len(tokenizer)), tokenizer.all_special_ids)
+        self.tokenizer, self.ends_word = tokenizer, ends_word
+        self.is_special = np.isin(np.arange(len(tokenizer)), tokenizer.all_special_ids)
+        self.collator: Any = DataCollatorForLanguageModeling(tokenizer, mlm_probability=share)
+        self.collator.whole_word_mask = True  # as an argument, it would switch off 80/10/10
 
     def __call__(self, sequence: ArrayLike, seed: int | None = None) -> Row:
         """`input_ids` and `labels`. Without a `seed`, the choice is new at each call."""
         rng = np.random.default_rng(np.random.randint(2**31) if seed is None else seed)
-        ids = np.asarray(sequence, np.int64)
-        ordinary = self.ordinary[ids]
-        lots, fates = rng.random((2, len(ids)))
-        if self.ends_word is not None and rng.random() < 0.5:
-            ends = self.ends_word[ids] | ~ordinary
-            word = ends.cumsum() - ends
-            lots, fates = lots[word], fates[word]
-        lots[~ordinary] = 2
-        chosen = ordinary & (lots <= max(self.share, lots.min()))  # at least one
-        others = rng.integers(len(self.ordinary), size=len(ids))
-        shown = np.where(fates < 0.8, self.mask, np.where(fates < 0.9, others, ids))
-        inputs, labels = np.where(chosen, shown, ids), np.where(chosen, ids, -100)
-        return {"input_ids": inputs.tolist(), "labels": labels.tolist()}
+        ids = np.array([sequence], np.int64)
+        special = self.is_special[ids]
+        whole_words = self.ends_word is not None and rng.random() < 0.5
+        ends = self.ends_word[ids] if whole_words else np.ones_like(special)  # type: ignore[index]
+        word = ends.cumsum(1) - ends
+        offsets = np.stack([word, word], -1)  # tokens whose offsets touch are one word
+        self.collator.generator = rng
+        while True:
+            inputs, labels = self.collator.numpy_mask_tokens(ids.copy(), special, offsets)
+            if (labels != -100).any() or special.all():
+                return {"input_ids": inputs[0].tolist(), "labels": labels[0].tolist()}
 
-# %% ../nbs/labkit/22_masked_lm.ipynb #7e64283d
+    def dataset(self, sequences: Sequence[Any], fixed: bool = False) -> Dataset:
+        """`sequences`, masked anew at each reading or, if `fixed`, always alike."""
+        return indexed_dataset(
+            len(sequences), lambda at: self(sequences[at], at if fixed else None)
+        )
+
+# %% ../nbs/labkit/22_masked_lm.ipynb #fd37e53a
+_BIAS_SAMPLE = 50_000  # sequences in which to count the tokens; set by hand
+
+
 def predict_labelled_only(model: Any) -> None:
     """From now on, a call with `labels` gives one row of logits: those of the labelled tokens."""
     call = threading.local()  # DataParallel runs the hooks in a thread for each GPU
@@ -66,7 +79,7 @@ def predict_labelled_only(model: Any) -> None:
 
 
 def new_masked_lm(config: Row, tokenizer: Any, sequences: Sequence[Any] = ()) -> Any:
-    """A random model of `config["model_type"]` that knows the frequencies in `sequences`."""
+    """A random model of `config`, whose output bias is the log frequencies in `sequences`."""
     ids = {"pad_token_id": tokenizer.pad_token_id}
     ids |= dict.fromkeys(("bos_token_id", "cls_token_id"), tokenizer.cls_token_id)
     ids |= dict.fromkeys(("eos_token_id", "sep_token_id"), tokenizer.sep_token_id)
@@ -74,28 +87,19 @@ def new_masked_lm(config: Row, tokenizer: Any, sequences: Sequence[Any] = ()) ->
     model = AutoModelForMaskedLM.from_config(settings)  # type: ignore[no-untyped-call]
     bias = model.get_output_embeddings().bias
     if len(sequences) and bias is not None:
-        sample = [sequences[at] for at in range(0, len(sequences), len(sequences) // 50_000 + 1)]
+        sample = [
+            sequences[at] for at in range(0, len(sequences), len(sequences) // _BIAS_SAMPLE + 1)
+        ]
         counts = np.bincount(np.concatenate(sample), minlength=len(tokenizer)) + 1
         bias.data.copy_(torch.from_numpy(np.log(counts / counts.mean())))
     return model
 
-# %% ../nbs/labkit/22_masked_lm.ipynb #22dc7111
-def _batch(rows: Sequence[Row], pad: int) -> Row:
-    return collate(rows) | {"input_ids": padded([row["input_ids"] for row in rows], pad)}
-
-
+# %% ../nbs/labkit/22_masked_lm.ipynb #0d34c81d
 def masked_lm_task(
-    model: Any, masking: Masking, train: Sequence[Any], validation: Sequence[Any], manifest: Row
+    model: Any, tokenizer: Any, train: Dataset, validation: Dataset, manifest: Row
 ) -> Task:
     """The task of `_labkit.training.train`. The best model is that of the lowest `eval_loss`."""
     predict_labelled_only(model)
-    return Task(
-        model,
-        Encoded(train, masking),
-        Encoded(range(len(validation)), lambda at: masking(validation[at], seed=at)),
-        metrics=None,
-        manifest=manifest,
-        arguments={"metric_for_best_model": "loss"},
-        collator=partial(_batch, pad=masking.tokenizer.pad_token_id),
-        tokenizer=masking.tokenizer,
-    )
+    arguments = {"metric_for_best_model": "loss"}
+    collator = DataCollatorForTokenClassification(tokenizer)  # the rows are masked already
+    return Task(model, train, validation, None, manifest, arguments, collator, tokenizer=tokenizer)

@@ -5,22 +5,23 @@
 # %% auto #0
 __all__ = ['read_split', 'describe_works', 'train_model', 'describe_run', 'push_model', 'score_expander', 'evaluate_expander']
 
-# %% ../nbs/salamanca_abbr/12_studies.ipynb #6aac5403
+# %% ../nbs/salamanca_abbr/12_studies.ipynb #36981894
 from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any
 
-from _labkit.errors import InputError, input_error
+from _labkit.errors import input_error
 from _labkit.files import Row, json_digest, write_json
-from _labkit.hub import WEIGHT_FILES, fetch_folder, push_folder, weights_folder
+from _labkit.hub import WEIGHT_FILES, dataset_rows, push_folder, weights_folder
 from _labkit.runs import Run
 from _labkit.settings import TrainingSettings
 from _labkit.tasks import Task
 from _labkit.training import train
 from _labkit.training_record import describe_training
 from salamanca_abbr.batch import Expander
-from salamanca_abbr.corpus import Work, WorkSplit, load_works, split_works
+from salamanca_abbr.corpus import Work, WorkSplit, works_from_rows
+from salamanca_abbr.dataset import load_line_dataset
 from salamanca_abbr.evaluation.compare import (
     Scores,
     score_readings,
@@ -33,19 +34,18 @@ from salamanca_abbr.neural.training import BoundaryTraining, ExpanderTraining
 from salamanca_abbr.pipeline import Pipeline
 from salamanca_abbr.records import Document, Line
 
-# %% ../nbs/salamanca_abbr/12_studies.ipynb #fd9140cc
+# %% ../nbs/salamanca_abbr/12_studies.ipynb #7dc8a86a
 def read_split(run: Run, settings: TrainingSettings) -> WorkSplit:
     """Read the works that `settings` name, and split them for training, validation and test."""
-    if settings.dataset_local and settings.dataset_repo:
-        raise InputError("give dataset_local or dataset_repo, not both")
-    path = Path(settings.dataset_local or run.data_dir / "salamanca/works")
-    if settings.dataset_repo:
-        path = fetch_folder(settings.dataset_repo, "data.jsonl", "dataset") / "data.jsonl"
-    if not path.exists():
-        raise input_error(path, "no such file or folder; data/README.md says what is needed")
-    split = split_works(load_works(path), settings.seed)
+    default = None if settings.dataset_repo else run.data_dir / "salamanca/works"
+    path, repo = settings.dataset_local or default, settings.dataset_repo
+    splits = load_line_dataset(path, repo=repo, seed=settings.seed)
+    split = WorkSplit(
+        **{name: works_from_rows(dataset_rows(rows)) for name, rows in splits.items()}
+    )
     if not split.validation:
-        raise input_error(path, "holds too few works: training, validation and test need one each")
+        cause = "holds too few works: training, validation and test need one each"
+        raise input_error(path or repo, cause)
     return split
 
 

@@ -333,7 +333,7 @@ def test_a_notebook_offers_every_setting(name):
     [
         ({"profile": "laptop"}, "unknown profile 'laptop'"),
         ({"profile": "gpu", "data_dir": ROOT / "data/samples"}, "need a CUDA GPU"),
-        ({"epochs": -1}, "epochs must be above 0"),
+        ({"epochs": -1}, "epochs must be greater than 0"),
         ({"dataset_local": "absent.jsonl"}, "absent.jsonl: no such file"),
         ({"model_name": "./absent"}, "not a folder"),
         ({"config": {"d_modell": 8}}, "did you mean d_model"),

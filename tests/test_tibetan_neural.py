@@ -17,7 +17,7 @@ from safetensors.torch import load_file
 from transformers import BertTokenizer
 
 from _labkit.adapters import ADAPTER
-from _labkit.decoding import Written
+from _labkit.decoding import Decoded
 from _labkit.errors import UserError
 from _labkit.runs import repository
 from _labkit.settings import start_training
@@ -163,7 +163,7 @@ def test_an_answer_reaches_the_user_and_an_endless_one_is_counted(trained, monke
     reader = extractor.model.reader
     ids = reader.answer_ids("Title: none | Author: ཡེ་ཤེས་སྡེས | Translator: none")
     for tokens, expected in ((ids, ["ཡེ༌ཤེས་\nསྡེས"]), (ids[:-1], [])):
-        written = [Written(tokens, [0.0] * len(tokens))]
+        written = [Decoded(tokens, [0.0] * len(tokens))]
         monkeypatch.setattr("tibetan_spans.neural.generators.write", lambda *_, w=written: w)
         spans = extractor.predict("[1a] ལམ་རིམ། ཡེ༌ཤེས་\nསྡེས་མཛད།")
         assert [span.predicted_text for span in spans] == expected

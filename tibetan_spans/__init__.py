@@ -4,15 +4,16 @@
 
 # %% auto #0
 __all__ = ['EncoderTraining', 'Extractor', 'SelectionSettings', 'SpanReview', 'assess_model', 'compare_models',
-           'correction_records', 'merge_corrections', 'paired_test', 'rank_models', 'read_corpus', 'realign',
-           'split_windows', 'train_encoder', 'write_answer']
+           'correction_records', 'load_span_dataset', 'merge_corrections', 'paired_test', 'rank_models', 'read_corpus',
+           'realign', 'split_windows', 'train_encoder', 'write_answer']
 
-# %% ../nbs/tibetan_spans/00_package.ipynb #3ed0e133
+# %% ../nbs/tibetan_spans/00_package.ipynb #6408fb95
 from typing import TYPE_CHECKING
 
 from _labkit import lazy_imports
 
 if TYPE_CHECKING:
+    from tibetan_spans.data.dataset import load_span_dataset
     from tibetan_spans.evaluation.scores import paired_test
     from tibetan_spans.feedback.corrections import correction_records, merge_corrections
     from tibetan_spans.feedback.registry import compare_models
@@ -33,6 +34,7 @@ _all_ = [
     "assess_model",
     "compare_models",
     "correction_records",
+    "load_span_dataset",
     "merge_corrections",
     "paired_test",
     "rank_models",
@@ -51,6 +53,7 @@ __getattr__ = lazy_imports(
     assess_model="selection",
     compare_models="feedback.registry",
     correction_records="feedback.corrections",
+    load_span_dataset="data.dataset",
     merge_corrections="feedback.corrections",
     paired_test="evaluation.scores",
     rank_models="selection",

@@ -139,7 +139,7 @@ def parse_record(row: Row) -> Record:
     ordered = tuple(spans[key] for key in sorted(spans))
     return Record(name, text, ordered, source, group, _parse_complete(row.get("complete")))
 
-# %% ../nbs/tibetan_spans/01_records.ipynb #6d2c3c03
+# %% ../nbs/tibetan_spans/01_records.ipynb #02cd2604
 def settle_complete(records: Collection[Record]) -> list[Record]:
     """`records`, in which a label that `complete` leaves out is complete if any record has it."""
     used = {span.label for record in records for span in record.spans}
@@ -147,14 +147,15 @@ def settle_complete(records: Collection[Record]) -> list[Record]:
     return [replace(record, complete={**default, **record.complete}) for record in records]
 
 
-def read_records(path: StrPath) -> list[Record]:
+def read_records(path: StrPath, rows: Iterable[tuple[int, Row]] | None = None) -> list[Record]:
     """Read and check annotated texts. A bad row raises an `InputError` that names it.
 
     Args:
         path: A JSONL file with one record a line, which may be compressed as `.xz`.
+        rows: Its numbered rows, if they were read already, as from Parquet.
     """
     records: dict[str, Record] = {}
-    for number, row in read_jsonl(path):
+    for number, row in read_jsonl(path) if rows is None else rows:
         try:
             record = parse_record(row)
         except InputError as error:

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['SelectionSettings', 'ModelAssessment', 'assess_model', 'rank_models']
 
-# %% ../nbs/tibetan_spans/10_selection.ipynb #6376af11
+# %% ../nbs/tibetan_spans/10_selection.ipynb #d600e955
 import random
 from collections import Counter
 from collections.abc import Mapping, Sequence
@@ -24,7 +24,7 @@ from _labkit.model_comparison import (
     disk_megabytes,
     measure_model,
 )
-from _labkit.settings import TrainingSettings
+from _labkit.settings import NonNegative, PositiveCount, Share, TrainingSettings
 from tibetan_spans.default import tagger
 from tibetan_spans.default.tagger import NETWORK_FILE
 from tibetan_spans.evaluation.matching import Predictions, predict_records
@@ -35,7 +35,7 @@ from tibetan_spans.neural.readers import NeuralSpanModel, predict_in_batches
 from tibetan_spans.pipeline import KINDS, Extractor, model_folder
 from tibetan_spans.records import Record
 
-# %% ../nbs/tibetan_spans/10_selection.ipynb #acf6efb2
+# %% ../nbs/tibetan_spans/10_selection.ipynb #c33d5acd
 @dataclass(frozen=True)
 class SelectionSettings(TrainingSettings):
     """How models are measured and chosen. Of the training settings, only the data's are read.
@@ -52,18 +52,17 @@ class SelectionSettings(TrainingSettings):
     """
 
     models: str = ""
-    precision_weight: float = 0.7
-    operational_weight: float = 0.3
-    min_recall_share: float = 0.75
-    max_latency_ms: float = 1000.0
-    max_ram_mb: float = 2000.0
-    timed_texts: int = 100
-    threads: int = 1
+    precision_weight: NonNegative = 0.7
+    operational_weight: NonNegative = 0.3
+    min_recall_share: Share = 0.75
+    max_latency_ms: NonNegative = 1000.0
+    max_ram_mb: NonNegative = 2000.0
+    timed_texts: PositiveCount = 100
+    threads: PositiveCount = 1
 
     def __post_init__(self) -> None:
-        weights = self.precision_weight + self.operational_weight
-        if not (weights and self.timed_texts and self.threads):
-            raise InputError("timed_texts, threads and at least one weight must be above 0")
+        if not self.precision_weight + self.operational_weight:
+            raise InputError("at least one weight must be above 0")
 
     @property
     def precision_share(self) -> float:

@@ -5,22 +5,23 @@
 # %% auto #0
 __all__ = ['PretrainingSettings', 'prepare_corpus', 'unigram_loss', 'pretrain']
 
-# %% ../../nbs/salamanca_abbr/latin/21_pretraining.ipynb #4b9f5788
+# %% ../../nbs/salamanca_abbr/latin/21_pretraining.ipynb #75177f87
 import hashlib
 import shutil
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
 import numpy as np
+from pydantic import Field
 from transformers import AutoTokenizer
 
 from _labkit.errors import InputError
 from _labkit.files import Row, read_json, write_json
 from _labkit.hub import push_folder
 from _labkit.masked_lm import Masking, masked_lm_task, new_masked_lm
-from _labkit.settings import TrainingSettings
+from _labkit.settings import Count, Share, TrainingSettings
 from _labkit.tasks import Task
 from _labkit.training import train
 from _labkit.training_record import RECORD_FILE
@@ -34,39 +35,39 @@ from salamanca_abbr.latin.pretraining_data import (
 from salamanca_abbr.latin.subwords import learn_tokenizer, original_tokenizer
 from salamanca_abbr.latin.torch_model import open_tokenizer, open_weights
 
-# %% ../../nbs/salamanca_abbr/latin/21_pretraining.ipynb #f49545b6
+# %% ../../nbs/salamanca_abbr/latin/21_pretraining.ipynb #78544d15
+_PositiveShare = Annotated[Share, Field(gt=0)]
+
+
 @dataclass(frozen=True)
 class PretrainingSettings(TrainingSettings):
-    """Sources are paths with commas between them, absolute or from the data's folder `latin`."""
+    """Sources are comma-separated paths, absolute or relative to the data's folder `latin`."""
 
     clean: str = "corpus/latin_library.jsonl.xz"
     noisy: str = ""
-    clean_share: float = 0.5
-    vocabulary_size: int = 0  # without one, the original vocabulary
-    max_length: int = 256
-    mask_share: float = 0.15
-    decay: float = 0.5  # the share of all steps, at the end, in which the learning rate falls
+    clean_share: _PositiveShare = 0.5
+    vocabulary_size: Count = 0  # 0 takes the original vocabulary
+    max_length: Annotated[Count, Field(ge=8, le=256)] = 256
+    mask_share: _PositiveShare = 0.15
+    decay: _PositiveShare = 0.5  # the last share of the steps, in which the learning rate falls
 
     def __post_init__(self) -> None:
-        for name in ("clean_share", "mask_share", "decay"):
-            if not 0 < getattr(self, name) <= 1:
-                raise InputError(f"{name} must be above 0 and at most 1")
-        if not 8 <= self.max_length <= 256:
-            raise InputError(f"max_length must be from 8 to 256, not {self.max_length}")
         if not self.clean.strip(", "):
             raise InputError("clean must name a text file, a JSONL file or a folder")
 
-# %% ../../nbs/salamanca_abbr/latin/21_pretraining.ipynb #2678a6eb
-_ACCOUNT = "corpus.json"
-_LISTED_WORDS = 130_000
+# %% ../../nbs/salamanca_abbr/latin/21_pretraining.ipynb #d0cdfef4
+_SUMMARY_FILE = "corpus.json"
+_LISTED_WORDS = 130_000  # the commonest, among which infilling chooses; set by hand
+_WORDS_PER_SUBWORD = 125  # of text to learn a vocabulary from; set by hand
+_UNIGRAM_SAMPLE = 500_000  # sequences in which to count subwords; set by hand
 
 
-def _tokenizer(settings: PretrainingSettings, data: Path, corpus: LatinCorpus) -> Any:
+def _choose_tokenizer(settings: PretrainingSettings, data: Path, corpus: LatinCorpus) -> Any:
     if settings.model_name:
         return open_tokenizer(settings.model_name)
     if not settings.vocabulary_size:
         return original_tokenizer(data / "tokenizer/latin.subword.encoder")
-    step = len(corpus.words) // (125 * settings.vocabulary_size) + 1  # words enough for the merges
+    step = len(corpus.words) // (_WORDS_PER_SUBWORD * settings.vocabulary_size) + 1
     sample = corpus.select(np.arange(len(corpus)) % step == 0)
     return learn_tokenizer(map(" ".join, sample), settings.vocabulary_size)
 
@@ -87,14 +88,14 @@ def prepare_corpus(settings: PretrainingSettings, data: Path, folder: Path) -> R
         [data / Path(name.strip()).expanduser() for name in names.split(",") if name.strip()]
         for names in (settings.clean, settings.noisy)
     )
-    passages, path = evaluation_passages(data), folder / _ACCOUNT
+    passages, path = evaluation_passages(data), folder / _SUMMARY_FILE
     digest = _digest(settings, [clean, noisy], passages)
-    if path.is_file() and (account := read_json(path))["data"] == digest:
-        return account
+    if path.is_file() and (summary := read_json(path))["data"] == digest:
+        return summary
     kinds = {"clean": screen_corpus(clean, passages)}
     kinds |= {"noisy": screen_corpus(noisy, passages)} if noisy else {}
     corpus = kinds["clean"].train
-    tokenizer = _tokenizer(settings, data, corpus)
+    tokenizer = _choose_tokenizer(settings, data, corpus)
     shutil.rmtree(folder, ignore_errors=True)
     tokenizer.save_pretrained(folder)
     counts = dict(zip(corpus.forms, corpus.counts().tolist(), strict=True))
@@ -105,21 +106,24 @@ def prepare_corpus(settings: PretrainingSettings, data: Path, folder: Path) -> R
     }
     for name, array in rows.items():
         np.save(folder / f"{name}.npy", array)
-    account = {"format_version": 1, "data": digest, "vocabulary": len(tokenizer)}
-    account["words"] = {name: kind.account for name, kind in kinds.items()}
-    account["sequences"] = {name: len(array) for name, array in rows.items()}
-    write_json(path, account)
-    return account
+    summary = {"format_version": 1, "data": digest, "vocabulary": len(tokenizer)}
+    summary["words"] = {name: kind.word_counts for name, kind in kinds.items()}
+    summary["sequences"] = {name: len(array) for name, array in rows.items()}
+    write_json(path, summary)
+    return summary
 
 
 def unigram_loss(prepared: Path, limit: int = 0) -> float:
-    """The loss on held-out subwords of knowing only how common each is: the one to beat."""
+    """The baseline: the held-out loss of a model that knows only each subword's frequency."""
     seen, held = (np.load(prepared / f"{name}.npy", "r")[:, 1:-1] for name in ("clean", "held"))
-    counts = np.bincount(seen[:: len(seen) // 500_000 + 1].ravel(), minlength=held.max() + 1) + 0.5
+    counts = (
+        np.bincount(seen[:: len(seen) // _UNIGRAM_SAMPLE + 1].ravel(), minlength=held.max() + 1)
+        + 0.5
+    )
     return float(-np.log(counts / counts.sum())[held[: limit or None]].mean())
 
-# %% ../../nbs/salamanca_abbr/latin/21_pretraining.ipynb #cdbf03e9
-def _rows(prepared: Path, clean_share: float) -> list[Any]:
+# %% ../../nbs/salamanca_abbr/latin/21_pretraining.ipynb #6b9d9d77
+def _training_sequences(prepared: Path, clean_share: float) -> list[Any]:
     clean, path = np.load(prepared / "clean.npy", "r"), prepared / "noisy.npy"
     rows = [*np.asarray(clean), *np.asarray(np.load(path, "r") if path.exists() else ())]
     return [rows[at] for at in upsample(len(clean), len(rows) - len(clean), clean_share)]
@@ -127,7 +131,7 @@ def _rows(prepared: Path, clean_share: float) -> list[Any]:
 
 def _task(settings: PretrainingSettings, prepared: Path) -> Task:
     tokenizer = AutoTokenizer.from_pretrained(prepared)
-    rows, held = _rows(prepared, settings.clean_share), np.load(prepared / "held.npy")
+    rows, held = _training_sequences(prepared, settings.clean_share), np.load(prepared / "held.npy")
     if settings.model_name:
         model = open_weights(settings.model_name)
     else:
@@ -136,7 +140,8 @@ def _task(settings: PretrainingSettings, prepared: Path) -> Task:
     ends_word = np.array([subword.endswith("_") for subword in subwords])
     masking = Masking(tokenizer, settings.mask_share, ends_word if "._" in subwords else None)
     manifest = {"kind": "latin-masked-lm", "version": 1}
-    task = masked_lm_task(model, masking, rows, held[: settings.cap_eval or None], manifest)
+    validation = masking.dataset(list(held[: settings.cap_eval or None]), fixed=True)
+    task = masked_lm_task(model, tokenizer, masking.dataset(rows), validation, manifest)
     batch = settings.train_batch_size * settings.gradient_accumulation_steps * settings.processes
     steps = settings.max_steps or settings.epochs * np.ceil(len(rows) / batch)
     falling = round(min(settings.decay, 1 - settings.warmup) * steps) or 1
@@ -147,11 +152,20 @@ def _task(settings: PretrainingSettings, prepared: Path) -> Task:
 
 
 def pretrain(settings: PretrainingSettings, data: Path, output: Path) -> Row:
-    """Prepare, train or resume, and leave the model in `output / "model"`. Gives its record."""
+    """Prepare the corpus, and train or resume.
+
+    Args:
+        settings: The sources, the model and how to train it.
+        data: The folder with the corpus and the evaluation data to keep out of it.
+        output: Gets the subfolders `corpus` and `model`.
+
+    Returns:
+        The training record, with a summary of the corpus and the unigram loss.
+    """
     prepared, folder = output / "corpus", output / "model"
-    account = prepare_corpus(settings, data, prepared)
-    record = train(partial(_task, settings, prepared), settings, folder, account["data"])
-    record |= {"corpus": account, "unigram_loss": unigram_loss(prepared, settings.cap_eval)}
+    summary = prepare_corpus(settings, data, prepared)
+    record = train(partial(_task, settings, prepared), settings, folder, summary["data"])
+    record |= {"corpus": summary, "unigram_loss": unigram_loss(prepared, settings.cap_eval)}
     write_json(folder / RECORD_FILE, record)
     push_folder(settings.output_repo, folder, "*", ignore="checkpoints/*")
     return record

@@ -39,14 +39,17 @@ def evaluation_passages(folder: Path) -> dict[str, list[str]]:
         "senses": [" ".join(row[2:]) for path in senses for row in _fields(path)],
     }
 
-# %% ../../nbs/salamanca_abbr/latin/20_pretraining_data.ipynb #534b9824
+# %% ../../nbs/salamanca_abbr/latin/20_pretraining_data.ipynb #a71f7d3c
+_HELD_OUT_PER_THOUSAND = 10  # set by hand
+
+
 @dataclass(frozen=True)
 class ScreenedCorpus:
-    """A corpus without the quoted sentences, in two parts, and how many words each step took."""
+    """A corpus without the quoted sentences, split in two, and the words at each step."""
 
     train: LatinCorpus
     held_out: LatinCorpus
-    account: Row
+    word_counts: Row
 
 
 def screen_corpus(sources: Sequence[Path], passages: dict[str, list[str]]) -> ScreenedCorpus:
@@ -58,12 +61,14 @@ def screen_corpus(sources: Sequence[Path], passages: dict[str, list[str]]) -> Sc
     kept = corpus.select(~removed)
     if len(kept) < 2:
         raise InputError(f"{', '.join(map(str, sources))}: too little text that no test quotes")
-    held = np.arange(len(kept)) % 1000 < min(10, len(kept) // 10 + 1)
+    held = np.arange(len(kept)) % 1000 < min(_HELD_OUT_PER_THOUSAND, len(kept) // 10 + 1)
     train, held_out = kept.select(~held), kept.select(held)
-    account = {"read": len(corpus.words)}
-    account |= {f"quoted by {name}": int(lengths[found].sum()) for name, found in by_study.items()}
-    account |= {"removed": int(lengths[removed].sum()), "held out": len(held_out.words)}
-    return ScreenedCorpus(train, held_out, account | {"for training": len(train.words)})
+    word_counts = {"read": len(corpus.words)}
+    word_counts |= {
+        f"quoted by {name}": int(lengths[found].sum()) for name, found in by_study.items()
+    }
+    word_counts |= {"removed": int(lengths[removed].sum()), "held out": len(held_out.words)}
+    return ScreenedCorpus(train, held_out, word_counts | {"for training": len(train.words)})
 
 # %% ../../nbs/salamanca_abbr/latin/20_pretraining_data.ipynb #24c614f3
 def cut_sequences(corpus: LatinCorpus, tokenizer: Any, length: int) -> NDArray[np.int32]:

@@ -5,25 +5,24 @@
 # %% auto #0
 __all__ = ['encode_bytes', 'decode_bytes', 'read_byt5', 'ByT5Rewriter', 'load_byt5', 'random_byt5', 'byt5_task']
 
-# %% ../../nbs/salamanca_abbr/neural/05_byt5.ipynb #ffd6a285
+# %% ../../nbs/salamanca_abbr/neural/05_byt5.ipynb #512a4860
 import codecs
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
-from _labkit.decoding import generate, greedy
+from _labkit.decoding import decode_greedily, decode_with_generate
 from _labkit.errors import input_error
 from _labkit.files import Row
 from _labkit.generative_models import random_t5, read_t5
-from _labkit.tasks import Encoded, Task
+from _labkit.tasks import Task, encoded_dataset
 from _labkit.torch_runtime import device
 from salamanca_abbr.corpus import WorkSplit
 from salamanca_abbr.neural.expander import RewrittenWindow
 from salamanca_abbr.neural.folders import BYT5_KIND, VERSION, checked_base_folder
 from salamanca_abbr.neural.training import (
     ByT5Training,
-    WindowExample,
     span_metrics,
     training_examples,
     validation_examples,
@@ -53,7 +52,7 @@ def decode_bytes(ids: Sequence[int], log_probabilities: Sequence[float]) -> Rewr
             waiting = 0.0
     return RewrittenWindow("".join(letters), [*scores, waiting])
 
-# %% ../../nbs/salamanca_abbr/neural/05_byt5.ipynb #47fb7d90
+# %% ../../nbs/salamanca_abbr/neural/05_byt5.ipynb #1a53e450
 _ROOM_FOR_EXPANSIONS = 64  # bytes: the published model reads up to 320 and writes up to 384
 
 
@@ -76,9 +75,10 @@ class ByT5Rewriter:
     def __call__(self, sources: Sequence[str], drafts: Sequence[str]) -> list[RewrittenWindow]:
         inputs = [*map(encode_bytes, sources)]
         if self.use_drafts:
-            rows = greedy(self.model, inputs, [*map(encode_bytes, drafts)], self.limit)
+            guesses = [*map(encode_bytes, drafts)]
+            rows = decode_greedily(self.model, inputs, self.limit, drafts=guesses)
         else:
-            rows = generate(self.model, inputs, self.limit)
+            rows = decode_with_generate(self.model, inputs, self.limit)
         return [decode_bytes(row.tokens, row.log_probabilities) for row in rows]
 
 
@@ -88,7 +88,7 @@ def load_byt5(folder: Path, layout: WindowLayout) -> ByT5Rewriter:
         read_byt5(folder).to(device()).eval(), layout.window_bytes + _ROOM_FOR_EXPANSIONS
     )
 
-# %% ../../nbs/salamanca_abbr/neural/05_byt5.ipynb #ac95f3e1
+# %% ../../nbs/salamanca_abbr/neural/05_byt5.ipynb #97ecb030
 def random_byt5(**config: Any) -> Any:
     """An untrained ByT5 of the given size."""
     return random_t5(_VOCABULARY, **config)
@@ -102,12 +102,12 @@ def byt5_task(settings: ByT5Training, split: WorkSplit) -> Task:
     else:
         model = random_byt5(**settings.config or {}, **attention)
 
-    def encoded(example: WindowExample) -> Row:
-        source = layout.prefix(example.lang) + example.source
-        return {"input_ids": encode_bytes(source), "labels": encode_bytes(example.target)}
+    def encoded(source: str, target: str, lang: str, **_: str) -> Row:
+        ids = encode_bytes(layout.prefix(lang) + source)
+        return {"input_ids": ids, "labels": encode_bytes(target)}
 
-    def fits(example: WindowExample) -> bool:
-        source, target = map(len, encoded(example).values())
+    def fits(row: Row) -> bool:
+        source, target = map(len, encoded(**row).values())
         return source <= settings.max_input_length and target <= settings.max_target_length
 
     def metrics(result: Any) -> dict[str, float]:
@@ -115,10 +115,11 @@ def byt5_task(settings: ByT5Training, split: WorkSplit) -> Task:
         return span_metrics(held, [decode_bytes(ids, [0.0] * len(ids)).text for ids in rows])
 
     held = validation_examples(split, settings)
+    rows = (example._asdict() for example in training_examples(split, settings))
     return Task(
         model,
-        Encoded(list(filter(fits, training_examples(split, settings))), encoded),
-        Encoded(held, encoded),
+        encoded_dataset(list(filter(fits, rows)), encoded),
+        encoded_dataset([example._asdict() for example in held], encoded),
         metrics,
         {"kind": BYT5_KIND, "version": VERSION, "layout": asdict(layout)},
         {

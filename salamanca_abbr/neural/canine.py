@@ -8,7 +8,7 @@ __all__ = ['SLOTS', 'KEEP', 'ALPHABET', 'code_points', 'whole_words', 'BoundaryI
            'CanineBoundary', 'join_metrics', 'boundary_task', 'character_labels', 'CanineForCharacterEdits',
            'CanineRewriter', 'load_canine_expander', 'canine_expander_task']
 
-# %% ../../nbs/salamanca_abbr/neural/04_canine.ipynb #29147ea7
+# %% ../../nbs/salamanca_abbr/neural/04_canine.ipynb #0f7161d6
 import random
 import unicodedata
 from collections.abc import Collection, Sequence
@@ -21,13 +21,19 @@ import numpy as np
 import orjson
 import torch
 from torch.nn import functional
-from transformers import CanineConfig, CanineModel, CaninePreTrainedModel
+from transformers import (
+    CanineConfig,
+    CanineModel,
+    CaninePreTrainedModel,
+    CanineTokenizer,
+    DataCollatorWithPadding,
+)
 
 from _labkit.checkpoints import build_config, load_pretrained, reading_weights
 from _labkit.errors import InputError
 from _labkit.files import Row
 from _labkit.scores import precision_recall_f1
-from _labkit.tasks import Encoded, Task, collate, to_device
+from _labkit.tasks import Task, encoded_dataset, to_device
 from _labkit.timing import progress
 from _labkit.torch_runtime import device
 from salamanca_abbr.alignment import split_by_edit_distance
@@ -46,7 +52,6 @@ from salamanca_abbr.neural.folders import (
 from salamanca_abbr.neural.training import (
     BoundaryTraining,
     ExpanderTraining,
-    WindowExample,
     span_metrics,
     synthetic_works,
     training_examples,
@@ -54,13 +59,22 @@ from salamanca_abbr.neural.training import (
 )
 from salamanca_abbr.neural.windows import BREAK, WindowLayout
 
-# %% ../../nbs/salamanca_abbr/neural/04_canine.ipynb #1764ba4d
+# %% ../../nbs/salamanca_abbr/neural/04_canine.ipynb #8151e420
 _CLS, _SEP = 0xE000, 0xE001  # Canine's first and last token
 
 
 def code_points(text: str) -> list[int]:
     """Canine's ids for `text`."""
     return [_CLS, *map(ord, text), _SEP]
+
+
+_TOKENIZER = CanineTokenizer()  # type: ignore[no-untyped-call]
+
+
+def _pad(rows: Sequence[Row], width: int) -> Row:
+    """A batch with its attention mask, at least `width` wide."""
+    width = max(width, *(len(row["input_ids"]) for row in rows))
+    return dict(DataCollatorWithPadding(_TOKENIZER, "max_length", width)(list(rows)))
 
 
 def whole_words(works: Sequence[Work]) -> set[str]:
@@ -86,7 +100,7 @@ class BoundaryInput:
 
     def collate(self, rows: Sequence[Row]) -> Row:
         """A batch, padded to a power of two."""
-        return collate(rows, 1 << (2 * self.context_chars + 2).bit_length())
+        return _pad(rows, 1 << (2 * self.context_chars + 2).bit_length())
 
 # %% ../../nbs/salamanca_abbr/neural/04_canine.ipynb #29c470cf
 class CanineForLineJoins(CaninePreTrainedModel):  # type: ignore[no-untyped-call]
@@ -157,7 +171,7 @@ class CanineBoundary:
                 bar.update(len(part))
         return result
 
-# %% ../../nbs/salamanca_abbr/neural/04_canine.ipynb #234b4c3c
+# %% ../../nbs/salamanca_abbr/neural/04_canine.ipynb #26013de0
 def join_metrics(settings: BoundaryTraining, result: Any) -> dict[str, float]:
     """Precision, recall and F1 of the logits in `result.predictions`, at the training threshold."""
     said = torch.tensor(result.predictions).sigmoid().numpy() >= settings.threshold
@@ -168,9 +182,9 @@ def join_metrics(settings: BoundaryTraining, result: Any) -> dict[str, float]:
     return {"precision": precision, "recall": recall, "f1": f1, "guarded_precision": guarded}
 
 
-def _line_ends(works: Sequence[Work]) -> list[tuple[tuple[str, str], bool]]:
+def _line_ends(works: Sequence[Work]) -> list[Row]:
     return [
-        ((line.text, following.text), line.joins_next)
+        {"first": line.text, "second": following.text, "joined": line.joins_next}
         for stream in (stream for work in works for stream in work.streams)
         for line, following in zip(stream, stream[1:], strict=False)
         if line.join_known
@@ -193,18 +207,18 @@ def boundary_task(settings: BoundaryTraining, split: WorkSplit) -> Task:
     shown = BoundaryInput(settings.context_chars, lexicon)
     made = synthetic_works(split.train, settings.synthetic_lines, settings.seed)
     ends, held = _line_ends([*split.train, *made]), _line_ends(split.validation)
-    if not ends or not any(joined for _, joined in held):
+    if not ends or not any(end["joined"] for end in held):
         raise InputError("the works hold too few line ends and joins to train and validate on")
     random.Random(settings.seed).shuffle(held)
 
-    def encoded(end: tuple[tuple[str, str], bool]) -> Row:
-        return shown.encode(end[0]) | {"labels": float(end[1])}
+    def encoded(first: str, second: str, joined: bool) -> Row:
+        return shown.encode((first, second)) | {"labels": float(joined)}
 
     about = {"context_chars": settings.context_chars, "use_lexicon": settings.use_lexicon}
     return Task(
         model,
-        Encoded(ends, encoded),
-        Encoded(held[: settings.cap_eval or None], encoded),
+        encoded_dataset(ends, encoded),
+        encoded_dataset(held[: settings.cap_eval or None], encoded),
         partial(join_metrics, settings),
         {"kind": BOUNDARY_KIND, "version": VERSION, **about},
         {"metric_for_best_model": "guarded_precision"},
@@ -212,7 +226,7 @@ def boundary_task(settings: BoundaryTraining, split: WorkSplit) -> Task:
         {} if lexicon is None else {LEXICON: orjson.dumps({"words": sorted(lexicon)})},
     )
 
-# %% ../../nbs/salamanca_abbr/neural/04_canine.ipynb #13dab4ed
+# %% ../../nbs/salamanca_abbr/neural/04_canine.ipynb #fa3f033a
 SLOTS = 10  # the most letters that can replace one character; set by hand
 KEEP, _IGNORED = -1, -100
 ALPHABET = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZſæœß .,;:\u0300\u0301\u0303\u0327"
@@ -239,7 +253,7 @@ def character_labels(source: str, target: str) -> dict[int, list[int]]:
 def _batch(layout: WindowLayout, rows: Sequence[Row]) -> Row:
     """Padded to a fixed width, so that a result does not depend on the rest of its batch."""
     width = -(-(layout.window_bytes + 2) // 4) * 4
-    batch = collate([{"input_ids": row["input_ids"]} for row in rows], width)
+    batch = _pad([{"input_ids": row["input_ids"]} for row in rows], width)
     if "rewrites" in rows[0]:
         first = np.where(batch["attention_mask"].numpy(), KEEP, _IGNORED)
         labels = first[..., None].repeat(SLOTS, 2)
@@ -323,7 +337,7 @@ def load_canine_expander(folder: Path, layout: WindowLayout) -> CanineRewriter:
         load_pretrained(CanineForCharacterEdits, folder).to(device()).eval(), layout
     )
 
-# %% ../../nbs/salamanca_abbr/neural/04_canine.ipynb #08b87acc
+# %% ../../nbs/salamanca_abbr/neural/04_canine.ipynb #a51dd8ee
 def canine_expander_task(settings: ExpanderTraining, split: WorkSplit) -> Task:
     """The model, data and metrics for training the Canine expander."""
     if settings.model_name:
@@ -333,10 +347,8 @@ def canine_expander_task(settings: ExpanderTraining, split: WorkSplit) -> Task:
         model = CanineForCharacterEdits(build_config(CanineConfig, settings.config))
     held = validation_examples(split, settings)
 
-    def encoded(example: WindowExample) -> Row:
-        return _encoded(example.source) | {
-            "rewrites": character_labels(example.source, example.target)
-        }
+    def encoded(source: str, target: str, **_: str) -> Row:
+        return _encoded(source) | {"rewrites": character_labels(source, target)}
 
     def metrics(result: Any) -> dict[str, float]:
         letters, scores = result.predictions
@@ -345,8 +357,10 @@ def canine_expander_task(settings: ExpanderTraining, split: WorkSplit) -> Task:
 
     return Task(
         model,
-        Encoded(training_examples(split, settings), encoded),
-        Encoded(held, encoded),
+        encoded_dataset(
+            [example._asdict() for example in training_examples(split, settings)], encoded
+        ),
+        encoded_dataset([example._asdict() for example in held], encoded),
         metrics,
         {"kind": CANINE_EXPANDER_KIND, "version": VERSION, "layout": asdict(settings.layout)},
         {"metric_for_best_model": "span_cer", "greater_is_better": False},

@@ -7,18 +7,25 @@ scored."""
 __all__ = ['BoundaryTraining', 'ExpanderTraining', 'ByT5Training', 'WindowExample', 'window_examples', 'synthetic_works',
            'training_examples', 'validation_examples', 'span_metrics']
 
-# %% ../../nbs/salamanca_abbr/neural/03_training.ipynb #41e94c2d
+# %% ../../nbs/salamanca_abbr/neural/03_training.ipynb #f8d88c74
 import random
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 from rapidfuzz.distance import Levenshtein
 
 from _labkit.errors import InputError
 from _labkit.files import Row
-from _labkit.settings import TrainingSettings
+from _labkit.settings import (
+    Count,
+    NonNegative,
+    PositiveCount,
+    PositiveNumber,
+    Share,
+    TrainingSettings,
+)
 from salamanca_abbr.alignment import align_words, rejoin_words
 from salamanca_abbr.batch import Flags, LineBatch
 from salamanca_abbr.corpus import Work, WorkSplit
@@ -27,21 +34,21 @@ from salamanca_abbr.letters import fold_spelling, strip_punctuation
 from salamanca_abbr.neural.windows import BREAK, JOIN, TextWindow, WindowLayout, spell_word
 from salamanca_abbr.records import CLOSE, OPEN
 
-# %% ../../nbs/salamanca_abbr/neural/03_training.ipynb #f7b643c0
+# %% ../../nbs/salamanca_abbr/neural/03_training.ipynb #e9aaf0fc
 @dataclass(frozen=True)
 class BoundaryTraining(TrainingSettings):
     """The settings of the Canine boundary classifier."""
 
-    epochs: float = 5.0
-    learning_rate: float = 2e-5
-    batch_size: int = 32
-    eval_strategy: str = "epoch"
-    threshold: float = 0.6  # for choosing the checkpoint; the saved one comes from the curve
-    min_precision: float = 0.90
-    min_recall: float = 0.80  # below it, a checkpoint's precision is discounted
-    context_chars: int = 40
+    epochs: PositiveNumber = 5.0
+    learning_rate: PositiveNumber = 2e-5
+    batch_size: PositiveCount = 32
+    eval_strategy: Literal["steps", "epoch"] = "epoch"
+    threshold: Share = 0.6  # for choosing the checkpoint; the saved one comes from the curve
+    min_precision: Share = 0.90
+    min_recall: Share = 0.80  # below it, a checkpoint's precision is discounted
+    context_chars: PositiveCount = 40
     use_lexicon: bool = False
-    synthetic_lines: int = 0
+    synthetic_lines: Count = 0
     best_model_pt: bool = False
 
     def __post_init__(self) -> None:
@@ -57,12 +64,12 @@ class BoundaryTraining(TrainingSettings):
 class ExpanderTraining(TrainingSettings):
     """The settings of the Canine expander, which ByT5 shares."""
 
-    patience: int = 3
-    window_bytes: int = 320
-    context_lines: int = 1
-    oversample_abbr: float = 2.0
-    marker_dropout: float = 0.5
-    synthetic_lines: int = 0
+    patience: Count = 3
+    window_bytes: PositiveCount = 320
+    context_lines: Count = 1
+    oversample_abbr: NonNegative = 2.0
+    marker_dropout: Share = 0.5
+    synthetic_lines: Count = 0
 
     @property
     def layout(self) -> WindowLayout:
@@ -74,10 +81,10 @@ class ExpanderTraining(TrainingSettings):
 class ByT5Training(ExpanderTraining):
     """The settings of the ByT5 expander."""
 
-    max_input_length: int = 512
-    max_target_length: int = 512
+    max_input_length: Count = 512
+    max_target_length: Count = 512
     lang_prefix: bool = False
-    attn_implementation: str = "eager"
+    attn_implementation: Literal["eager", "sdpa", "flex_attention"] = "eager"
 
     @property
     def layout(self) -> WindowLayout:

@@ -5,32 +5,35 @@
 # %% auto #0
 __all__ = ['RowMaker', 'SpanCorpus', 'read_corpus', 'training_rows', 'validation_rows', 'plain_window']
 
-# %% ../../nbs/tibetan_spans/neural/05_examples.ipynb #7446a7b8
+# %% ../../nbs/tibetan_spans/neural/05_examples.ipynb #03f4d961
 import hashlib
 import random
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import orjson
 
 from _labkit.errors import InputError, input_error
 from _labkit.files import Row, json_digest
-from _labkit.hub import fetch_folder
+from _labkit.hub import build_dataset, dataset_rows
 from _labkit.settings import TrainingSettings
-from _labkit.streams import drawn
-from _labkit.tasks import Encoded
+from _labkit.tasks import sampled_dataset
 from tibetan_spans.bio import encode_tags
+from tibetan_spans.data.dataset import load_span_dataset, locate_records
 from tibetan_spans.data.sources import prefer_compressed
-from tibetan_spans.data.split import split_records
 from tibetan_spans.default.augmentation import Augmenter
 from tibetan_spans.default.training import read_passages
 from tibetan_spans.neural.settings import SpanTraining
-from tibetan_spans.records import LABELS, Record, Span, read_records, record_row
+from tibetan_spans.records import LABELS, Record, Span, parse_record, record_row
 from tibetan_spans.windows import Window, split_windows
 
-# %% ../../nbs/tibetan_spans/neural/05_examples.ipynb #9ed5af96
+if TYPE_CHECKING:
+    from datasets import Dataset
+
+# %% ../../nbs/tibetan_spans/neural/05_examples.ipynb #7e00d0d5
 @dataclass
 class SpanCorpus:
     """The three parts of the records, and the file of unlabelled passages."""
@@ -85,20 +88,16 @@ def read_corpus(data_dir: Path, settings: TrainingSettings) -> SpanCorpus:
         settings: Their `dataset_local` or `dataset_repo` replaces that folder, and their `seed`
             decides the split.
     """
-    if settings.dataset_local and settings.dataset_repo:
-        raise InputError("give dataset_local or dataset_repo, not both")
-    path = Path(settings.dataset_local or data_dir / "tibetan")
-    if settings.dataset_repo:
-        path = fetch_folder(settings.dataset_repo, ["records.jsonl*", "plain.txt*"], "dataset")
-    path = prefer_compressed(path / "records.jsonl") if path.is_dir() else path
-    if not path.is_file():
-        raise input_error(path, "no such file; data/README.md says what is needed")
-    parts = split_records(read_records(path), settings.seed)
+    default = None if settings.dataset_repo else data_dir / "tibetan"
+    path = locate_records(settings.dataset_local or default, settings.dataset_repo)
+    splits = load_span_dataset(path, seed=settings.seed)
+    parts = {name: [*map(parse_record, dataset_rows(rows))] for name, rows in splits.items()}
     if not all(parts.values()):
         raise input_error(path, "holds too few records to set some aside for validation and test")
-    return SpanCorpus(**parts, plain=prefer_compressed(path.with_name("plain.txt")))
+    folder = path if path.is_dir() else path.parent
+    return SpanCorpus(**parts, plain=prefer_compressed(folder / "plain.txt"))
 
-# %% ../../nbs/tibetan_spans/neural/05_examples.ipynb #a460fb03
+# %% ../../nbs/tibetan_spans/neural/05_examples.ipynb #ab3a208e
 RowMaker = Callable[[Window, Sequence[Span]], Iterable[Row]]
 
 
@@ -110,7 +109,7 @@ def _whole(record: Record, size: int) -> Iterator[Window]:
 
 def training_rows(
     corpus: SpanCorpus, settings: SpanTraining, rows: RowMaker, count: int
-) -> Encoded:
+) -> "Dataset":
     """`count` rows from windows of training records."""
     labels = [label for label in LABELS if any(r.complete[label] for r in corpus.train)]
     complete = [r for r in corpus.train if all(r.complete[label] for label in labels)]
@@ -129,14 +128,14 @@ def training_rows(
             for window in _whole(record, size):
                 yield from rows(window, record.spans)
 
-    return drawn(draw, count, settings.train_batch_size, settings.seed)
+    return sampled_dataset(draw, count, settings.train_batch_size, settings.seed)
 
 
-def validation_rows(records: Sequence[Record], settings: SpanTraining, rows: RowMaker) -> Encoded:
+def validation_rows(records: Sequence[Record], settings: SpanTraining, rows: RowMaker) -> "Dataset":
     """The rows of `records`, for the validation loss."""
     parts = ((w, r.spans) for r in records for w in _whole(r, settings.last_window))
     found = [row for window, spans in parts for row in rows(window, spans)]
-    return Encoded(sorted(found, key=lambda row: len(row["input_ids"])), dict)
+    return build_dataset(sorted(found, key=lambda row: len(row["input_ids"])))
 
 # %% ../../nbs/tibetan_spans/neural/05_examples.ipynb #f22d41a6
 def plain_window(passage: str, size: int, rng: random.Random) -> Window:

@@ -5,40 +5,35 @@
 # %% auto #0
 __all__ = ['SpanTraining', 'EncoderTraining', 'GeneratorTraining', 'GemmaTraining']
 
-# %% ../../nbs/tibetan_spans/neural/04_settings.ipynb #9552b573
+# %% ../../nbs/tibetan_spans/neural/04_settings.ipynb #3439c8b7
 from dataclasses import dataclass
 
 from _labkit.errors import InputError
 from _labkit.files import Row
-from _labkit.settings import TrainingSettings
+from _labkit.settings import Count, PositiveCount, PositiveNumber, Share, TrainingSettings
 from tibetan_spans.windows import WINDOW_SIZE
 
-# %% ../../nbs/tibetan_spans/neural/04_settings.ipynb #1825f0d4
+# %% ../../nbs/tibetan_spans/neural/04_settings.ipynb #afb7f154
 @dataclass(frozen=True)
 class SpanTraining(TrainingSettings):
     """What the three architectures share."""
 
-    epochs: float = 4.0
-    eval_batch_size: int = 32
-    eval_steps: int = 0  # 0 validates once an epoch
-    epoch_windows: int = 8000  # drawn afresh for each epoch
-    varied: float = 0.5  # the share of texts with swapped names and titles, or newly written
-    first_window: int = WINDOW_SIZE  # syllables; it grows to `last_window` in the training
-    last_window: int = WINDOW_SIZE
-    pretrain_steps: int = 0  # of the first stage, on plain text
-    pretrain_learning_rate: float = 1e-4
-    pretrain_window: int = WINDOW_SIZE
-    syllable_vocabulary: int = 1500  # of a model that starts from `config`
-    min_precision: float = 0.9
+    epochs: PositiveNumber = 4.0
+    eval_batch_size: PositiveCount = 32
+    eval_steps: Count = 0  # 0 validates once an epoch
+    epoch_windows: PositiveCount = 8000  # drawn afresh for each epoch
+    varied: Share = 0.5  # the share of texts with swapped names and titles, or newly written
+    first_window: PositiveCount = WINDOW_SIZE  # syllables; it grows to `last_window`
+    last_window: PositiveCount = WINDOW_SIZE
+    pretrain_steps: Count = 0  # of the first stage, on plain text
+    pretrain_learning_rate: PositiveNumber = 1e-4
+    pretrain_window: PositiveCount = WINDOW_SIZE
+    syllable_vocabulary: Count = 1500  # of a model that starts from `config`
+    min_precision: Share = 0.9
 
     def __post_init__(self) -> None:
-        for name in ("epoch_windows", "first_window", "last_window", "pretrain_window"):
-            if not getattr(self, name):
-                raise InputError(f"{name} must be above 0")
         if self.eval_only or self.eval_model_dir:
             raise InputError("to score an existing model, give it to tibetan_comparison as models")
-        if self.varied > 1:
-            raise InputError(f"varied must be from 0 to 1, not {self.varied}")
 
     @property
     def step_rows(self) -> int:
@@ -66,10 +61,10 @@ class EncoderTraining(SpanTraining):
         compare_first_stage: Also train without the first stage, to measure what it is worth.
     """
 
-    learning_rate: float = 5e-5
-    max_tokens: int = 512
-    trials: int = 0
-    trial_windows: int = 2000
+    learning_rate: PositiveNumber = 5e-5
+    max_tokens: Count = 512
+    trials: Count = 0
+    trial_windows: Count = 2000
     compare_first_stage: bool = False
 
 
@@ -77,7 +72,7 @@ class EncoderTraining(SpanTraining):
 class GeneratorTraining(SpanTraining):
     """T5, and what Gemma shares with it."""
 
-    answer_tokens: int = 512  # an answer that has not ended by then is endless
+    answer_tokens: Count = 512  # an answer that has not ended by then is endless
 
 
 @dataclass(frozen=True)
@@ -92,7 +87,7 @@ class GemmaTraining(GeneratorTraining):
         "several with semicolons, write none where there is none, and answer in this form:\n"
         "Title: … | Author: … | Translator: …"
     )
-    lora_rank: int = 16  # 0 trains all weights
+    lora_rank: Count = 16  # 0 trains all weights
     four_bit: bool = False  # QLoRA
 
     def __post_init__(self) -> None:

@@ -6,7 +6,7 @@
 __all__ = ['ENV_PREFIX', 'MAX_WAIT_SECONDS', 'ServiceSettings', 'BusyError', 'ModelWorker', 'PredictionLogWriter',
            'NoDatabaseError', 'PredictionService', 'title_and_author']
 
-# %% ../../nbs/tibetan_spans/service/04_core.ipynb #abafaae3
+# %% ../../nbs/tibetan_spans/service/04_core.ipynb #d1f83195
 import asyncio
 import logging
 import os
@@ -22,6 +22,7 @@ from pathlib import Path
 from typing import Any, Self
 
 from _labkit.errors import InputError, UserError
+from _labkit.settings import validate_fields
 from tibetan_spans.pipeline import Extractor, model_folder
 from tibetan_spans.records import Prediction
 from tibetan_spans.service.database import sqlite_file
@@ -35,23 +36,8 @@ def _parse_origin(given: str) -> str:
         raise InputError(f"{given!r} is no origin like https://outliner.example.org")
     return origin.removesuffix(":443" if origin.startswith("https") else ":80")
 
-# %% ../../nbs/tibetan_spans/service/04_core.ipynb #1c11e0ed
+# %% ../../nbs/tibetan_spans/service/04_core.ipynb #2d641e33
 ENV_PREFIX = "TIBETAN_SPANS_"
-_FLAGS = dict.fromkeys(("1", "true", "yes"), True) | dict.fromkeys(("0", "false", "no"), False)
-
-
-def _parse_variable(name: str, value: str, default: object) -> object:
-    if isinstance(default, tuple):
-        return tuple(value.replace(",", " ").split())
-    if isinstance(default, bool):
-        if value.lower() not in _FLAGS:
-            raise InputError(f"{name} must be true or false, not {value!r}")
-        return _FLAGS[value.lower()]
-    if isinstance(default, int):
-        if not re.fullmatch("[0-9]{1,9}", value):
-            raise InputError(f"{name} must be a whole number, not {value!r}")
-        return int(value)
-    return value
 
 
 @dataclass(frozen=True)
@@ -85,11 +71,15 @@ class ServiceSettings:
     @classmethod
     def from_env(cls, **given: Any) -> Self:
         """The settings in the environment. Those `given`, unless `None`, come first."""
+        variables = {setting.name: ENV_PREFIX + setting.name.upper() for setting in fields(cls)}
         found: dict[str, Any] = {}
-        for setting in fields(cls):
-            if value := os.environ.get(name := ENV_PREFIX + setting.name.upper(), "").strip():
-                found[setting.name] = _parse_variable(name, value, setting.default)
-        return cls(**found | {name: value for name, value in given.items() if value is not None})
+        for name, variable in variables.items():
+            if value := os.environ.get(variable, "").strip():
+                found[name] = (
+                    value.replace(",", " ").split() if name == "allowed_origins" else value
+                )
+        found |= {name: value for name, value in given.items() if value is not None}
+        return validate_fields(cls, found, label=variables.__getitem__)
 
 # %% ../../nbs/tibetan_spans/service/04_core.ipynb #4970312d
 MAX_WAIT_SECONDS = 10.0  # set by hand
