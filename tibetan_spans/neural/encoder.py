@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['ENCODER_ARCHITECTURE', 'load_torch_encoder', 'export_onnx']
 
-# %% ../../nbs/tibetan_spans/neural/07_encoder.ipynb #671a4008
+# %% ../../nbs/tibetan_spans/neural/07_encoder.ipynb #79f35bc7
 import warnings
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -21,8 +21,7 @@ from _labkit.checkpoints import build_config, load_pretrained
 from _labkit.files import Row, StrPath, open_output
 from _labkit.hub import weights_folder
 from _labkit.masked_lm import Masking, masked_lm_task, new_masked_lm
-from _labkit.streams import IN_ORDER
-from _labkit.tasks import Task
+from _labkit.tasks import IN_ORDER, Task
 from tibetan_spans.bio import TAGS, encode_tags
 from tibetan_spans.default.tagger import NETWORK_FILE
 from tibetan_spans.neural.examples import SpanCorpus
@@ -62,7 +61,7 @@ def _build(settings: EncoderTraining, corpus: SpanCorpus) -> tuple[Any, Any]:
     config = {"model_type": "modernbert", **(settings.config or {})}
     return new_masked_lm(config, tokenizer), tokenizer
 
-# %% ../../nbs/tibetan_spans/neural/07_encoder.ipynb #deaac8f5
+# %% ../../nbs/tibetan_spans/neural/07_encoder.ipynb #7c64a041
 def _first_stage(settings: EncoderTraining, corpus: SpanCorpus, start: str) -> Task:
     new = ("head", "decoder", "cls", "lm_head")
     model = load_pretrained(AutoModelForMaskedLM, weights_folder(start), new)
@@ -74,8 +73,8 @@ def _first_stage(settings: EncoderTraining, corpus: SpanCorpus, start: str) -> T
         framed = [*subwords.opening, *ids[: subwords.room], *subwords.closing]
         return masking(framed, rng.getrandbits(32))
 
-    task = masked_lm_task(model, masking, (), (), FIRST_STAGE_MANIFEST)
-    task.train, task.validation = plain_rows(settings, corpus, tokenizer, masked)
+    examples = plain_rows(settings, corpus, tokenizer, masked)
+    task = masked_lm_task(model, tokenizer, *examples, FIRST_STAGE_MANIFEST)
     return replace(task, arguments=task.arguments | IN_ORDER)
 
 

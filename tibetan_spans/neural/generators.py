@@ -6,21 +6,21 @@
 __all__ = ['T5_ARCHITECTURE', 'GEMMA_ARCHITECTURE', 'GeneratorReader', 'load_t5_reader', 'adapter_base_folder',
            'load_gemma_reader']
 
-# %% ../../nbs/tibetan_spans/neural/08_generators.ipynb #0a84c1b0
+# %% ../../nbs/tibetan_spans/neural/08_generators.ipynb #92ea1fe6
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-from _labkit.decoding import Written, write
+from _labkit.decoding import Decoded, decode_greedily
 from _labkit.errors import UserError, input_error
 from _labkit.files import Row, StrPath
 from _labkit.folders import MANIFEST
 from _labkit.generative_models import (
     ADAPTER_FILE,
     add_adapter,
-    answer_batch,
+    answer_collator,
     chat_prompt,
     corrupt_spans,
     end_of_turn,
@@ -32,8 +32,7 @@ from _labkit.generative_models import (
     read_t5,
 )
 from _labkit.hub import weights_folder
-from _labkit.streams import IN_ORDER
-from _labkit.tasks import Task
+from _labkit.tasks import IN_ORDER, Task
 from _labkit.torch_runtime import device
 from tibetan_spans.model import ScoredSpan
 from tibetan_spans.neural.answers import realign, write_answer
@@ -51,7 +50,7 @@ from tibetan_spans.neural.vocabulary import SENTINELS, VOCABULARY_RECORDS, sylla
 from tibetan_spans.records import Span
 from tibetan_spans.windows import Window
 
-# %% ../../nbs/tibetan_spans/neural/08_generators.ipynb #e1690a8c
+# %% ../../nbs/tibetan_spans/neural/08_generators.ipynb #69133804
 @dataclass
 class GeneratorReader:
     """`prompt` turns the text of a window into token ids. An answer closes with `end`."""
@@ -67,14 +66,16 @@ class GeneratorReader:
     def __call__(self, windows: Sequence[Window]) -> list[list[ScoredSpan]]:
         prompts = [self.prompt(window_text(window)) for window in windows]
         order = sorted(range(len(prompts)), key=lambda at: len(prompts[at]))
-        written: dict[int, Written] = {}
+        written: dict[int, Decoded] = {}
         for start in range(0, len(order), self.batch_size):
             batch = order[start : start + self.batch_size]
-            rows = write(self.network, [prompts[at] for at in batch], self.end, self.limit)
+            rows = decode_greedily(
+                self.network, [prompts[at] for at in batch], self.limit, self.end
+            )
             written.update(zip(batch, rows, strict=True))
         return [self.spans(window, written[at]) for at, window in enumerate(windows)]
 
-    def spans(self, window: Window, written: Written) -> list[ScoredSpan]:
+    def spans(self, window: Window, written: Decoded) -> list[ScoredSpan]:
         """The spans that an answer names."""
         self.counts["answers"] += 1
         if written.tokens[-1:] != [self.end]:
@@ -170,7 +171,7 @@ def load_gemma_reader(
         model = model if four_bit else model.merge_and_unload()
     return _chat_reader(model.eval(), read_tokenizer(folder), instruction, answer_tokens)
 
-# %% ../../nbs/tibetan_spans/neural/08_generators.ipynb #1afeaca3
+# %% ../../nbs/tibetan_spans/neural/08_generators.ipynb #37a4f8ce
 def _build_gemma(settings: GemmaTraining, corpus: SpanCorpus) -> tuple[Any, Any]:
     size, instruction = settings.syllable_vocabulary, settings.instruction
     tokenizer = syllable_tokenizer(corpus.sample(VOCABULARY_RECORDS), size, instruction=instruction)
@@ -197,10 +198,10 @@ def _gemma_first_stage(settings: GemmaTraining, corpus: SpanCorpus, start: str) 
     )
     arguments = {"metric_for_best_model": "loss", **IN_ORDER}
     return Task(
-        model, *rows, None, FIRST_STAGE_MANIFEST, arguments, answer_batch, tokenizer=tokenizer
+        model, *rows, None, FIRST_STAGE_MANIFEST, arguments, answer_collator(), tokenizer=tokenizer
     )
 
-# %% ../../nbs/tibetan_spans/neural/08_generators.ipynb #8ee39672
+# %% ../../nbs/tibetan_spans/neural/08_generators.ipynb #c9758aac
 def _gemma_second_stage(settings: GemmaTraining, corpus: SpanCorpus, start: str) -> Task:
     model, tokenizer = _trainable_gemma(settings, start), read_tokenizer(start)
     reader = _chat_reader(model, tokenizer, settings.instruction, settings.answer_tokens)
@@ -214,7 +215,7 @@ def _gemma_second_stage(settings: GemmaTraining, corpus: SpanCorpus, start: str)
     about = {name: getattr(settings, name) for name in ("four_bit", "instruction", "answer_tokens")}
     about |= {"kind": GEMMA, "base": base if settings.lora_rank else ""}
     task = span_task(model, reader, rows, settings, corpus, **about)
-    return replace(task, collator=answer_batch, tokenizer=tokenizer)
+    return replace(task, collator=answer_collator(), tokenizer=tokenizer)
 
 
 GEMMA_ARCHITECTURE = Architecture("Gemma 4", _build_gemma, _gemma_first_stage, _gemma_second_stage)

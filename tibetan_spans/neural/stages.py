@@ -6,14 +6,14 @@
 __all__ = ['FIRST_STAGE_MANIFEST', 'UNTUNED_THRESHOLDS', 'Settings', 'Architecture', 'read_tokenizer', 'plain_rows', 'span_task',
            'epochs_to_steps', 'prepare_start', 'train_first_stage', 'train_second_stage']
 
-# %% ../../nbs/tibetan_spans/neural/06_stages.ipynb #523b4623
+# %% ../../nbs/tibetan_spans/neural/06_stages.ipynb #ea677ab2
 import math
 import random
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import fields, replace
 from functools import partial
 from pathlib import Path
-from typing import Any, NamedTuple, TypeVar
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 import transformers
 from transformers import AutoTokenizer
@@ -21,8 +21,7 @@ from transformers import AutoTokenizer
 from _labkit.checkpoints import reading_weights
 from _labkit.files import Row, StrPath
 from _labkit.hub import fetch_folder
-from _labkit.streams import IN_ORDER, drawn
-from _labkit.tasks import Encoded, Task
+from _labkit.tasks import IN_ORDER, Task, sampled_dataset
 from _labkit.torch_runtime import flushing_subnormals
 from _labkit.training import train
 from tibetan_spans.calibration import BASE_FEATURES, identity_weights
@@ -45,6 +44,9 @@ from tibetan_spans.neural.settings import SpanTraining
 from tibetan_spans.neural.vocabulary import TokenizerFit, measure_tokenizer
 from tibetan_spans.records import LABELS
 
+if TYPE_CHECKING:
+    from datasets import Dataset
+
 # %% ../../nbs/tibetan_spans/neural/06_stages.ipynb #8638c889
 class Architecture(NamedTuple):
     """`build` gives a small random model and its tokenizer; the stages take where to start."""
@@ -61,7 +63,7 @@ def read_tokenizer(name: StrPath) -> Any:
     with reading_weights(Path(name)):
         return AutoTokenizer.from_pretrained(folder)
 
-# %% ../../nbs/tibetan_spans/neural/06_stages.ipynb #92a4d4f0
+# %% ../../nbs/tibetan_spans/neural/06_stages.ipynb #e2ad5ce9
 FIRST_STAGE_MANIFEST = {"kind": "tibetan-first-stage", "version": VERSION}
 
 
@@ -70,15 +72,15 @@ def plain_rows(
     corpus: SpanCorpus,
     tokenizer: Any,
     make: Callable[[list[int], random.Random], Row],
-) -> tuple[Encoded, Encoded]:
+) -> tuple["Dataset", "Dataset"]:
     """Rows to train on and to validate by, which `make` gives for the tokens of plain text."""
 
-    def stream(passages: Sequence[str], count: int) -> Encoded:
+    def stream(passages: Sequence[str], count: int) -> "Dataset":
         def draw(rng: random.Random, _: float) -> Iterator[Row]:
             text = window_text(plain_window(rng.choice(passages), settings.pretrain_window, rng))
             yield make(tokenizer.encode(text, add_special_tokens=False), rng)
 
-        return drawn(draw, count, settings.train_batch_size, settings.seed)
+        return sampled_dataset(draw, count, settings.train_batch_size, settings.seed)
 
     kept, held = corpus.passages
     train = stream(kept, settings.max_steps * settings.step_rows)
