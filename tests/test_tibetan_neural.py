@@ -16,9 +16,9 @@ from hypothesis import given, strategies
 from safetensors.torch import load_file
 from transformers import BertTokenizer
 
-from _labkit.adapters import ADAPTER
 from _labkit.decoding import Decoded
 from _labkit.errors import UserError
+from _labkit.generative_models import ADAPTER_FILE
 from _labkit.runs import repository
 from _labkit.settings import start_training
 from _labkit.training_record import read_training_record
@@ -213,7 +213,7 @@ def test_qlora_from_a_pretrained_folder_trains_one_adapter_in_both_stages(traine
     options = {"four_bit": True, "gradient_checkpointing": True, "learning_rate": 1e-12}
     model = fit("gemma", tmp_path, model_name=str(base), **options)
     assert model.manifest["base"] == str(base) and "QLoRA" in model.manifest["account"]
-    first, second = (load_file(f / ADAPTER) for f in (tmp_path / "first_stage", tmp_path))
+    first, second = (load_file(f / ADAPTER_FILE) for f in (tmp_path / "first_stage", tmp_path))
     assert all("lora_" in key and first[key].any() for key in first)
     assert all(torch.allclose(first[key], second[key]) for key in first)
     layers = {type(layer).__name__ for layer in model.reader().network.modules()}
