@@ -218,7 +218,7 @@ def test_pretraining_with_the_original_vocabulary_and_then_further(smoke, tmp_pa
     ("name", "parameters"),
     [
         ("pretrain", {}),
-        pytest.param("pretrain", {"processes": 2}, cls_sep=pytest.mark.full),
+        pytest.param("pretrain", {"processes": 2}, marks=pytest.mark.full),
         ("infilling", {}),
         ("neighbours", {}),
     ],

@@ -6,7 +6,7 @@
 __all__ = ['WORD_LIST_FILE', 'text_files', 'strip_brackets', 'read_texts', 'LatinCorpus', 'find_quoted', 'WordList',
            'match_letters']
 
-# %% ../../nbs/salamanca_abbr/latin/13_corpus.ipynb #caec43a3
+# %% ../../nbs/salamanca_abbr/latin/13_corpus.ipynb #f76004e0
 import fnmatch
 import lzma
 import re
@@ -27,7 +27,7 @@ from _labkit.errors import input_error
 from _labkit.files import StrPath, open_output, read_jsonl, read_text
 from _labkit.inputs import folder_files
 from _labkit.timing import progress
-from salamanca_abbr.latin.words import fold_spelling, sentences, words
+from salamanca_abbr.latin.words import fold_uv_ij, sentences, words
 
 # %% ../../nbs/salamanca_abbr/latin/13_corpus.ipynb #e0000b07
 _EDITORIAL = re.compile(r"\[(?:[IVXLC]+\b|[\d. ])+[a-z]?\]|[<>\[\]]")
@@ -98,7 +98,7 @@ class LatinCorpus:
         """How often each form occurs."""
         return np.bincount(self.words, minlength=len(self.forms))
 
-# %% ../../nbs/salamanca_abbr/latin/13_corpus.ipynb #7ec7cb10
+# %% ../../nbs/salamanca_abbr/latin/13_corpus.ipynb #7e08c3ee
 _NGRAM_LENGTHS = (3, 4, 5)
 _PARTICLES = frozenset(("que", "ne", "ue"))  # editions and treebanks split them differently
 
@@ -114,7 +114,7 @@ def _ngram_hashes(keys: NDArray[np.uint64], length: int) -> NDArray[np.uint64]:
 
 def _word_keys(forms: Iterable[str]) -> NDArray[np.uint64]:
     """A number for each word that is compared, and 0 for any other."""
-    bare = (fold_spelling(form).removesuffix(".") for form in forms)  # `C.` matches `c`
+    bare = (fold_uv_ij(form).removesuffix(".") for form in forms)  # `C.` matches `c`
     keys = [hash(form) if form.isalpha() and form not in _PARTICLES else 0 for form in bare]
     return np.array(keys, np.int64).view(np.uint64)
 
@@ -136,7 +136,7 @@ def find_quoted(corpus: LatinCorpus, passages: Iterable[str]) -> NDArray[np.bool
         found[corpus.bounds.searchsorted(touched, "right") - 1] = True
     return found
 
-# %% ../../nbs/salamanca_abbr/latin/13_corpus.ipynb #d2a0edef
+# %% ../../nbs/salamanca_abbr/latin/13_corpus.ipynb #ac2b8db0
 WORD_LIST_FILE = "words.txt.xz"
 _HEADER = b"latin-word-list 1"
 _MODERN_SPELLING_BONUS = 4.0  # set by hand: a count's factor for each v, and divisor for each j
@@ -152,14 +152,14 @@ class WordList:
     def add(self, words: Iterable[str]) -> None:
         """Add those plain forms that are all letters and are not yet listed in any spelling."""
         for word in filter(str.isalpha, words):
-            self.spelling.setdefault(fold_spelling(word), word)
+            self.spelling.setdefault(fold_uv_ij(word), word)
 
     @classmethod
     def commonest(cls, counts: Mapping[str, int], size: int) -> Self:
         """The `size` commonest words of a corpus."""
         totals: Counter[str] = Counter()
         for form in filter(str.isalpha, counts):
-            totals[fold_spelling(form)] += counts[form]
+            totals[fold_uv_ij(form)] += counts[form]
         kept = {form for form, count in totals.most_common(size) if count}
 
         def preference(form: str) -> float:
@@ -167,7 +167,7 @@ class WordList:
             return counts[form] * _MODERN_SPELLING_BONUS**modern
 
         return cls(
-            sorted((f for f in counts if fold_spelling(f) in kept), key=preference, reverse=True)
+            sorted((f for f in counts if fold_uv_ij(f) in kept), key=preference, reverse=True)
         )
 
     def save(self, folder: StrPath) -> None:
@@ -198,11 +198,11 @@ class WordList:
 
     def respell(self, words: Iterable[str], context: Sequence[str]) -> list[str]:
         """`words` as listed, but with *u* for *v* or *j* for *i* where `context` has them so."""
-        listed = [self.spelling.get(fold_spelling(word), word) for word in context]
+        listed = [self.spelling.get(fold_uv_ij(word), word) for word in context]
         with_u = any("v" in word for word in listed) and not any("v" in word for word in context)
         with_j = any(re.search("j[aeou]", word) for word in context)
-        unlisted = {fold_spelling(word): word for word in context}
-        spelled = [self.spelling.get(fold_spelling(w)) or unlisted.get(w, w) for w in words]
+        unlisted = {fold_uv_ij(word): word for word in context}
+        spelled = [self.spelling.get(fold_uv_ij(w)) or unlisted.get(w, w) for w in words]
         if with_u:
             spelled = [word.replace("v", "u") for word in spelled]
         consonant = re.compile("(?:^|(?<=[aeiou])(?<![qg]u))i(?=[aeou])")
@@ -211,4 +211,4 @@ class WordList:
 
 def match_letters(words: Iterable[str], letters: str) -> list[str]:
     """The folded `words` that fit `letters`: `?` is one letter, `*` any number, `[cg]` a choice."""
-    return list(filter(re.compile(fnmatch.translate(fold_spelling(letters))).match, words))
+    return list(filter(re.compile(fnmatch.translate(fold_uv_ij(letters))).match, words))

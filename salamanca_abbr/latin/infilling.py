@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['GAP', 'Ids', 'BEAM', 'Gap', 'find_gaps', 'read_gaps', 'top_indices', 'mask_log_probabilities', 'Guess', 'Infiller']
 
-# %% ../../nbs/salamanca_abbr/latin/14_infilling.ipynb #efec1bb4
+# %% ../../nbs/salamanca_abbr/latin/14_infilling.ipynb #aaa0c6cc
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -23,7 +23,7 @@ from salamanca_abbr.latin.corpus import WordList, match_letters, strip_brackets
 from salamanca_abbr.latin.model import LatinBert
 from salamanca_abbr.latin.network import SubwordBatch, Vectors
 from salamanca_abbr.latin.reading import read_sentences
-from salamanca_abbr.latin.words import fold_spelling, plain_form, words
+from salamanca_abbr.latin.words import fold_uv_ij, plain_form, words
 
 # %% ../../nbs/salamanca_abbr/latin/14_infilling.ipynb #2530a180
 GAP = "___"
@@ -170,7 +170,7 @@ def _beam_scores(
         parts[alive, done:] = rest[rows, ids[alive, done:]]
     return np.asarray(parts.sum(1))
 
-# %% ../../nbs/salamanca_abbr/latin/14_infilling.ipynb #6e9e3f70
+# %% ../../nbs/salamanca_abbr/latin/14_infilling.ipynb #04669e17
 BEAM = 4  # word beginnings that are followed at each step; set by hand, for speed
 _MIN_RANKED = 50  # pruning spares this many words, so the order is the same for any `top` up to it
 _LENGTHS_TRIED = 4  # word lengths, in subwords, from the shortest that fits
@@ -210,9 +210,7 @@ class Infiller:
     def _candidates(self, gap: Gap) -> list[_Candidates]:
         """The words that fit, by length. Those of the text itself are among them."""
         listed = self.word_list.spelling
-        near = WordList(
-            w for w in (*gap.left, *gap.right) if fold_spelling(w) not in listed
-        ).spelling
+        near = WordList(w for w in (*gap.left, *gap.right) if fold_uv_ij(w) not in listed).spelling
         if gap.letters == "*":
             self._all_candidates = self._all_candidates or self._by_length(listed)
             groups = [self._all_candidates, self._by_length(near)]

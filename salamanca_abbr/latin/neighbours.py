@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['INDEX_KIND', 'Neighbour', 'Concordance', 'locate_word', 'Index']
 
-# %% ../../nbs/salamanca_abbr/latin/15_neighbours.ipynb #6b7d046c
+# %% ../../nbs/salamanca_abbr/latin/15_neighbours.ipynb #3258f57c
 import math
 import sqlite3
 import tempfile
@@ -32,7 +32,7 @@ from salamanca_abbr.latin.model import CHUNK_WORDS, LatinBert
 from salamanca_abbr.latin.network import Vectors
 from salamanca_abbr.latin.reading import Sentence, read_sentences
 from salamanca_abbr.latin.saving import reading_folder, save_encoder, writing_folder
-from salamanca_abbr.latin.words import fold_spelling, words
+from salamanca_abbr.latin.words import fold_uv_ij, words
 
 # %% ../../nbs/salamanca_abbr/latin/15_neighbours.ipynb #e132a8e1
 @dataclass(frozen=True)
@@ -134,11 +134,11 @@ def _write_corpus(
     vectors.flush()
     return count
 
-# %% ../../nbs/salamanca_abbr/latin/15_neighbours.ipynb #e5501700
+# %% ../../nbs/salamanca_abbr/latin/15_neighbours.ipynb #14323c1b
 def locate_word(word: str, sentence: list[str], occurrence: int | None = None) -> int:
     """Where `word` stands among the forms of `sentence`. `occurrence` counts from 1."""
-    wanted = [fold_spelling(part.text).lstrip("-") for part in words(word)]
-    forms = [fold_spelling(form).lstrip("-") for form in sentence]
+    wanted = [fold_uv_ij(part.text).lstrip("-") for part in words(word)]
+    forms = [fold_uv_ij(form).lstrip("-") for form in sentence]
     if not sentence or not wanted:
         raise InputError(f"the {'word' if sentence else 'sentence'} is empty")
     if len(word.split()) > 1:

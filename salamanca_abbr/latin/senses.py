@@ -6,7 +6,7 @@
 __all__ = ['PROBE_KIND', 'Occurrence', 'SenseExample', 'group_by_headword', 'read_sense_examples', 'sense_vectors',
            'SenseClassifiers', 'SenseFinding', 'SenseProbe']
 
-# %% ../../nbs/salamanca_abbr/latin/12_senses.ipynb #2eaa4298
+# %% ../../nbs/salamanca_abbr/latin/12_senses.ipynb #e800794f
 import csv
 import io
 import re
@@ -29,7 +29,7 @@ from salamanca_abbr.latin.model import CHUNK_WORDS, LatinBert, cached_array, spl
 from salamanca_abbr.latin.network import Vectors
 from salamanca_abbr.latin.reading import Sentence, open_sentences
 from salamanca_abbr.latin.saving import reading_folder, save_encoder, writing_folder
-from salamanca_abbr.latin.words import fold_spelling, plain_form, words
+from salamanca_abbr.latin.words import fold_uv_ij, plain_form, words
 
 # %% ../../nbs/salamanca_abbr/latin/12_senses.ipynb #57190605
 class Occurrence(NamedTuple):
@@ -168,7 +168,7 @@ class SenseClassifiers:
                 float(1 / np.exp(scores - scores.max()).sum()),
             )
 
-# %% ../../nbs/salamanca_abbr/latin/12_senses.ipynb #fd1b8158
+# %% ../../nbs/salamanca_abbr/latin/12_senses.ipynb #b892236e
 PROBE_KIND = "latin-senses"
 _CHUNK_OCCURRENCES = 5000  # classified at a time, so that memory does not grow with the text
 
@@ -186,7 +186,7 @@ class SenseFinding(NamedTuple):
 
 
 def _match_key(form: str) -> str:
-    return fold_spelling(plain_form(form))
+    return fold_uv_ij(plain_form(form))
 
 
 def _tsv_line(cells: Iterable[str]) -> bytes:

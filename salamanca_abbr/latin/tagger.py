@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['TAGGER_KIND', 'affixes', 'common_affixes', 'LinearHead', 'BiLstmHead', 'treebank_forms', 'Tagger']
 
-# %% ../../nbs/salamanca_abbr/latin/10_tagger.ipynb #71ed1436
+# %% ../../nbs/salamanca_abbr/latin/10_tagger.ipynb #be3b2d8c
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -25,15 +25,15 @@ from _labkit.workers import sized_groups
 from salamanca_abbr.latin.model import CHUNK_WORDS, LatinBert, Sentences, check_sentences
 from salamanca_abbr.latin.reading import open_sentences
 from salamanca_abbr.latin.saving import reading_folder, save_encoder, writing_folder
-from salamanca_abbr.latin.words import fold_spelling, plain_form
+from salamanca_abbr.latin.words import fold_uv_ij, plain_form
 
-# %% ../../nbs/salamanca_abbr/latin/10_tagger.ipynb #13b8d49c
+# %% ../../nbs/salamanca_abbr/latin/10_tagger.ipynb #5870ad06
 _LONGEST_AFFIX = 6  # letters; set by hand
 
 
 def affixes(word: str) -> list[str]:
     """The whole word, its beginnings and its endings."""
-    word = fold_spelling(plain_form(word))
+    word = fold_uv_ij(plain_form(word))
     sizes = range(1, min(len(word), _LONGEST_AFFIX + 1))
     return [f"<{word}>", *(f"<{word[:n]}" for n in sizes), *(f"{word[-n:]}>" for n in sizes)]
 
