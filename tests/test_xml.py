@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from _labkit.errors import InputError
 from salamanca_abbr.formats import xml as base
-from salamanca_abbr.formats.xml import escape, element_markup, parse_bytes, parse_xml
+from salamanca_abbr.formats.xml import element_markup, escape, parse_bytes, parse_xml
 
 DOCTYPE = """<!DOCTYPE p [<!-- it's <a> --><?pi "?><!ENTITY q "q&#x303;"><!ENTITY qq '&q;>&q;'>
 <!ENTITY none ""><!ENTITY unused "<a/>"><!ATTLIST p n CDATA #IMPLIED>]>"""
