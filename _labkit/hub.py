@@ -6,7 +6,8 @@
 __all__ = ['WEIGHT_FILES', 'PARQUET_FILES', 'load_secrets', 'hub_errors', 'fetch_folder', 'weights_folder', 'locate_data',
            'dataset_rows', 'read_parquet_rows', 'build_dataset', 'build_splits', 'check_output_repo', 'push_folder']
 
-# %% ../nbs/labkit/13_hub.ipynb #a8d183fd
+# %% ../nbs/labkit/13_hub.ipynb #dbbb5d61
+import json
 import re
 import tempfile
 from collections.abc import Iterator, Mapping, Sequence
@@ -86,7 +87,7 @@ def weights_folder(name: StrPath, weights: tuple[str, ...] = WEIGHT_FILES) -> Pa
                 return root / place
     raise input_error(name, f"holds no weights for this model ({' or '.join(weights)})")
 
-# %% ../nbs/labkit/13_hub.ipynb #ac10d16b
+# %% ../nbs/labkit/13_hub.ipynb #c5f0af84
 PARQUET_FILES = "data/*.parquet"  # where `push_to_hub` puts the splits
 
 
@@ -126,11 +127,19 @@ def read_parquet_rows(path: Path) -> Iterator[tuple[int, Row]] | None:
 def build_dataset(rows: Sequence[Row]) -> "Dataset":
     """`rows` in memory. A field may be absent from some rows, or differ in type between them."""
     require("train", "datasets")
-    from datasets import Dataset
+    from datasets import Dataset, Features, Json
 
     names = dict.fromkeys(name for row in rows for name in row)
     columns = {name: [row.get(name) for row in rows] for name in names}
-    return Dataset.from_dict(columns, on_mixed_types="use_json")
+    # Encoded here, since `use_json` alone would take the text "1.50" for a number.
+    mixed = [name for name in names if len(set(map(type, columns[name])) - {type(None)}) > 1]
+    for name in mixed:
+        columns[name] = [None if value is None else json.dumps(value) for value in columns[name]]
+    dataset = Dataset.from_dict(columns, on_mixed_types="use_json")
+    if mixed:
+        features = dataset.features | {name: Json() for name in mixed}
+        dataset = Dataset.from_dict(columns, Features(features))
+    return dataset
 
 
 def build_splits(parts: Mapping[str, Sequence[Row]]) -> "DatasetDict":

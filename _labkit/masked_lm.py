@@ -24,21 +24,21 @@ from transformers import (
 from _labkit.files import Row
 from _labkit.tasks import Task, indexed_dataset
 
-# %% ../nbs/labkit/22_masked_lm.ipynb #1466f7e9
+# %% ../nbs/labkit/22_masked_lm.ipynb #23b5ad93
 class Masking:
     """Masks `share` of a sequence's tokens, at least one. `ends_word` is indexed by token id."""
 
     def __init__(
         self, tokenizer: Any, share: float = 0.15, ends_word: NDArray[np.bool_] | None = None
     ) -> None:
-        self.tokenizer, self.ends_word = tokenizer, ends_word
+        self.tokenizer, self.ends_word, self.epoch = tokenizer, ends_word, 0
         self.is_special = np.isin(np.arange(len(tokenizer)), tokenizer.all_special_ids)
         self.collator: Any = DataCollatorForLanguageModeling(tokenizer, mlm_probability=share)
         self.collator.whole_word_mask = True  # as an argument, it would switch off 80/10/10
 
-    def __call__(self, sequence: ArrayLike, seed: int | None = None) -> Row:
-        """`input_ids` and `labels`. Without a `seed`, the choice is new at each call."""
-        rng = np.random.default_rng(np.random.randint(2**31) if seed is None else seed)
+    def __call__(self, sequence: ArrayLike, seed: int) -> Row:
+        """The `input_ids` and `labels` of `sequence`."""
+        rng = np.random.default_rng(seed)
         ids = np.array([sequence], np.int64)
         special = self.is_special[ids]
         whole_words = self.ends_word is not None and rng.random() < 0.5
@@ -51,11 +51,17 @@ class Masking:
             if (labels != -100).any() or special.all():
                 return {"input_ids": inputs[0].tolist(), "labels": labels[0].tolist()}
 
+    def set_epoch(self, epoch: int) -> None:
+        """Go on to the masks of this epoch."""
+        self.epoch = epoch
+
     def dataset(self, sequences: Sequence[Any], fixed: bool = False) -> Dataset:
-        """`sequences`, masked anew at each reading or, if `fixed`, always alike."""
-        return indexed_dataset(
-            len(sequences), lambda at: self(sequences[at], at if fixed else None)
-        )
+        """`sequences`, masked differently in each epoch or, if `fixed`, always alike."""
+
+        def example(at: int) -> Row:
+            return self(sequences[at], at if fixed else at + self.epoch * len(sequences))
+
+        return indexed_dataset(len(sequences), example)
 
 # %% ../nbs/labkit/22_masked_lm.ipynb #fd37e53a
 _BIAS_SAMPLE = 50_000  # sequences in which to count the tokens; set by hand
@@ -94,12 +100,20 @@ def new_masked_lm(config: Row, tokenizer: Any, sequences: Sequence[Any] = ()) ->
         bias.data.copy_(torch.from_numpy(np.log(counts / counts.mean())))
     return model
 
-# %% ../nbs/labkit/22_masked_lm.ipynb #0d34c81d
+# %% ../nbs/labkit/22_masked_lm.ipynb #308668c2
 def masked_lm_task(
-    model: Any, tokenizer: Any, train: Dataset, validation: Dataset, manifest: Row
+    model: Any, masking: Masking, train: Dataset, validation: Dataset, manifest: Row
 ) -> Task:
     """The task of `_labkit.training.train`. The best model is that of the lowest `eval_loss`."""
     predict_labelled_only(model)
-    arguments = {"metric_for_best_model": "loss"}
-    collator = DataCollatorForTokenClassification(tokenizer)  # the rows are masked already
-    return Task(model, train, validation, None, manifest, arguments, collator, tokenizer=tokenizer)
+    return Task(
+        model,
+        train,
+        validation,
+        metrics=None,
+        manifest=manifest,
+        arguments={"metric_for_best_model": "loss"},
+        collator=DataCollatorForTokenClassification(masking.tokenizer),  # it only pads
+        tokenizer=masking.tokenizer,
+        on_epoch=masking.set_epoch,
+    )

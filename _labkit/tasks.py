@@ -77,7 +77,7 @@ def to_device(batch: Mapping[str, Any], model: Any) -> Row:
     """`batch` on the device of `model`."""
     return {name: tensor.to(model.device) for name, tensor in batch.items()}
 
-# %% ../nbs/labkit/20_tasks.ipynb #d1f447bb
+# %% ../nbs/labkit/20_tasks.ipynb #e0a9664a
 @dataclass
 class Task:
     """A model, its data, and how it is judged."""
@@ -91,6 +91,7 @@ class Task:
     collator: Collator = field(default_factory=padding_collator)
     files: dict[str, bytes] = field(default_factory=dict)  # saved beside the weights
     tokenizer: Any = None  # likewise
+    on_epoch: Callable[[int], None] | None = None  # is told the number of each epoch that begins
 
     def write_metadata(self, folder: Path) -> None:
         """Turn a folder that holds the weights into a model folder."""

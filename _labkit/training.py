@@ -117,13 +117,17 @@ def last_checkpoint(folder: Path) -> str | None:
     whole = [str(state.parent) for state in states if state.read_bytes().rstrip().endswith(b"\n}")]
     return max(whole, key=lambda name: int(name.rpartition("-")[2]), default=None)
 
-# %% ../nbs/labkit/21_training.ipynb #e408f5a3
-class _CheckpointCallback(TrainerCallback):
+# %% ../nbs/labkit/21_training.ipynb #816dce46
+class _TaskCallback(TrainerCallback):
     """Makes each checkpoint a model folder and pushes it. Adds up the time across restarts."""
 
     def __init__(self, task: Task, settings: TrainingSettings, folder: Path) -> None:
         self.task, self.settings, self.folder = task, settings, folder
         self.wall, self.cpu = time.perf_counter(), time.process_time()
+
+    def on_epoch_begin(self, args: Any, state: Any, control: Any, **_: Any) -> None:
+        if self.task.on_epoch:
+            self.task.on_epoch(int(state.epoch))
 
     def on_save(self, args: Any, state: Any, control: Any, **_: Any) -> None:
         if not state.is_world_process_zero:
@@ -200,7 +204,7 @@ class Muon(torch.optim.AdamW):
             weight.grad = None
         return super().step(closure)
 
-# %% ../nbs/labkit/21_training.ipynb #5b173c96
+# %% ../nbs/labkit/21_training.ipynb #a10af48c
 class _Trainer(Seq2SeqTrainer):
     def _get_eval_sampler(self, eval_dataset: Any) -> Any:
         """In order, even if training batches are grouped by length."""
@@ -229,7 +233,7 @@ def _summarise(trainer: Seq2SeqTrainer, task: Task) -> Row:
 
 def _train_in_process(task: Task, settings: TrainingSettings, folder: Path) -> None:
     arguments = _trainer_arguments(settings, folder, **task.arguments)
-    callbacks: list[TrainerCallback] = [_CheckpointCallback(task, settings, folder)]
+    callbacks: list[TrainerCallback] = [_TaskCallback(task, settings, folder)]
     if settings.patience:
         callbacks.append(transformers.EarlyStoppingCallback(settings.patience))
     sets = task.train, task.validation

@@ -31,7 +31,7 @@ from _labkit.runs import repository
 from _labkit.settings import start_training
 from _labkit.training import last_checkpoint
 from _labkit.training_record import read_training_record
-from salamanca_abbr import studies
+from salamanca_abbr import load_line_dataset, studies
 from salamanca_abbr.default.folder import shipped_folder
 from salamanca_abbr.export import export_rows
 from salamanca_abbr.neural.byt5 import byt5_task
@@ -208,6 +208,18 @@ def test_a_hub_name_fetches_only_what_is_needed(trained, hub):
     ]
     failure = python("-c", script.replace("me/canine", "me/absent")).stderr.splitlines()[-1]
     assert "me/absent: no such folder, and the Hub did not give it" in failure
+
+
+def test_a_hub_data_set_in_parquet(hub, tmp_path):
+    splits = load_line_dataset(hub.home / "data.jsonl")
+    files = {}
+    for name, split in splits.items():
+        split.to_parquet(tmp_path / name)
+        files[f"data/{name}-00000-of-00001.parquet"] = (tmp_path / name).read_bytes()
+    hub.repos["me/parquet"] = (True, files)
+    script = "import salamanca_abbr as s; print(s.load_line_dataset(repo='me/parquet').num_rows)"
+    assert python("-c", script).stdout.strip() == str(splits.num_rows)
+    hub.fetched -= set(files)
 
 
 def test_a_job(hub, tmp_path):

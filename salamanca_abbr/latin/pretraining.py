@@ -122,7 +122,7 @@ def unigram_loss(prepared: Path, limit: int = 0) -> float:
     )
     return float(-np.log(counts / counts.sum())[held[: limit or None]].mean())
 
-# %% ../../nbs/salamanca_abbr/latin/21_pretraining.ipynb #6b9d9d77
+# %% ../../nbs/salamanca_abbr/latin/21_pretraining.ipynb #d8ca9156
 def _training_sequences(prepared: Path, clean_share: float) -> list[Any]:
     clean, path = np.load(prepared / "clean.npy", "r"), prepared / "noisy.npy"
     rows = [*np.asarray(clean), *np.asarray(np.load(path, "r") if path.exists() else ())]
@@ -141,7 +141,7 @@ def _task(settings: PretrainingSettings, prepared: Path) -> Task:
     masking = Masking(tokenizer, settings.mask_share, ends_word if "._" in subwords else None)
     manifest = {"kind": "latin-masked-lm", "version": 1}
     validation = masking.dataset(list(held[: settings.cap_eval or None]), fixed=True)
-    task = masked_lm_task(model, tokenizer, masking.dataset(rows), validation, manifest)
+    task = masked_lm_task(model, masking, masking.dataset(rows), validation, manifest)
     batch = settings.train_batch_size * settings.gradient_accumulation_steps * settings.processes
     steps = settings.max_steps or settings.epochs * np.ceil(len(rows) / batch)
     falling = round(min(settings.decay, 1 - settings.warmup) * steps) or 1

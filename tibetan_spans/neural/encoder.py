@@ -61,7 +61,7 @@ def _build(settings: EncoderTraining, corpus: SpanCorpus) -> tuple[Any, Any]:
     config = {"model_type": "modernbert", **(settings.config or {})}
     return new_masked_lm(config, tokenizer), tokenizer
 
-# %% ../../nbs/tibetan_spans/neural/07_encoder.ipynb #7c64a041
+# %% ../../nbs/tibetan_spans/neural/07_encoder.ipynb #76877c22
 def _first_stage(settings: EncoderTraining, corpus: SpanCorpus, start: str) -> Task:
     new = ("head", "decoder", "cls", "lm_head")
     model = load_pretrained(AutoModelForMaskedLM, weights_folder(start), new)
@@ -74,7 +74,7 @@ def _first_stage(settings: EncoderTraining, corpus: SpanCorpus, start: str) -> T
         return masking(framed, rng.getrandbits(32))
 
     examples = plain_rows(settings, corpus, tokenizer, masked)
-    task = masked_lm_task(model, tokenizer, *examples, FIRST_STAGE_MANIFEST)
+    task = masked_lm_task(model, masking, *examples, FIRST_STAGE_MANIFEST)
     return replace(task, arguments=task.arguments | IN_ORDER)
 
 
