@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['read_split', 'describe_works', 'train_model', 'describe_run', 'push_model', 'score_expander', 'evaluate_expander']
 
-# %% ../nbs/salamanca_abbr/12_studies.ipynb #36981894
+# %% ../nbs/salamanca_abbr/12_studies.ipynb #aeec4f3d
 from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
@@ -22,11 +22,7 @@ from _labkit.training_record import describe_training
 from salamanca_abbr.batch import Expander
 from salamanca_abbr.corpus import Work, WorkSplit, works_from_rows
 from salamanca_abbr.dataset import load_line_dataset
-from salamanca_abbr.evaluation.compare import (
-    Scores,
-    score_readings,
-    seen_forms,
-)
+from salamanca_abbr.evaluation.compare import Scores, score_readings, seen_forms
 from salamanca_abbr.evaluation.report import FORMAT_VERSION, full_report
 from salamanca_abbr.neural.folders import STATE_DICT
 from salamanca_abbr.neural.loading import load_expander

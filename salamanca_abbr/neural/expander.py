@@ -33,10 +33,8 @@ from salamanca_abbr.neural.windows import (
 )
 from salamanca_abbr.records import CLOSE, OPEN, Alternative, Edit
 
-# %% ../../nbs/salamanca_abbr/neural/01_expander.ipynb #d22909f1
-_MAX_ADDED_LETTERS = (
-    12  # set by hand; docs/neural.md says how many gold expansions the rules refuse
-)
+# %% ../../nbs/salamanca_abbr/neural/01_expander.ipynb #a0075dcd
+_MAX_ADDED_LETTERS = 12  # set by hand; docs/neural.md says how much gold the rules refuse
 _SIGN_OR_STOP = re.compile(f"[^a-z0-9{JOIN}]|q3|^q$")
 _LETTERS_AS_SIGNS = re.compile(r"^[^a-z]*(xp|ih)|(?<=q)3")  # xp and ih are Greek; q3 is -que
 _ABBREVIATION_PUNCTUATION = ".;:&"
@@ -55,12 +53,8 @@ def _letters_to_keep(word: str) -> str:
 
 def _non_letters(word: str) -> list[str]:
     """Figures, punctuation and whatever else is no part of an abbreviation."""
-    others = (
-        c
-        for c in re.sub("(?<=q)3", "", word)
-        if c not in _ABBREVIATION_PUNCTUATION and not find_signs(c)
-    )
-    return [c for c in others if unicodedata.category(c)[0] not in "LMZ"]
+    rest = [c for c in re.sub("(?<=q)3", "", word) if c not in _ABBREVIATION_PUNCTUATION]
+    return [c for c in rest if not find_signs(c) and unicodedata.category(c)[0] not in "LMZ"]
 
 
 @lru_cache(1 << 16)

@@ -25,7 +25,7 @@ from salamanca_abbr.neural.folders import (
 )
 from salamanca_abbr.neural.windows import WindowLayout
 
-# %% ../../nbs/salamanca_abbr/neural/06_loading.ipynb #11b09dbe
+# %% ../../nbs/salamanca_abbr/neural/06_loading.ipynb #d58018e4
 _PUBLISHED_THRESHOLD, _PUBLISHED_CONTEXT_CHARS = 0.6, 40
 
 
@@ -71,7 +71,7 @@ def load_boundary(
     lexicon = None
     if model.classifier.in_features > model.config.hidden_size:
         saved = read_optional_json(folder / LEXICON).get("words", ())
-        lexicon = canine.whole_words(load_works(lexicon_data)) if lexicon_data else set(saved)
+        lexicon = canine.known_words(load_works(lexicon_data)) if lexicon_data else set(saved)
         if not lexicon:
             raise input_error(name_or_folder, "was trained with a lexicon; give --lexicon_data")
     shown = canine.BoundaryInput(context_chars, lexicon)
