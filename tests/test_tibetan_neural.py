@@ -164,7 +164,9 @@ def test_an_answer_reaches_the_user_and_an_endless_one_is_counted(trained, monke
     ids = reader.answer_ids("Title: none | Author: ཡེ་ཤེས་སྡེས | Translator: none")
     for tokens, expected in ((ids, ["ཡེ༌ཤེས་\nསྡེས"]), (ids[:-1], [])):
         written = [Decoded(tokens, [0.0] * len(tokens))]
-        monkeypatch.setattr("tibetan_spans.neural.generators.write", lambda *_, w=written: w)
+        monkeypatch.setattr(
+            "tibetan_spans.neural.generators.decode_greedily", lambda *_, w=written: w
+        )
         spans = extractor.predict("[1a] ལམ་རིམ། ཡེ༌ཤེས་\nསྡེས་མཛད།")
         assert [span.predicted_text for span in spans] == expected
     assert reader.counts == {"answers": 2, "exact": 1, "endless": 1}

@@ -61,12 +61,15 @@ def _build(settings: EncoderTraining, corpus: SpanCorpus) -> tuple[Any, Any]:
     config = {"model_type": "modernbert", **(settings.config or {})}
     return new_masked_lm(config, tokenizer), tokenizer
 
-# %% ../../nbs/tibetan_spans/neural/07_encoder.ipynb #76877c22
+# %% ../../nbs/tibetan_spans/neural/07_encoder.ipynb #cc5ec809
+_MASKED_SHARE = 0.25  # of the tokens, in the first stage; set by hand
+
+
 def _first_stage(settings: EncoderTraining, corpus: SpanCorpus, start: str) -> Task:
     new = ("head", "decoder", "cls", "lm_head")
     model = load_pretrained(AutoModelForMaskedLM, weights_folder(start), new)
     tokenizer = read_tokenizer(start)
-    masking = Masking(tokenizer, 0.25)
+    masking = Masking(tokenizer, _MASKED_SHARE)
     subwords = SubwordSplitter(tokenizer.backend_tokenizer.to_str(), settings.max_tokens)
 
     def masked(ids: list[int], rng: Any) -> Row:

@@ -97,11 +97,12 @@ def read_corpus(data_dir: Path, settings: TrainingSettings) -> SpanCorpus:
     folder = path if path.is_dir() else path.parent
     return SpanCorpus(**parts, plain=prefer_compressed(folder / "plain.txt"))
 
-# %% ../../nbs/tibetan_spans/neural/05_examples.ipynb #ab3a208e
+# %% ../../nbs/tibetan_spans/neural/05_examples.ipynb #61be8064
 RowMaker = Callable[[Window, Sequence[Span]], Iterable[Row]]
+_GROWTH = 1.25  # windows reach their full size after four fifths of the training; set by hand
 
 
-def _whole(record: Record, size: int) -> Iterator[Window]:
+def _uncut_windows(record: Record, size: int) -> Iterator[Window]:
     return (
         part for part in split_windows(record.text, size) if not encode_tags(part, record.spans).cut
     )
@@ -114,18 +115,18 @@ def training_rows(
     labels = [label for label in LABELS if any(r.complete[label] for r in corpus.train)]
     complete = [r for r in corpus.train if all(r.complete[label] for label in labels)]
     first, last = settings.first_window, settings.last_window
-    if not any(any(_whole(record, min(first, last))) for record in complete):
+    if not any(any(_uncut_windows(record, min(first, last))) for record in complete):
         raise InputError("no training record has all labels complete and a window with whole spans")
     varied = corpus.augmenter if settings.varied else None
 
     def draw(rng: random.Random, done: float) -> Iterator[Row]:
         record = rng.choice(complete)
-        size = round(first + (last - first) * min(1, 1.25 * done) ** 2)
+        size = round(first + (last - first) * min(1, _GROWTH * done) ** 2)
         if varied and rng.random() < settings.varied:
             varied.rng = rng
             record, size = next(iter(varied)), rng.randint(*sorted((first, size)))
         if all(record.complete[label] for label in labels):
-            for window in _whole(record, size):
+            for window in _uncut_windows(record, size):
                 yield from rows(window, record.spans)
 
     return sampled_dataset(draw, count, settings.train_batch_size, settings.seed)
@@ -133,7 +134,7 @@ def training_rows(
 
 def validation_rows(records: Sequence[Record], settings: SpanTraining, rows: RowMaker) -> "Dataset":
     """The rows of `records`, for the validation loss."""
-    parts = ((w, r.spans) for r in records for w in _whole(r, settings.last_window))
+    parts = ((w, r.spans) for r in records for w in _uncut_windows(r, settings.last_window))
     found = [row for window, spans in parts for row in rows(window, spans)]
     return build_dataset(sorted(found, key=lambda row: len(row["input_ids"])))
 

@@ -63,8 +63,9 @@ def read_tokenizer(name: StrPath) -> Any:
     with reading_weights(Path(name)):
         return AutoTokenizer.from_pretrained(folder)
 
-# %% ../../nbs/tibetan_spans/neural/06_stages.ipynb #e2ad5ce9
+# %% ../../nbs/tibetan_spans/neural/06_stages.ipynb #2e632024
 FIRST_STAGE_MANIFEST = {"kind": "tibetan-first-stage", "version": VERSION}
+_VALIDATION_PASSAGES = 500  # enough for a steady loss; set by hand
 
 
 def plain_rows(
@@ -84,7 +85,7 @@ def plain_rows(
 
     kept, held = corpus.passages
     train = stream(kept, settings.max_steps * settings.step_rows)
-    return train, stream(held, min(len(held), settings.cap_eval or 500))
+    return train, stream(held, min(len(held), settings.cap_eval or _VALIDATION_PASSAGES))
 
 # %% ../../nbs/tibetan_spans/neural/06_stages.ipynb #aaeb49ef
 UNTUNED_THRESHOLDS = dict.fromkeys(LABELS, 0.5)  # until the finished model is calibrated
