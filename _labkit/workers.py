@@ -19,12 +19,12 @@ from typing import Any, TypeVar
 
 from _labkit.errors import InputError, UserError
 
-# %% ../nbs/labkit/06_workers.ipynb #c484bd4b
+# %% ../nbs/labkit/06_workers.ipynb #f90ae9db
 _function: Callable[[Any], Any]
 
 
 def collect_garbage_seldom() -> None:
-    """Our work makes millions of small objects and hardly a cycle, so frequent searches are wasted."""
+    """Our work makes millions of objects and hardly a cycle, so frequent searches waste time."""
     gc.set_threshold(200_000)  # new objects between two searches; Python's default is 700
 
 
