@@ -5,13 +5,14 @@
 # %% auto #0
 __all__ = ['OnnxSession']
 
-# %% ../nbs/labkit/09_onnx.ipynb #aacea462
+# %% ../nbs/labkit/09_onnx.ipynb #36f6efc2
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Any, Self
 
 from numpy.typing import NDArray
 
-# %% ../nbs/labkit/09_onnx.ipynb #0ebf5153
+# %% ../nbs/labkit/09_onnx.ipynb #21a5a559
 _FATAL_ONLY = 4  # errors are raised, so the runtime need not log them too
 
 
@@ -19,11 +20,11 @@ class OnnxSession:
     """An ONNX graph on the CPU. It can be pickled, and so sent to a worker process.
 
     Args:
-        graph: The content of an `.onnx` file.
+        graph: An `.onnx` file, or its content. A large one takes less memory when given as a file.
         threads: Threads for one call; 0 takes one a core.
     """
 
-    def __init__(self, graph: bytes, threads: int = 1) -> None:
+    def __init__(self, graph: bytes | Path, threads: int = 1) -> None:
         import onnxruntime  # slow to import, and most commands' --help does without
 
         self.graph, self._threads, options = graph, threads, onnxruntime.SessionOptions()
@@ -31,7 +32,7 @@ class OnnxSession:
         options.add_session_config_entry("session.intra_op.allow_spinning", "0")
         self._session = onnxruntime.InferenceSession(graph, options, ["CPUExecutionProvider"])
 
-    def __reduce__(self) -> tuple[type[Self], tuple[bytes, int]]:
+    def __reduce__(self) -> tuple[type[Self], tuple[bytes | Path, int]]:
         return type(self), (self.graph, self._threads)
 
     def __call__(self, inputs: Mapping[str, Any], *outputs: str) -> list[NDArray[Any]]:

@@ -162,7 +162,7 @@ class EncoderReader:
             for chance, number, first, stop in best_spans(span_scores, _MIN_PROBABILITY)
         ]
 
-# %% ../../nbs/tibetan_spans/neural/01_readers.ipynb #4e853341
+# %% ../../nbs/tibetan_spans/neural/01_readers.ipynb #860c502d
 ENCODER, T5, GEMMA, VERSION = "tibetan-encoder", "tibetan-t5", "tibetan-gemma", 1
 VERSIONS = dict.fromkeys((ENCODER, T5, GEMMA), VERSION)
 _MANIFEST_FIELDS: dict[str, dict[str, type]] = {
@@ -179,7 +179,7 @@ def _load_onnx_reader(folder: Path, max_tokens: int) -> Reader:
     threads = os.environ.get("OMP_NUM_THREADS", "")
     with reporting_damage(folder):
         subwords = SubwordSplitter(read_text(folder / "tokenizer.json"), max_tokens)
-        graph = (folder / NETWORK_FILE).read_bytes()
+        graph = folder / NETWORK_FILE
         session = OnnxSession(graph, int(threads) if threads.isdecimal() else 0)
     return EncoderReader(lambda ids: session({"ids": [ids]})[0][0], subwords)
 
