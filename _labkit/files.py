@@ -6,7 +6,8 @@
 __all__ = ['StrPath', 'Row', 'decoded_blocks', 'read_text', 'read_lines', 'parse_row', 'read_json', 'read_jsonl', 'file_identity',
            'check_outputs', 'standard_output', 'open_output', 'write_jsonl', 'write_json', 'json_digest']
 
-# %% ../nbs/labkit/02_files.ipynb #7327e1b7
+# %% ../nbs/labkit/02_files.ipynb #06304f57
+import codecs
 import hashlib
 import io
 import lzma
@@ -121,7 +122,7 @@ def check_outputs(outputs: Iterable[StrPath | None], inputs: Iterable[StrPath | 
                 what = f"in the input {source}" if source.is_dir() else "the input"
                 raise input_error(name, f"the output is {what}; give it another name")
 
-# %% ../nbs/labkit/02_files.ipynb #38ca9f21
+# %% ../nbs/labkit/02_files.ipynb #c2c814b8
 class _NamedOutput(io.RawIOBase):
     def __init__(self, file: IO[bytes], name: StrPath) -> None:
         self._file, self.name = file, name
@@ -140,10 +141,22 @@ class _NamedOutput(io.RawIOBase):
             return self._file.write(data)
 
 
+class _NotebookOutput:
+    """A notebook's standard output takes only text."""
+
+    def __init__(self) -> None:
+        self._decoder = codecs.getincrementaldecoder("utf-8")("replace")
+
+    def write(self, data: bytes) -> int:
+        sys.stdout.write(self._decoder.decode(data))
+        return len(data)
+
+
 def standard_output() -> io.BufferedWriter:
     """Standard output, for bytes. Closing it leaves `sys.stdout` open."""
     sys.stdout.flush()
-    raw: Any = getattr(sys.stdout.buffer, "raw", sys.stdout.buffer)
+    binary = getattr(sys.stdout, "buffer", None) or _NotebookOutput()
+    raw: Any = getattr(binary, "raw", binary)
     return io.BufferedWriter(_NamedOutput(raw, "standard output"))
 
 
