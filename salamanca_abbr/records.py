@@ -5,18 +5,18 @@
 # %% auto #0
 __all__ = ['EDIT_RANGE', 'OPEN', 'CLOSE', 'GAP', 'OTHER_LINE_ENDS', 'SOFT_HYPHEN', 'HYPHENS', 'Stream', 'Document', 'INVISIBLE',
            'Readings', 'LazyReadings', 'Reader', 'ReadMany', 'Alternative', 'Edit', 'in_order', 'overlapping',
-           'apply_edits', 'undo_edits', 'Line', 'LastLine', 'body_end', 'has_hyphen', 'visible_offsets', 'visible',
-           'Reading', 'whole_words', 'without_markers']
+           'apply_edits', 'undo_edits', 'Origin', 'Line', 'LastLine', 'body_end', 'has_hyphen', 'visible_offsets',
+           'visible', 'Reading', 'whole_words', 'without_markers']
 
-# %% ../nbs/salamanca_abbr/01_records.ipynb #ff8c19d0
+# %% ../nbs/salamanca_abbr/01_records.ipynb #7fb0f06d
 import re
 from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from operator import attrgetter
-from typing import Any, ClassVar
+from typing import Any, ClassVar, NamedTuple
 
-# %% ../nbs/salamanca_abbr/01_records.ipynb #0a22ff1d
+# %% ../nbs/salamanca_abbr/01_records.ipynb #6ed65c7a
 class _Record:
     """A record that pickles as a tuple of its fields, to reach worker processes faster."""
 
@@ -47,6 +47,8 @@ class Edit(_Record):
         confidence: The probability that an editor would write the same.
         alternatives: Other expansions, the likeliest first.
         continues: Whether the word goes on in the first edit of the next line.
+        checked: Whether a person has decided it. A *rejection* is a checked edit whose
+            expansion is its printed form.
     """
 
     start: int
@@ -56,6 +58,7 @@ class Edit(_Record):
     confidence: float = 1.0
     alternatives: tuple[Alternative, ...] = ()
     continues: bool = False
+    checked: bool = False
 
 
 EDIT_RANGE, _START, _END = attrgetter("start", "end"), attrgetter("start"), attrgetter("end")
@@ -90,7 +93,36 @@ def undo_edits(expanded: str, edits: Iterable[Edit]) -> str:
         growth += len(edit.expansion) - len(edit.printed)
     return "".join(parts) + expanded[done:]
 
-# %% ../nbs/salamanca_abbr/01_records.ipynb #24521ba8
+# %% ../nbs/salamanca_abbr/01_records.ipynb #3337ffc4
+class Origin(NamedTuple):
+    """Where a line stands in its source. What the source does not say is empty.
+
+    Attributes:
+        file: The path of the line's own file.
+        page: The page's label.
+        line: The line's id, or else its number in the file, from 1.
+        image: The path or address of the page's scan, which need not exist.
+        page_size: The page's width and height, in the units of `box`.
+        outline: The x and y of two or more points round the line.
+    """
+
+    file: str
+    page: str = ""
+    line: str | int = ""
+    image: str = ""
+    page_size: tuple[float, float] | None = None
+    outline: str = ""
+
+    @property
+    def box(self) -> tuple[float, float, float, float] | None:
+        """The line's left, top, width and height."""
+        numbers = list(map(float, re.findall(r"-?\d+(?:\.\d+)?", self.outline)))
+        if len(numbers) < 4:
+            return None
+        xs, ys = numbers[::2], numbers[1::2]
+        return min(xs), min(ys), max(xs) - min(xs), max(ys) - min(ys)
+
+# %% ../nbs/salamanca_abbr/01_records.ipynb #ee874f72
 OPEN, CLOSE = "⦃", "⦄"
 GAP = "[…]"  # text that is lost or illegible
 OTHER_LINE_ENDS = "\f\v\x85\u2028\u2029"  # besides CR and LF
@@ -110,6 +142,7 @@ class Line(_Record):
     drop_capital: bool = False  # the file labels the line as a drop capital
     known_as: str | None = None  # the text by which saved decisions find it, if not `text`
     known_at: int = 0  # its position for saved decisions, if they use another order
+    origin: Origin | None = field(default=None, compare=False, repr=False)
 
     def lang_at(self, offset: int) -> str:
         """The language of the character at `offset`."""
@@ -172,7 +205,7 @@ def visible(text: str) -> str:
     """A line without its invisible characters."""
     return "".join([text[at] for at in visible_offsets(text)]) if INVISIBLE.search(text) else text
 
-# %% ../nbs/salamanca_abbr/01_records.ipynb #4fd54720
+# %% ../nbs/salamanca_abbr/01_records.ipynb #879facc0
 @dataclass(slots=True)
 class Reading(_Record):
     """What the models propose for one line."""
@@ -183,6 +216,7 @@ class Reading(_Record):
     join_probability: float = 0.0
     hyphen_encoded: bool = False  # the markup says that a hyphen was printed after the text
     whole_word: str = ""  # the markup's spelling of the word that runs on
+    join_checked: bool = False  # a person has decided `joins_next`
 
     @property
     def expanded_text(self) -> str:
@@ -208,7 +242,7 @@ def whole_words(stream: Sequence[Reading]) -> Iterator[list[tuple[int, Edit]]]:
                 yield pieces
                 pieces = []
 
-# %% ../nbs/salamanca_abbr/01_records.ipynb #ca2a2b6d
+# %% ../nbs/salamanca_abbr/01_records.ipynb #a20df92e
 _BEFORE = re.compile(f"{OPEN}[^\\w\\s{OPEN}{CLOSE}]*$")
 _AFTER = re.compile(f"[^\\w\\s{OPEN}{CLOSE}]*{CLOSE}")
 _MARKER = re.compile(f"[{OPEN}{CLOSE}]")
@@ -220,8 +254,10 @@ def _extend_to_markers(text: str, edit: Edit, low: int, high: int) -> Edit:
     start, end = before.start() if before else edit.start, after.end() if after else edit.end
     head, tail = text[start + 1 : edit.start], after[0][:-1] if after else ""
     others = tuple(Alternative(head + a.expansion + tail, a.confidence) for a in edit.alternatives)
-    expansion = head + edit.expansion + tail
-    return Edit(start, end, text[start:end], expansion, edit.confidence, others, edit.continues)
+    printed, expansion = text[start:end], head + edit.expansion + tail
+    return replace(
+        edit, start=start, end=end, printed=printed, expansion=expansion, alternatives=others
+    )
 
 
 def without_markers(text: str, edits: Sequence[Edit]) -> tuple[Edit, ...]:

@@ -5,12 +5,13 @@
 # %% auto #0
 __all__ = ['read_alto']
 
-# %% ../../nbs/salamanca_abbr/formats/08_alto.ipynb #fa48850b
+# %% ../../nbs/salamanca_abbr/formats/08_alto.ipynb #044f500c
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
+from pathlib import Path
 
-from salamanca_abbr.formats.books import LineResult, MarkedLine, Page
+from salamanca_abbr.formats.books import LineResult, MarkedLine, Page, page_origin
 from salamanca_abbr.formats.page import LayoutLine, layout_page, role_of, text_lines
 from salamanca_abbr.formats.xml import Element, Patch, XmlFile, element_markup, escape, local_name
 from salamanca_abbr.records import HYPHENS, Edit, apply_edits, overlapping, visible
@@ -121,7 +122,7 @@ def _add_results(words: bool, xml: XmlFile, element: Element, line: LineResult) 
         if alternatives:
             yield _insert_alternatives(xml, string, alternatives)
 
-# %% ../../nbs/salamanca_abbr/formats/08_alto.ipynb #6f3325bc
+# %% ../../nbs/salamanca_abbr/formats/08_alto.ipynb #87d2ce2a
 def _remove_results(new: Element, old: Element) -> None:
     for string, before in zip(new.findall("{*}String"), old.findall("{*}String"), strict=False):
         for name in {"SUBS_TYPE", "SUBS_CONTENT"} - set(before.attrib):
@@ -130,10 +131,25 @@ def _remove_results(new: Element, old: Element) -> None:
             string.remove(added)
 
 
+def _outline(line: Element) -> str:
+    try:
+        x, y, width, height = (float(line.get(n, "")) for n in ("HPOS", "VPOS", "WIDTH", "HEIGHT"))
+    except ValueError:
+        polygon = line.find("{*}Shape/{*}Polygon")
+        return "" if polygon is None else polygon.get("POINTS", "")
+    return f"{x},{y} {x + width},{y + height}"
+
+
 def read_alto(xml: XmlFile, lang: str = "") -> Page:
     """The lines of an ALTO file in reading order, and a way to write their results."""
     tags = {tag.get("ID", ""): tag.get("LABEL", "") for tag in xml.root.iterfind("{*}Tags/*")}
     found = (
-        LayoutLine(e, role_of(*_labels(e, tags)), _read_line(e, lang)) for e in _lines_in_order(xml)
+        LayoutLine(e, role_of(*_labels(e, tags)), _read_line(e, lang), _outline(e))
+        for e in _lines_in_order(xml)
     )
-    return layout_page(xml, found, partial(_add_results, _strings_are_words(xml)), _remove_results)
+    page = next(xml.root.iter("{*}Page"), xml.root)
+    image = xml.root.findtext("{*}Description/{*}sourceImageInformation/{*}fileName", "")
+    origin = page_origin(Path(xml.path), image, page.get("WIDTH", ""), page.get("HEIGHT", ""))
+    origin = origin._replace(page=page.get("PRINTED_IMG_NR") or origin.page)
+    add = partial(_add_results, _strings_are_words(xml))
+    return layout_page(xml, origin, found, add, _remove_results)

@@ -61,17 +61,19 @@ def transcription_files(source: Path, failures: Failures | None = None) -> list[
         raise input_error(source, "holds no .xml, .txt or .jsonl file")
     return found
 
-# %% ../../nbs/salamanca_abbr/formats/09_files.ipynb #4d9be17b
-def open_xml(path: Path, lang: str = "", in_folder: bool = False) -> Page | list[Book]:
+# %% ../../nbs/salamanca_abbr/formats/09_files.ipynb #2473a2af
+def open_xml(
+    path: Path, lang: str = "", in_folder: bool = False, origins: bool = False
+) -> Page | list[Book]:
     """The page or the book in the XML file `path`."""
     from salamanca_abbr.formats import alto, page, tei_reading, tei_writing
     from salamanca_abbr.formats.xml import local_name, parse_xml
 
-    large = path.stat().st_size > tei_writing.LARGE_FILE_BYTES
+    large = not origins and path.stat().st_size > tei_writing.LARGE_FILE_BYTES
     xml = parse_xml(path, tei_writing.PARAGRAPH_TAGS if large else ())
     root = local_name(xml.root)
     if root in tei_reading.TEI_ROOTS:
-        return [tei_writing.tei_book(xml, lang, large)]
+        return [tei_writing.tei_book(xml, lang, large, origins)]
     opened: Page | list[Book]
     if root in ("PcGts", "alto"):
         opened = (alto.read_alto if root == "alto" else page.read_page_xml)(xml, lang)
@@ -85,17 +87,17 @@ def open_xml(path: Path, lang: str = "", in_folder: bool = False) -> Page | list
     logging.getLogger(__name__).warning("note: %s", problem)
     return opened
 
-# %% ../../nbs/salamanca_abbr/formats/09_files.ipynb #82c4a7ea
+# %% ../../nbs/salamanca_abbr/formats/09_files.ipynb #4aae5252
 _MAX_PAGE_LINES = 1000  # set by hand, far above what a printed page holds
 
 
-def _open(path: Path, lang: str, in_folder: bool) -> Page | Iterable[Book]:
+def _open(path: Path, lang: str, in_folder: bool, origins: bool) -> Page | Iterable[Book]:
     kind = _kind(path)
     if kind == "text":
         return read_text_page(path, lang)
     if kind == "jsonl":
         return JsonlFile(path, lang).books()
-    return open_xml(path, lang, in_folder)
+    return open_xml(path, lang, in_folder, origins)
 
 
 def _group_pages(opened: Iterable[Page | Iterable[Book]]) -> Iterator[Book]:
@@ -112,12 +114,12 @@ def _group_pages(opened: Iterable[Page | Iterable[Book]]) -> Iterator[Book]:
 
 
 def _open_books(
-    source: Path, paths: Sequence[Path], lang: str, failures: Failures
+    source: Path, paths: Sequence[Path], lang: str, failures: Failures, origins: bool = False
 ) -> Iterator[Book]:
     def opened(group: Iterable[Path]) -> Iterator[Page | Iterable[Book]]:
         for path in group:
             with failures.noted():
-                yield _open(path, lang, path != source)
+                yield _open(path, lang, path != source, origins)
             bar.update()
 
     found = False
@@ -135,7 +137,7 @@ def read_documents(input: StrPath, lang: str = "") -> Iterator[tuple[str, Docume
     source = Path(input)
     failures = Failures(source)
     paths = transcription_files(source, failures)
-    for book in _open_books(source, paths, lang, failures):
+    for book in _open_books(source, paths, lang, failures, origins=True):
         if book.document:
             yield printable_name(book.name), book.document
     failures.check()

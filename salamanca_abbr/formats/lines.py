@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['JOIN_SIGN', 'read_text_page', 'row_flag', 'row_streams', 'row_line', 'check_row', 'JsonlFile']
 
-# %% ../../nbs/salamanca_abbr/formats/03_lines.ipynb #52153331
+# %% ../../nbs/salamanca_abbr/formats/03_lines.ipynb #7fce3f8d
 import logging
 import re
 import tempfile
@@ -15,7 +15,7 @@ from array import array
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import fields
-from itertools import groupby, islice
+from itertools import chain, groupby, islice
 from pathlib import Path
 
 import numpy as np
@@ -30,13 +30,14 @@ from salamanca_abbr.records import (
     Edit,
     LazyReadings,
     Line,
+    Origin,
     Reading,
     apply_edits,
     has_hyphen,
     visible,
 )
 
-# %% ../../nbs/salamanca_abbr/formats/03_lines.ipynb #a958e2a8
+# %% ../../nbs/salamanca_abbr/formats/03_lines.ipynb #6bdf82f4
 JOIN_SIGN = "¬"
 _NEWLINE = re.compile(f"([{OTHER_LINE_ENDS}]*(?:\r\n|\r|\n))")
 _LINE = re.compile(rf"\s*\S[^{OTHER_LINE_ENDS}]*+(?:\s*\Z|.)")
@@ -59,8 +60,12 @@ def read_text_page(path: Path, lang: str = "") -> Page:
     """The text file `path`, with a block for each paragraph."""
     parts = _NEWLINE.split(read_text(path))
     texts = list(map(_printed_lines, parts[::2]))
-    runs = (run for filled, run in groupby(texts, key=bool) if filled)
-    blocks = [Block("text", [Line(text, lang) for part in run for text in part]) for run in runs]
+    file, label = str(path), path.stem
+    rows = (
+        [Line(text, lang, origin=Origin(file, label, number)) for text in own]
+        for number, own in enumerate(texts, 1)
+    )
+    blocks = [Block("text", list(chain(*run))) for filled, run in groupby(rows, bool) if filled]
 
     def write(lines: Sequence[LineResult]) -> bytes:
         marked, result = map(_with_join_sign, lines), parts.copy()
@@ -116,7 +121,7 @@ def check_row(row: Row, path: StrPath, number: int) -> None:
     if row["id"] == "":
         raise input_error(path, '"id" is empty', number)
 
-# %% ../../nbs/salamanca_abbr/formats/03_lines.ipynb #226e5516
+# %% ../../nbs/salamanca_abbr/formats/03_lines.ipynb #712e5927
 _RESULT_FIELDS = ("expanded_text", "predicted_nonbreaking_next_line", "join_probability", "edits")
 _EDIT_FIELDS = {field.name for field in fields(Edit)}
 _JSON_TOKEN = re.compile(rb'"(?:[^"\\]++|\\.)*+"|[][{},]')
@@ -131,7 +136,8 @@ def _earlier_results(row: Row) -> set[str]:
             "expanded_text": text == apply_edits(row["source_sic"], edits),
             "predicted_nonbreaking_next_line": isinstance(next_id, str | int),
             "join_probability": isinstance(probability, int | float),
-            "edits": isinstance(given, list) and all(e.keys() == _EDIT_FIELDS for e in given),
+            "edits": isinstance(given, list)
+            and all({*e, "checked"} == _EDIT_FIELDS for e in given),
         }
     except (KeyError, TypeError):
         return set()
@@ -243,7 +249,7 @@ def _spool_rows(path: Path) -> tuple[_DiskList, dict[str, "array[int]"]]:
         logging.getLogger(__name__).warning(note, path, old, new)
     return rows, documents
 
-# %% ../../nbs/salamanca_abbr/formats/03_lines.ipynb #46adf608
+# %% ../../nbs/salamanca_abbr/formats/03_lines.ipynb #0ecfaeb9
 class JsonlFile:
     """The documents of a JSONL file. Its result is complete when the last has been read."""
 
@@ -277,7 +283,10 @@ class JsonlFile:
             self._unread -= 1
             return [] if self._unread else [(self._path, self._in_order)]
 
-        document = [[row_line(rows[at], self._lang) for at in stream] for stream in streams]
+        lines, file = [row_line(row, self._lang) for row in rows], str(self._path)
+        for line, row in zip(lines, rows, strict=True):
+            line.origin = Origin(file, str(row.get("facs_id") or ""), row["id"])
+        document = [[lines[at] for at in stream] for stream in streams]
         return Book(name, document, outputs)
 
     def _keep(self, row: int, result: bytes) -> None:

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['RemoveAdditions', 'RESP', 'role_of', 'text_lines', 'LayoutLine', 'layout_page', 'custom_tags', 'read_page_xml']
 
-# %% ../../nbs/salamanca_abbr/formats/07_page.ipynb #db52cc0c
+# %% ../../nbs/salamanca_abbr/formats/07_page.ipynb #a8602769
 import re
 import unicodedata
 from bisect import bisect_right
@@ -23,6 +23,7 @@ from salamanca_abbr.formats.books import (
     MarkedLine,
     Page,
     Role,
+    page_origin,
 )
 from salamanca_abbr.formats.xml import (
     Element,
@@ -37,6 +38,7 @@ from salamanca_abbr.formats.xml import (
 from salamanca_abbr.records import (
     Edit,
     Line,
+    Origin,
     body_end,
     visible,
 )
@@ -78,17 +80,19 @@ def _check_round_trip(xml: XmlFile, result: bytes, remove: RemoveAdditions) -> N
     if serialise_tree(changed) != serialise_tree(xml.root):
         raise xml.error("the result would not give back the input, so it was not written")
 
-# %% ../../nbs/salamanca_abbr/formats/07_page.ipynb #85db236d
+# %% ../../nbs/salamanca_abbr/formats/07_page.ipynb #8642c7c0
 class LayoutLine(NamedTuple):
     """A `TextLine` element, its role on the page, and the line that it holds."""
 
     element: Element
     role: Role
     line: Line
+    outline: str
 
 
 def layout_page(
     xml: XmlFile,
+    origin: Origin,
     in_order: Iterable[LayoutLine],
     add: Callable[[XmlFile, Element, LineResult], Iterable[Patch]],
     remove: RemoveAdditions,
@@ -99,6 +103,10 @@ def layout_page(
     blocks = [Block(role, [item.line for item in run]) for (_, role), run in runs]
     index_of = {element: index for index, element in enumerate(text_lines(xml))}
     indices = [index_of[item.element] for item in found]
+    file, label, _, image, size, _ = origin
+    for (element, _, line, outline), index in zip(found, indices, strict=True):
+        name = element.get("id") or element.get("ID") or index + 1
+        line.origin = Origin(file, label, name, image, size, outline)
     path, fingerprint = Path(xml.path), hash(xml.data)
 
     def write(lines: Sequence[LineResult]) -> bytes:
@@ -252,7 +260,7 @@ def _read_line(element: Element, lang: str) -> MarkedLine:
     line.kept, line.settled = tuple(kept), tuple(settled)
     return line
 
-# %% ../../nbs/salamanca_abbr/formats/07_page.ipynb #7531b834
+# %% ../../nbs/salamanca_abbr/formats/07_page.ipynb #2bb6a55a
 def _split_continued_tag(before: Line, line: Line) -> None:
     first, second = before.settled[-1], line.settled[0]
     if first.continues and second.continues and first.expansion == second.expansion:
@@ -267,15 +275,15 @@ def _lines_in_order(xml: XmlFile, lang: str) -> list[LayoutLine]:
     for region in _regions(xml):
         labels = [*_labels(region), *map(local_name, region.iterancestors())]
         for element in _by_index(region.iterchildren("{*}TextLine")):
-            found.append(
-                LayoutLine(element, role_of(*labels, *_labels(element)), _read_line(element, lang))
-            )
+            role, coords = role_of(*labels, *_labels(element)), element.find("{*}Coords")
+            outline = "" if coords is None else coords.get("points", "")
+            found.append(LayoutLine(element, role, _read_line(element, lang), outline))
     for before, line in pairwise(item.line for item in found):
         if before.settled and line.settled:
             _split_continued_tag(before, line)
     return found
 
-# %% ../../nbs/salamanca_abbr/formats/07_page.ipynb #a4204d21
+# %% ../../nbs/salamanca_abbr/formats/07_page.ipynb #8767ae36
 _SCHEMA_WITHOUT_CUSTOM = re.compile(r"/pagecontent/(2009|2010)-")
 
 
@@ -317,4 +325,7 @@ def _remove_tags(new: Element, old: Element) -> None:
 
 def read_page_xml(xml: XmlFile, lang: str = "") -> Page:
     """The lines of a PAGE file in reading order, and a way to write their results."""
-    return layout_page(xml, _lines_in_order(xml, lang), _add_tags, _remove_tags)
+    page = next(xml.root.iter("{*}Page"), xml.root)
+    scan = (page.get(name, "") for name in ("imageFilename", "imageWidth", "imageHeight"))
+    origin = page_origin(Path(xml.path), *scan)
+    return layout_page(xml, origin, _lines_in_order(xml, lang), _add_tags, _remove_tags)
