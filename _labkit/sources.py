@@ -5,12 +5,14 @@
 # %% auto #0
 __all__ = ['page_text', 'fetch_data']
 
-# %% ../nbs/labkit/12_sources.ipynb #525989fa
+# %% ../nbs/labkit/12_sources.ipynb #1ffae2cb
 import csv
 import re
 import tarfile
 import tempfile
 from collections.abc import Iterator
+from functools import partial
+from http import HTTPStatus
 from pathlib import Path, PurePosixPath
 from urllib.parse import quote
 
@@ -19,6 +21,7 @@ import pooch
 from _labkit.commands import run_script
 from _labkit.errors import InputError, UserError
 from _labkit.files import Row, write_jsonl
+from _labkit.offsets import rebuild_folder
 from _labkit.runs import repository
 
 # %% ../nbs/labkit/12_sources.ipynb #789c95c8
@@ -39,12 +42,30 @@ def _corpus_rows(archive: str, pattern: str) -> Iterator[Row]:
                 name = member.name.partition("/")[2]
                 yield {"id": name, "title": text.partition("\n")[0], "text": text}
 
-# %% ../nbs/labkit/12_sources.ipynb #189efae7
+# %% ../nbs/labkit/12_sources.ipynb #f12aa1b2
+def _download(host: str, repo: str, commit: str, path: str, target: Path, digest: str = "") -> None:
+    url = f"{host}/{repo}/raw/{commit}/{quote(path)}"
+    target.parent.mkdir(parents=True, exist_ok=True)
+    try:
+        pooch.retrieve(url, digest or None, target.name, target.parent)
+    except OSError as error:
+        if getattr(getattr(error, "response", None), "status_code", 0) == HTTPStatus.NOT_FOUND:
+            raise FileNotFoundError(error) from None
+        raise
+
+
+def _rebuild(offsets: Path, target: Path, host: str) -> None:
+    pooch.get_logger().setLevel("WARNING")  # it would print three lines for each file
+    try:
+        rebuild_folder(offsets, target, partial(_download, host))
+    except OSError as error:
+        raise UserError(f"{offsets.name} was not fetched ({error}); run again to go on") from None
+
+
 def _fetch(source: Row, target: Path, host: str) -> None:
     base, path = f"{host}/{source['repository']}", source["path"]
     if "*" not in path:
-        url = f"{base}/raw/{source['commit']}/{quote(path)}"
-        pooch.retrieve(url, source["sha256"] or None, target.name, target.parent)
+        _download(host, source["repository"], source["commit"], path, target, source["sha256"])
         return
     with tempfile.TemporaryDirectory() as scratch:
         archive = pooch.retrieve(f"{base}/archive/{source['commit']}.tar.gz", None, path=scratch)
@@ -52,12 +73,15 @@ def _fetch(source: Row, target: Path, host: str) -> None:
 
 
 def fetch_data(only: str = "", data: Path | None = None, host: str = "https://github.com") -> None:
-    """Fetch what DATA/sources.tsv lists into DATA/raw. Example: --only salamanca"""
+    """Fetch what DATA/sources.tsv and DATA/offsets list into DATA/raw. Example: --only salamanca"""
     data = data or repository() / "data"
     with (data / "sources.tsv").open(encoding="utf-8-sig") as file:
         sources = [r for r in csv.DictReader(file, delimiter="\t") if r["name"].startswith(only)]
-    if not sources:
-        raise InputError(f"no name in {data / 'sources.tsv'} starts with {only!r}")
+    labelled = [
+        folder for folder in sorted(data.glob("offsets/*/")) if folder.name.startswith(only)
+    ]
+    if not sources and not labelled:
+        raise InputError(f"no name in {data / 'sources.tsv'} or offsets starts with {only!r}")
     for source in sources:
         target = data / "raw" / source["name"]
         if not target.exists() and not Path(f"{target}.xz").exists():
@@ -65,6 +89,8 @@ def fetch_data(only: str = "", data: Path | None = None, host: str = "https://gi
                 _fetch(source, target, host)
             except (OSError, ValueError, tarfile.TarError) as error:
                 raise UserError(f"{source['name']} was not fetched ({error})") from None
+    for folder in labelled:
+        _rebuild(folder, data / "raw" / folder.name, host)
 
 # %% ../nbs/labkit/12_sources.ipynb #16c844c5
 if __name__ == "__main__":
