@@ -26,19 +26,21 @@ import webencodings
 
 from _labkit.errors import input_error, naming_full_disk
 
-# %% ../nbs/labkit/02_files.ipynb #63e9e18b
+# %% ../nbs/labkit/02_files.ipynb #92a9ed8d
 StrPath = str | os.PathLike[str]
 Row = dict[str, Any]
 _BLOCK = 1 << 16  # bytes that are read or written at a time
 _NOT_TEXT = "the text is not UTF-8; save the file as UTF-8"
 
 
-def decoded_blocks(path: StrPath, errors: str = "strict") -> Iterator[str]:
+def decoded_blocks(
+    path: StrPath, errors: str = "strict", data: bytes | None = None
+) -> Iterator[str]:
     """The text of a file, a block at a time. `errors` is as in `bytes.decode`."""
     opener: Any = lzma.open if Path(path).suffix.lower() == ".xz" else open
     row = 1
     try:
-        with opener(path, "rb") as file:
+        with opener(path, "rb") if data is None else io.BytesIO(data) as file:
             blocks = iter(lambda: file.read(_BLOCK) + file.readline(), b"")
             for text in webencodings.iter_decode(blocks, "utf-8", errors)[0]:
                 if (
@@ -54,20 +56,20 @@ def decoded_blocks(path: StrPath, errors: str = "strict") -> Iterator[str]:
         raise input_error(path, f"cannot be unpacked ({error})") from None
 
 
-def read_text(path: StrPath) -> str:
+def read_text(path: StrPath, data: bytes | None = None) -> str:
     """The text of a file."""
-    return "".join(decoded_blocks(path))
+    return "".join(decoded_blocks(path, data=data))
 
-# %% ../nbs/labkit/02_files.ipynb #098561ef
-def read_lines(path: StrPath) -> Iterator[tuple[int, bytes]]:
+# %% ../nbs/labkit/02_files.ipynb #fbf068d5
+def read_lines(path: StrPath, data: bytes | None = None) -> Iterator[tuple[int, bytes]]:
     """The number of each line that is not blank, and the line in UTF-8."""
     number, rest = 0, b""
-    for text in chain(decoded_blocks(path), ["\n\n"]):
+    for text in chain(decoded_blocks(path, data=data), ["\n\n"]):
         *lines, rest = (rest + text.encode()).splitlines(keepends=True)
         for line in lines:
             number += 1
-            if data := line.removeprefix(b"\xef\xbb\xbf").strip():  # joined files hold several BOMs
-                yield number, data
+            if line := line.removeprefix(b"\xef\xbb\xbf").strip():  # joined files hold several BOMs
+                yield number, line
 
 
 def parse_row(data: bytes, path: StrPath, number: int) -> Row:
@@ -89,10 +91,10 @@ def read_json(path: StrPath) -> Row:
     return parse_row(read_text(path).encode(), path, 1)
 
 
-def read_jsonl(path: StrPath) -> Iterator[tuple[int, Row]]:
+def read_jsonl(path: StrPath, data: bytes | None = None) -> Iterator[tuple[int, Row]]:
     """Each row of a JSONL file with its line number."""
-    for number, data in read_lines(path):
-        yield number, parse_row(data, path, number)
+    for number, line in read_lines(path, data):
+        yield number, parse_row(line, path, number)
 
 # %% ../nbs/labkit/02_files.ipynb #0e871a8e
 def file_identity(path: StrPath | int | None) -> tuple[int, int] | None:

@@ -49,6 +49,7 @@ FILES = {
     "latin/tokenizer/latin.subword.encoder": ["latin.subword.encoder"],
     "latin/wsd/latin.sense.data": ["examples.tsv"],
     "tibetan/text.txt": ["text.txt", "texts/a.txt"],
+    "tibetan/persons.tsv": ["persons.tsv"],
     "tibetan/records.jsonl": ["records.jsonl", "train.jsonl", "test.jsonl", "texts.jsonl"],
 }
 

@@ -95,7 +95,7 @@ def test_jsonl_keeps_its_ids_and_order(tmp_path):
     lines = (json.dumps({"id": name, "text": text}) for name, text in [(7, TEXT), ("a", "")])
     source.write_text("\r\n\r\n".join(lines), "utf-8-sig")
     first, second = rows(command("--input", source, "--threshold", "author=1").stdout)
-    assert second == {"id": "a", "spans": []} and first["id"] == 7
+    assert second == {"id": "a", "script": "none", "spans": []} and first["id"] == 7
     assert [(s["label"], TEXT[s["start"] : s["end"]]) for s in first["spans"]] == EXPECTED
     assert [span["passed"] for span in first["spans"][1:3]] == [True, False]
 
@@ -120,7 +120,8 @@ GOOD = b'{"id": 1, "text": ""}\n'
         ("a.jsonl", GOOD + b'{"id": 2, "text": null}', 'row 2: "text" must be'),
         ("a.jsonl", GOOD + b'{"text": ""}', 'row 2: "id" must be'),
         ("a.txt", TEXT.encode("utf-32"), "not UTF-8"),
-        ("a.docx", b"PK", "expected a .txt file"),
+        ("a.docx", b"PK", "no Word file"),
+        ("a.pdf", b"%PDF", "expected a .txt"),
     ],
 )
 def test_bad_input_names_its_cause_and_writes_nothing(extractor, tmp_path, name, content, cause):

@@ -5,9 +5,9 @@
 # %% auto #0
 __all__ = ['EncoderTraining', 'Extractor', 'SelectionSettings', 'SpanReview', 'assess_model', 'compare_models',
            'correction_records', 'load_span_dataset', 'merge_corrections', 'paired_test', 'rank_models', 'read_corpus',
-           'realign', 'split_windows', 'train_encoder', 'write_answer']
+           'read_input', 'realign', 'split_windows', 'train_encoder', 'write_answer']
 
-# %% ../nbs/tibetan_spans/00_package.ipynb #6408fb95
+# %% ../nbs/tibetan_spans/00_package.ipynb #420c98ff
 from typing import TYPE_CHECKING
 
 from _labkit import lazy_imports
@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from tibetan_spans.evaluation.scores import paired_test
     from tibetan_spans.feedback.corrections import correction_records, merge_corrections
     from tibetan_spans.feedback.registry import compare_models
+    from tibetan_spans.formats.texts import read_input
     from tibetan_spans.neural.answers import realign, write_answer
     from tibetan_spans.neural.examples import read_corpus
     from tibetan_spans.neural.settings import EncoderTraining
@@ -39,6 +40,7 @@ _all_ = [
     "paired_test",
     "rank_models",
     "read_corpus",
+    "read_input",
     "realign",
     "split_windows",
     "train_encoder",
@@ -58,6 +60,7 @@ __getattr__ = lazy_imports(
     paired_test="evaluation.scores",
     rank_models="selection",
     read_corpus="neural.examples",
+    read_input="formats.texts",
     realign="neural.answers",
     split_windows="windows",
     train_encoder="neural.training",

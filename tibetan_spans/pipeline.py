@@ -5,89 +5,40 @@
 # %% auto #0
 __all__ = ['KINDS', 'model_folder', 'Extractor']
 
-# %% ../nbs/tibetan_spans/07_pipeline.ipynb #c0e418e4
-import os
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+# %% ../nbs/tibetan_spans/07_pipeline.ipynb #678e6763
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import asdict, dataclass, fields
+from functools import partial
 from importlib.resources import files
 from pathlib import Path
-from typing import Self
+from typing import Self, TypeVar
 
 from _labkit.errors import InputError, input_error
-from _labkit.files import (
-    Row,
-    StrPath,
-    check_outputs,
-    file_identity,
-    read_jsonl,
-    read_text,
-    write_jsonl,
-)
+from _labkit.files import Row, StrPath, check_outputs, open_output
 from _labkit.folders import MANIFEST, read_manifest
-from _labkit.inputs import Failures, folder_files, is_companion
 from _labkit.timing import progress
 from _labkit.workers import parallel_map, sized_groups
 from tibetan_spans.calibration import BASE_FEATURES
 from tibetan_spans.default import tagger
+from tibetan_spans.formats.scripts import detect_script, to_unicode
+from tibetan_spans.formats.tables import table_format, write_table
+from tibetan_spans.formats.texts import InputText, TextFiles, report_unread
 from tibetan_spans.model import SpanModel, to_predictions
 from tibetan_spans.neural.readers import (
     VERSIONS,
     NeuralSpanModel,
     load_reader,
 )
-from tibetan_spans.records import LABELS, Prediction, parse_label, row_id
+from tibetan_spans.records import LABELS, Prediction, parse_label
 from tibetan_spans.windows import split_windows
 
-# %% ../nbs/tibetan_spans/07_pipeline.ipynb #56ee4ad1
-_NamedText = tuple[str | int, str]
-
-
-def _is_jsonl(file: Path) -> bool:
-    return file.name.lower().removesuffix(".xz").endswith((".jsonl", ".ndjson", ".json"))
-
-
-def _holds_texts(file: Path) -> bool:
-    return _is_jsonl(file) and any("text" in row for _, row in read_jsonl(file))
-
-
-def _input_files(path: Path, output: StrPath | None, failures: Failures) -> list[Path]:
-    """`path`, or the files in that folder, without the earlier output that this run replaces."""
-    if not path.is_dir():
-        path.stat()  # a missing file is reported as missing, whatever its suffix
-        return [path]
-    result = file_identity(output)
-    found = [
-        file
-        for file in folder_files(path, failures)
-        if file.suffix.lower() == ".txt"
-        or not (is_companion(file) or file_identity(file) == result and not _holds_texts(file))
-    ]
-    if not any(file.suffix.lower() == ".txt" or _is_jsonl(file) for file in found):
-        raise input_error(path, "the folder holds no .txt or .jsonl file")
-    return found
-
-
-def _read_texts(file: Path, root: Path) -> Iterator[_NamedText]:
-    if file.suffix.lower() == ".txt":
-        name = file.name if file == root else file.relative_to(root).as_posix()
-        yield os.fsencode(name).decode(errors="replace"), read_text(file)
-        return
-    if not _is_jsonl(file):
-        raise input_error(file, "expected a .txt file, a .jsonl file or a folder")
-    for number, row in read_jsonl(file):
-        try:
-            row_id(row)
-        except InputError as error:
-            raise input_error(file, str(error), number) from None
-        if not isinstance(row.get("text"), str):
-            raise input_error(file, '"text" must be a string', number)
-        yield row["id"], row["text"]
-
-# %% ../nbs/tibetan_spans/07_pipeline.ipynb #9a6f259c
+# %% ../nbs/tibetan_spans/07_pipeline.ipynb #8f26a3f9
 KINDS = {tagger.KIND: tagger.VERSION} | VERSIONS  # with the newest format version of each
 # Texts go to the worker processes in groups. Both sizes are in characters, and set by hand.
 _GROUP_SIZE = 500_000
 _TEXT_OVERHEAD = 1000  # a text counts as this much longer, so that tiny ones fill a group too
+_SPAN_COLUMNS = ["id", "script", *(field.name for field in fields(Prediction))]
+_Result = TypeVar("_Result")
 
 
 def model_folder(folder: StrPath | None = None) -> Path:
@@ -141,43 +92,63 @@ class Extractor:
         """The titles, authors and translators of a text, in the order in which they stand.
 
         Args:
-            text: One whole text, of any length. Only its two ends are read.
+            text: One whole text of any length, in Tibetan script, Wylie or ACIP. Only its two ends
+                are read.
         """
-        if not (parts := split_windows(text)):
+        read = to_unicode(text)  # the model reads `read.text`; every offset goes back to `text`
+        if not (parts := split_windows(read.text)):
             return []
-        return to_predictions(self.model.propose(parts), text, self.thresholds)
+        spans = [
+            span._replace(start=read.given_offset(span.start), end=read.given_offset(span.end))
+            for span in self.model.propose(parts)
+        ]
+        return to_predictions(spans, text, self.thresholds)
 
     def process(self, input: StrPath, output: StrPath | None = None) -> None:
-        """Write a JSONL row with `id` and `spans` for each text in a file or a folder.
+        """Write a JSONL row with `id`, `script`, `texts` and `spans` for each input.
 
         A bad file in a folder is logged, and raises an error once the others are written.
 
         Args:
-            input: A `.txt` file, a JSONL file with `id` and `text`, or a folder of such files.
-            output: The file to write. Default: standard output.
+            input: A text file, a Word, RTF or TEI file, JSONL with `id` and `text`, or a folder.
+            output: The file to write. Default: standard output. A name in `.csv`, `.tsv` or `.xlsx`
+                gets a table with a row for each span.
         """
-        root, failures = Path(input), Failures(Path(input))
-        sources = _input_files(root, output, failures)
-        check_outputs([output], [*sources, self.folder])
+        format, texts = table_format(output or "", "jsonl"), TextFiles(input, output)
+        check_outputs([output], [*texts.files, self.folder])
+        rows: Iterable[Row] = report_unread(self.map(self._row, texts))
+        rows = rows if format == "jsonl" else _span_rows(rows)
+        rows = rows if output else list(rows)  # an error must leave nothing printed
+        with open_output(output) as file:
+            write_table(file, rows, format, _SPAN_COLUMNS)
+        texts.check()
 
-        def texts() -> Iterator[_NamedText]:
-            for source in sources:
-                with failures.noted():
-                    yield from _read_texts(source, root)
+    def _row(self, given: InputText) -> Row:
+        return {
+            "id": given.id,
+            "script": detect_script(given.text),
+            "spans": self.predict(given.text),
+        }
 
-        rows = self._rows(texts())
-        write_jsonl(output, rows if output else list(rows))
-        failures.check()
-
-    def _predict_group(self, texts: list[_NamedText]) -> list[Row]:
-        return [{"id": name, "spans": self.predict(text)} for name, text in texts]
-
-    def _rows(self, texts: Iterator[_NamedText]) -> Iterator[Row]:
+    def map(
+        self, work: Callable[[InputText], _Result], texts: Iterable[InputText]
+    ) -> Iterator[_Result]:
+        """The results of `work`, which runs this model, in order. Long work uses every core."""
         # A neural model uses several cores by itself, so it gets one process and a text at a time.
         is_default = isinstance(self.model, tagger.SyllableTagger)
         size, workers = (_GROUP_SIZE, None) if is_default else (1, 1)
-        groups = sized_groups(texts, lambda named: _TEXT_OVERHEAD + len(named[1]), size)
+        groups = sized_groups(texts, lambda given: _TEXT_OVERHEAD + len(given.text), size)
         with progress("texts") as bar:
-            for rows in parallel_map(self._predict_group, groups, workers):
-                yield from rows
-                bar.update(len(rows))
+            for results in parallel_map(partial(_each, work), groups, workers):
+                yield from results
+                bar.update(len(results))
+
+
+def _each(work: Callable[[InputText], _Result], texts: list[InputText]) -> list[_Result]:
+    return list(map(work, texts))
+
+
+def _span_rows(rows: Iterable[Row]) -> Iterator[Row]:
+    """A row for each span. An input without any keeps one row."""
+    for row in rows:
+        yield from [row | asdict(span) for span in row["spans"]] or [row]

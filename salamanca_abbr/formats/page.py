@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['RemoveAdditions', 'RESP', 'role_of', 'text_lines', 'LayoutLine', 'layout_page', 'custom_tags', 'read_page_xml']
 
-# %% ../../nbs/salamanca_abbr/formats/07_page.ipynb #a8602769
+# %% ../../nbs/salamanca_abbr/formats/07_page.ipynb #11af9de3
 import re
 import unicodedata
 from bisect import bisect_right
@@ -16,6 +16,7 @@ from itertools import accumulate, groupby, pairwise
 from pathlib import Path
 from typing import Literal, NamedTuple
 
+from _labkit.xml import parse_tree
 from salamanca_abbr.alignment import split_by_sound
 from salamanca_abbr.formats.books import (
     Block,
@@ -31,7 +32,6 @@ from salamanca_abbr.formats.xml import (
     XmlFile,
     local_name,
     parent_of,
-    parse_tree,
     parse_xml,
     serialise_tree,
 )

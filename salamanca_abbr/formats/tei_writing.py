@@ -6,7 +6,7 @@
 __all__ = ['LARGE_FILE_BYTES', 'SECTION_CHARACTERS', 'PARAGRAPH_TAGS', 'FileConventions', 'ChoiceWriter', 'Facsimile',
            'remove_choices', 'check_round_trip', 'TeiFile', 'LargeTeiFile', 'tei_book']
 
-# %% ../../nbs/salamanca_abbr/formats/06_tei_writing.ipynb #db134b19
+# %% ../../nbs/salamanca_abbr/formats/06_tei_writing.ipynb #8cdfa2a4
 import re
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Iterator, Sequence
@@ -19,6 +19,7 @@ from typing import NamedTuple, Self
 
 from lxml import etree
 
+from _labkit.xml import parse_tree
 from salamanca_abbr.alignment import split_by_sound
 from salamanca_abbr.formats.books import (
     Book,
@@ -57,7 +58,6 @@ from salamanca_abbr.formats.xml import (
     node_offsets,
     parent_of,
     parse_bytes,
-    parse_tree,
     serialise_tree,
 )
 from salamanca_abbr.records import (
