@@ -50,13 +50,11 @@ def test_unreadable_plain_text_is_named(tmp_path, content):
 
 def test_a_training_leaves_the_callers_threads_and_arithmetic_alone():
     torch = pytest.importorskip("torch")
-    from tibetan_spans.default.training import NetworkRecipe, initialise_network
+    from tibetan_spans.default.training import SyllableNetwork, train_network
 
     threads = torch.get_num_threads()
     torch.set_num_threads(2)
-    initialise_network(
-        PASSAGES, NetworkRecipe(4, pretrain_steps=1, steps=0, min_precision=0.9, seed=0)
-    )
+    train_network(SyllableNetwork(4), RECORDS, steps=1, seed=0, window_size=20)
     left = torch.get_num_threads(), bool(torch.tensor(1e-40) * 2 > 0)
     torch.set_num_threads(threads)
     assert left == (2, True)
@@ -71,15 +69,11 @@ def test_a_misspelt_parameter_stops_the_notebook(tmp_path):
 
 def test_a_tiny_network_learns_and_loads_after_export(tmp_path):
     pytest.importorskip("torch")
-    from tibetan_spans.default.training import (
-        NetworkRecipe,
-        initialise_network,
-        train_default_model,
-    )
+    from tibetan_spans.default.training import NetworkRecipe, train_default_model
 
-    recipe = NetworkRecipe(width=16, pretrain_steps=3, steps=150, min_precision=0.9, seed=0)
-    start = initialise_network(PASSAGES, recipe)
-    losses = train_default_model(start, RECORDS[10:], RECORDS[:10], PASSAGES, recipe, tmp_path)
+    recipe = NetworkRecipe(16, teacher_steps=30, steps=170, min_precision=0.9, seed=0, window_size=90)
+    losses = train_default_model(RECORDS[10:], RECORDS[:10], PASSAGES, recipe, tmp_path)
+    assert Extractor.load(tmp_path).window_size == 90
     assert losses[-1] < losses[0] / 2
     spans = Extractor.load(tmp_path).predict((SAMPLES / "text.txt").read_text("utf-8"))
     assert spans[0].predicted_text == "གངས་རིའི་བསྟོད་པ་ཟླ་འོད་ཕྲེང་བ"

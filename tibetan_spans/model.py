@@ -29,16 +29,16 @@ class SpanModel(Protocol):
         """Spans that do not overlap, in the order of the text. There is at least one window."""
         ...
 
-# %% ../nbs/tibetan_spans/05_model.ipynb #79d36433
+# %% ../nbs/tibetan_spans/05_model.ipynb #abc6ba93
 CONFIDENCE_DIGITS = 4
 
 
 def to_predictions(
-    spans: Sequence[ScoredSpan], text: str, thresholds: Mapping[str, float]
+    spans: Sequence[ScoredSpan], text: str, thresholds: Mapping[str, float], text_index: int = 0
 ) -> list[Prediction]:
     """`spans` with their text, and whether each passes."""
     rounded = (s._replace(confidence=round(s.confidence, CONFIDENCE_DIGITS)) for s in spans)
     return [
-        Prediction(*span, text[span.start : span.end], span.confidence >= thresholds[span.label])
-        for span in rounded
+        Prediction(*s, text[s.start : s.end], s.confidence >= thresholds[s.label], text_index)
+        for s in rounded
     ]

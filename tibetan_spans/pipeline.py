@@ -5,10 +5,10 @@
 # %% auto #0
 __all__ = ['KINDS', 'model_folder', 'Extractor']
 
-# %% ../nbs/tibetan_spans/07_pipeline.ipynb #678e6763
+# %% ../nbs/tibetan_spans/07_pipeline.ipynb #27426b32
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from dataclasses import asdict, dataclass, fields
-from functools import partial
+from dataclasses import asdict, dataclass, field, fields, replace
+from functools import cache, partial
 from importlib.resources import files
 from pathlib import Path
 from typing import Self, TypeVar
@@ -20,19 +20,20 @@ from _labkit.timing import progress
 from _labkit.workers import parallel_map, sized_groups
 from tibetan_spans.calibration import BASE_FEATURES
 from tibetan_spans.default import tagger
-from tibetan_spans.formats.scripts import detect_script, to_unicode
+from tibetan_spans.default.volumes import CUTTER_FILE, VolumeCutter
+from tibetan_spans.formats.scripts import UnicodeText, to_unicode
 from tibetan_spans.formats.tables import table_format, write_table
 from tibetan_spans.formats.texts import InputText, TextFiles, report_unread
-from tibetan_spans.model import SpanModel, to_predictions
+from tibetan_spans.model import ScoredSpan, SpanModel, to_predictions
 from tibetan_spans.neural.readers import (
     VERSIONS,
     NeuralSpanModel,
     load_reader,
 )
-from tibetan_spans.records import LABELS, Prediction, parse_label
-from tibetan_spans.windows import split_windows
+from tibetan_spans.records import LABELS, Extraction, Prediction, TextRange, parse_label
+from tibetan_spans.windows import WINDOW_SIZE, Window, earlier_endings, split_windows
 
-# %% ../nbs/tibetan_spans/07_pipeline.ipynb #8f26a3f9
+# %% ../nbs/tibetan_spans/07_pipeline.ipynb #52d8c9d0
 KINDS = {tagger.KIND: tagger.VERSION} | VERSIONS  # with the newest format version of each
 # Texts go to the worker processes in groups. Both sizes are in characters, and set by hand.
 _GROUP_SIZE = 500_000
@@ -44,6 +45,11 @@ _Result = TypeVar("_Result")
 def model_folder(folder: StrPath | None = None) -> Path:
     """`folder` with its symbolic links resolved, or else the folder of the shipped model."""
     return Path(str(files("tibetan_spans") / "weights") if folder is None else folder).resolve()
+
+
+@cache
+def _shipped_cutter() -> VolumeCutter:
+    return VolumeCutter.load(model_folder() / CUTTER_FILE)
 
 
 def _check_thresholds(thresholds: Mapping[str, float]) -> dict[str, float]:
@@ -60,6 +66,8 @@ class Extractor:
     model: SpanModel
     thresholds: Mapping[str, float]
     folder: Path | None = None  # the model's; `process` refuses to overwrite a file in it
+    window_size: int = WINDOW_SIZE
+    cutter: VolumeCutter = field(default_factory=_shipped_cutter, repr=False)
 
     @classmethod
     def load(
@@ -82,27 +90,82 @@ class Extractor:
         except (KeyError, TypeError, ValueError):
             raise input_error(path / MANIFEST, "needs thresholds and a calibration") from None
         model: SpanModel
+        size = manifest.get("recipe", {}).get("window_size", WINDOW_SIZE)
+        has_cutter = (path / CUTTER_FILE).exists()
+        cutter = VolumeCutter.load(path / CUTTER_FILE) if has_cutter else _shipped_cutter()
         if is_default:
             model = tagger.SyllableTagger(tagger.load_scorer(path), weights)
         else:
             model = NeuralSpanModel(load_reader(path, manifest), weights)
-        return cls(model, own | overrides, path.resolve())
+        return cls(model, own | overrides, path.resolve(), size, cutter)
 
-    def predict(self, text: str) -> list[Prediction]:
-        """The titles, authors and translators of a text, in the order in which they stand.
+    def find_texts(self, text: str) -> list[TextRange]:
+        """The texts that a volume holds: at least one, in order, and with no gaps between them.
 
         Args:
-            text: One whole text of any length, in Tibetan script, Wylie or ACIP. Only its two ends
-                are read.
+            text: A volume or a single text of any length, in Tibetan script, Wylie or ACIP.
         """
-        read = to_unicode(text)  # the model reads `read.text`; every offset goes back to `text`
-        if not (parts := split_windows(read.text)):
-            return []
-        spans = [
-            span._replace(start=read.given_offset(span.start), end=read.given_offset(span.end))
-            for span in self.model.propose(parts)
-        ]
-        return to_predictions(spans, text, self.thresholds)
+        read = to_unicode(text)
+        return _as_given(self.cutter.cut(read.text), read, text)
+
+    def extract(self, text: str) -> Extraction:
+        """The texts that a volume holds, and the titles, authors and translators of each.
+
+        Args:
+            text: A volume or a single text of any length, in Tibetan script, Wylie or ACIP.
+        """
+        return self._extract(text, to_unicode(text))
+
+    def predict(self, text: str) -> list[Prediction]:
+        """The spans that `extract` finds, in the order in which they stand.
+
+        Args:
+            text: A volume or a single text of any length, in Tibetan script, Wylie or ACIP.
+        """
+        return self.extract(text).spans
+
+    def predict_one(self, text: str) -> list[Prediction]:
+        """The titles, authors and translators of what is known to be a single text.
+
+        Args:
+            text: One whole text of any length, in Tibetan script, Wylie or ACIP. It is not cut.
+        """
+        return self._extract(text, to_unicode(text), cut=False).spans
+
+    def _extract(self, text: str, read: UnicodeText, cut: bool = True) -> Extraction:
+        """The model reads `read.text`; every offset goes back to `text`."""
+        texts = self.cutter.cut(read.text) if cut else [TextRange(0, len(read.text), 1.0)]
+        spans = []
+        for index, own in enumerate(texts):
+            found = [
+                span._replace(
+                    start=read.given_offset(own.start + span.start),
+                    end=read.given_offset(own.start + span.end),
+                )
+                for span in self._propose(read.text[own.start : own.end])
+            ]
+            spans += to_predictions(found, text, self.thresholds, index)
+        return Extraction(_as_given(texts, read, text), spans)
+
+    def _propose(self, text: str) -> list[ScoredSpan]:
+        """The spans of one text's two ends and, if they name no author, of an earlier colophon."""
+        parts = split_windows(text, self.window_size)
+        spans = self.model.propose(parts) if parts else []
+        if len(parts) < 2 or any(span.label == "AUTHOR" for span in spans):
+            return spans
+        opening, ending = parts
+        known = {span.label for span in spans if span.start >= ending.start}
+        for window in earlier_endings(text, opening, ending):
+            added = [
+                span
+                for span in self.model.propose([opening, window])
+                if span.start >= window.start
+                and span.label not in known
+                and all(span.end <= other.start or other.end <= span.start for other in spans)
+            ]
+            if any(span.label != "TITLE" for span in added):
+                return sorted(spans + added, key=lambda span: span.start)
+        return spans
 
     def process(self, input: StrPath, output: StrPath | None = None) -> None:
         """Write a JSONL row with `id`, `script`, `texts` and `spans` for each input.
@@ -124,11 +187,9 @@ class Extractor:
         texts.check()
 
     def _row(self, given: InputText) -> Row:
-        return {
-            "id": given.id,
-            "script": detect_script(given.text),
-            "spans": self.predict(given.text),
-        }
+        read = to_unicode(given.text)
+        found = self._extract(given.text, read)
+        return {"id": given.id, "script": read.script, "texts": found.texts, "spans": found.spans}
 
     def map(
         self, work: Callable[[InputText], _Result], texts: Iterable[InputText]
@@ -142,6 +203,12 @@ class Extractor:
             for results in parallel_map(partial(_each, work), groups, workers):
                 yield from results
                 bar.update(len(results))
+
+
+def _as_given(texts: list[TextRange], read: UnicodeText, given: str) -> list[TextRange]:
+    """`texts` of `read.text`, in offsets of the text as given."""
+    edges = [0, *(read.given_offset(text.start) for text in texts[1:]), len(given)]
+    return [replace(text, start=edges[n], end=edges[n + 1]) for n, text in enumerate(texts)]
 
 
 def _each(work: Callable[[InputText], _Result], texts: list[InputText]) -> list[_Result]:

@@ -34,19 +34,29 @@ class Syllable(NamedTuple):
     pause: Pause  # what follows it
     headed: bool  # a head mark (༄) stands before it
 
-# %% ../nbs/tibetan_spans/02_syllables.ipynb #08b3afbb
+# %% ../nbs/tibetan_spans/02_syllables.ipynb #670d4902
 _LONGEST_FORM = 40
 _SPELLINGS = str.maketrans(
     {"\u0f00": "ཨོཾ", "\u0f80": "\u0f72", "\u0f6a": "ར", "\u0f82": "\u0f83"}
     | dict.fromkeys("\u0f35\u0f37\u0f39\u0f7f")
 )
+_RESPELLINGS = [
+    (re.compile("([\u0f71-\u0f7e\u0f83]+)([\u0f90-\u0fbc]+)"), r"\2\1"),  # a vowel typed too early
+    (re.compile(r"([\u0f71-\u0f7e])\1+"), r"\1"),  # or twice
+    (re.compile("([མ\u0fa8])\u0fb1(?=[\u0f72\u0f7a])"), r"\1"),  # old མྱི and མྱེད
+    (re.compile("(?<=[\u0f72-\u0f7c\u0f90-\u0fbc])([ནརལ])ད$"), r"\1"),  # old གྱུརད
+    (re.compile("([\u0f72-\u0f7c])འ$"), r"\1"),  # old པོའ
+]
 
 
 @lru_cache(maxsize=1 << 15)
 def _normalise(letters: str) -> str:
-    return unicodedata.normalize("NFKD", letters.translate(_SPELLINGS)).translate(_SPELLINGS)
+    form = unicodedata.normalize("NFKD", letters.translate(_SPELLINGS)).translate(_SPELLINGS)
+    for pattern, written in _RESPELLINGS:
+        form = pattern.sub(written, form)
+    return form
 
-# %% ../nbs/tibetan_spans/02_syllables.ipynb #f60f94bc
+# %% ../nbs/tibetan_spans/02_syllables.ipynb #e2409678
 _LETTERS = "\u0f00\u0f40-\u0f6c\u0f71-\u0f7e\u0f80-\u0f84\u0f86-\u0fbc"
 _CORRECTION = r",[\u0f00-\u0fff ]{0,60}[)}]"
 _HEADS, _STOPS = "\u0f01-\u0f07\u0fd3\u0fd4", "\u0f08\u0f0d-\u0f12\u0f14\u0f7f|\u0964"
@@ -65,7 +75,8 @@ class _Gap(NamedTuple):
     after_stem: Pause  # the pause if the syllable ends in ག, ཀ or ཤ
     heads: bool  # it holds a head mark
     debris: bool  # nothing that separates syllables
-    wraps: bool  # nothing but debris and one line break
+    wraps: bool  # nothing but debris and one line break or no-break space
+    blank: bool  # nothing but debris and white space
 
 
 @lru_cache(maxsize=1 << 12)
@@ -75,7 +86,7 @@ def _read_gap(gap: str) -> _Gap:
     stops, tsheg = len(_STOP.findall(before)), "་" in gap or "༌" in gap
     spaces = "".join(re.findall(r"\s", gap)).replace("\r\n", "\n")
     if not (stops or after) and tsheg:
-        return _Gap(Pause.NONE, Pause.NONE, False, False, False)
+        return _Gap(Pause.NONE, Pause.NONE, False, False, False, False)
     unwritten = bool(re.match(r"[^\S\r\n]", gap)) or not stops
     pause, after_stem = (Pause(min(1 + count, 4)) for count in (stops, stops + unwritten))
     bare = not (stops or after)
@@ -84,20 +95,21 @@ def _read_gap(gap: str) -> _Gap:
         after_stem,
         bool(after),
         bare and not (spaces or empty),
-        bare and len(spaces) == 1 and spaces in "\r\n",
+        bare and len(spaces) == 1 and spaces in "\r\n\xa0",
+        bare and bool(spaces),
     )
 
-# %% ../nbs/tibetan_spans/02_syllables.ipynb #251ecef8
+# %% ../nbs/tibetan_spans/02_syllables.ipynb #08ccfbfd
 _WELL_FORMED = re.compile(
     "[གདབམའ]?[\u0f40-\u0f68][\u0f90-\u0fb8]*[\u0f72\u0f74\u0f7a\u0f7c]?"
     "(?:[གངབམ]ས?|[ནརལ]ད?|[དསའ]|(?:འ[\u0f72\u0f74\u0f7c])+[རས]?|འ[ངམ])?"
 )
 
 
-def _continues(left: str, right: str) -> bool:
+def _continues(left: str, gap: _Gap, right: str) -> bool:
     if unicodedata.category(right[0]) == "Mn":
         return True
-    return bool(_WELL_FORMED.fullmatch(_normalise((left + right)[:_LONGEST_FORM])))
+    return gap.wraps and bool(_WELL_FORMED.fullmatch(_normalise((left + right)[:_LONGEST_FORM])))
 
 
 def _first_letters(run: str) -> str:
@@ -112,7 +124,7 @@ def iter_syllables(text: str, start: int = 0) -> Iterator[Syllable]:
         if not letters:
             first = piece.start()
             headed = bool(_HEAD_MARK.search(text, max(start, first - _LONGEST_GAP), first))
-        elif gap.debris or (gap.wraps and _continues(letters, word)):
+        elif gap.debris or (gap.blank and _continues(letters, gap, word)):
             word = letters[:_LONGEST_FORM] + word
         else:
             yield _syllable(first, end, letters, gap, headed)

@@ -44,7 +44,7 @@ def unmark_spans(marked: str, like: Record) -> Record:
         spans.append(Span(LABELS[ord(found[1]) - 0xE000], start, start + len(found[2])))
     return replace(like, text=MARKS.sub("", marked), spans=tuple(spans))
 
-# %% ../../nbs/tibetan_spans/default/05_augmentation.ipynb #28e0e48b
+# %% ../../nbs/tibetan_spans/default/05_augmentation.ipynb #812cf5cf
 _LETTER = "[\u0f40-\u0fbc]"
 _NoiseRule = tuple[str, str | list[str], float]  # pattern, replacements ({} is the match), rate
 _FILE_NOISE: list[_NoiseRule] = [
@@ -87,6 +87,7 @@ _OCR_NOISE: list[_NoiseRule] = [
     ("།", "། །", 0.3),
     (" ?། ?།? ?", [" ", "་"], 0.1),
     ("་", ["། ", " "], 0.01),
+    (f"(?<={_LETTER})་(?={_LETTER})", "", 0.15),
 ]
 
 
@@ -116,11 +117,11 @@ def add_ocr_noise(marked: str, rng: random.Random, share: float = 0.5) -> str:
     """`marked` with about `share` of the kinds of error that scribes and OCR make."""
     return _apply_noise(marked, _OCR_NOISE, share, rng)
 
-# %% ../../nbs/tibetan_spans/default/05_augmentation.ipynb #bb3b4dbe
+# %% ../../nbs/tibetan_spans/default/05_augmentation.ipynb #93853063
 _OPEN_SYLLABLE = re.compile(
     "(?:[\u0f71-\u0f7d\u0f90-\u0fbcའ]|(?:^|[་\u0f71\u0f90-\u0fbc])[པབམཏལཀཎཐཛཝཡཧཥ]|(?:^|་).)$"
 )
-_FUSED = {"erg": "ས", "gen": "འི", "loc": "ར", "end": "འོ"}
+_FUSED = {"erg": "ས", "gen": "འི", "loc": "ར", "end": "འོ", "or": "འམ"}
 _GENITIVES = dict.fromkeys("དབས", "ཀྱི") | dict.fromkeys("གང", "གི")
 _LOCATIVES = dict.fromkeys("གབ", "ཏུ") | {"ས": "སུ"}
 
@@ -132,19 +133,20 @@ def _particle(found: re.Match[str]) -> str:
         return (word.removesuffix("འ") or word) + _FUSED[case] + close
     genitive = _GENITIVES.get(last, "གྱི")
     apart = {"erg": genitive + "ས", "gen": genitive, "loc": _LOCATIVES.get(last, "དུ")}
-    return f"{word}{close}་{apart.get(case, last + 'ོ')}"
+    apart |= {"end": last + "ོ", "or": last + "མ"}
+    return f"{word}{close}་{apart[case]}"
 
 
 def inflect(marked: str) -> str:
-    """Write out each `+erg`, `+gen`, `+loc` and `+end`."""
+    """Write out each `+erg`, `+gen`, `+loc`, `+end` and `+or`."""
     marked = re.sub(
-        f"(?<![\u0f40-\u0fbc])([\u0f40-\u0fbc]++)({CLOSE}?)་?\\+(erg|gen|loc|end)",
+        f"(?<![\u0f40-\u0fbc])([\u0f40-\u0fbc]++)({CLOSE}?)་?\\+(erg|gen|loc|end|or)",
         _particle,
         marked,
     )
-    return re.sub(r"\+(erg|gen|loc|end)", "", marked)
+    return re.sub(r"\+(erg|gen|loc|end|or)", "", marked)
 
-# %% ../../nbs/tibetan_spans/default/05_augmentation.ipynb #c37d689d
+# %% ../../nbs/tibetan_spans/default/05_augmentation.ipynb #12822d9c
 _ENDS_IN_OWN_S = re.compile("(?:ཤེས|གྲོས|རྒྱས|ཆོས|ཡས|གནས|སྲས|ཤིས|འགྲུས|སྦས|.[གངབམ]ས)$")
 _NAME = re.compile(f"([\ue001\ue002])([^\ue000-\ue003]+){CLOSE}(་(?:ཀྱི|གྱི|གི|ཡི)ས?(?=[་། ]))?")
 
@@ -154,26 +156,30 @@ def _name_and_case(found: re.Match[str]) -> tuple[str, str]:
     name, apart = found[2], found[3]
     if apart:
         return name, "+erg" if apart.endswith("ས") else "+gen"
-    if name.endswith("འི"):
-        return name[:-2], "+gen"
+    for case in ("gen", "end", "or"):
+        if name.endswith(_FUSED[case]):
+            return re.sub("(?<=དཔ|དག|མཁ|མཐ)$", "འ", name[:-2]), f"+{case}"
     if name.endswith("ས") and not _ENDS_IN_OWN_S.search(name.rpartition("་")[2]):
         return re.sub("(?<=དཔ|དག|མཁ)$", "འ", name[:-1]), "+erg"
     return name, ""
 
-# %% ../../nbs/tibetan_spans/default/05_augmentation.ipynb #801ea615
+# %% ../../nbs/tibetan_spans/default/05_augmentation.ipynb #74c45d86
 _SYLLABLE_LENGTH = 4  # characters, roughly
 _BODY_SYLLABLES = (8, 45)  # the least and the most that are kept beside the spans, at each end
 _MIN_HEAD, _MIN_TAIL = 40, 100  # characters kept besides, even where there is no span
+_MAX_AFTERWORD = 300  # characters after the last span, up to the next stop
 
 
-def _marked_ends(record: Record) -> tuple[str, str]:
-    """The marked opening and ending of `record`. A short text is halved outside its spans."""
+def _marked_ends(record: Record, size: int) -> tuple[str, str]:
+    """The marked opening and ending of `record`. A short text is halved outside its spans.
+
+    Where a long prayer follows the colophon, the ending starts early enough to hold the colophon.
+    """
     marked = mark_spans(record)
-    parts = split_windows(marked, WINDOW_SIZE)
-    if len(parts) == 2:
-        head, tail = parts[0].end, parts[1].start
-    else:
-        head = tail = len(marked) // 2
+    parts, middle = split_windows(marked, size), len(marked) // 2
+    head, tail = (parts[0].end, parts[1].start) if len(parts) == 2 else (middle, middle)
+    if first := MARKS.search(marked, max(head, middle)):
+        tail = max(head, min(tail, first.start() - _SYLLABLE_LENGTH * _BODY_SYLLABLES[1]))
     return marked[: _next_boundary(marked, head)], marked[_next_boundary(marked, tail) :]
 
 
@@ -191,25 +197,29 @@ def _shorten(head: str, tail: str, rng: random.Random) -> str:
     kept = [_SYLLABLE_LENGTH * rng.randint(*_BODY_SYLLABLES) for _ in range(2)]
     head_end = max(head.rfind(CLOSE), _MIN_HEAD) + kept[0]
     tail_start = min(first.start() if first else len(tail), len(tail) - _MIN_TAIL) - kept[1]
+    if first and (stop := tail.find("། ", tail.rfind(CLOSE) + _MAX_AFTERWORD)) > 0:
+        tail = tail[: stop + 1]
     return (
         head[: _next_boundary(head, head_end)]
         + tail[_next_boundary(tail, tail_start) if tail_start > 0 else 0 :]
     )
 
-# %% ../../nbs/tibetan_spans/default/05_augmentation.ipynb #74018de1
+# %% ../../nbs/tibetan_spans/default/05_augmentation.ipynb #a50ba050
 _COLOPHON_WORDS = re.compile(
     "ས་མཛད་པ|བསྒྱུར|རྫོགས་ས[ོྷ]|སློབ་དཔོན|ལེའུ|བམ་པོ|བཞུགས[།་]|ས་སྦྱར|བྲིས|ས་བྱ་བ།|ས་སྨྲས་པ།|ས་གསུངས་པ"
 )
 _HEADING = re.compile(
     f"^[^\ue000-\ue003]{{0,400}}\ue000[^\ue000-\ue003]+{CLOSE}[^།༔\ue000-\ue003]{{0,30}}[།༔][།༔ ]*"
 )
+_PHRASE = re.compile(f"(?<=[ །༔])(?:{_LETTER}+་){{2,8}}(?:[པབ](?:འི)?|ཅན|པོ)(?=་)")
 _SLOT = re.compile(r"{(\w+)(\??)}")
 _COMPLETE_RECORD = Record("", "")  # generated text has no unmarked spans
-_MIX = (52, 30, 18)  # varied records, generated texts and body text, as in the table
+_MIX = (58, 32, 10)  # varied records, generated texts and body text, as in the table
 _OCR_NOISE_SHARE, _FILE_NOISE_SHARE = 0.3, 0.2  # of the texts
+_BARE_SHARE = 0.06  # of the generated texts have no body, as on a title page or a catalogue card
 _NOISE_KINDS_SHARE = 0.3  # of the kinds of noise, in such a text
-_FULL_LENGTH_SHARE = 0.05  # of the varied records; the others are shortened
-_NEW_NAMES_SHARE, _NEW_TITLES_SHARE, _NEW_HEADING_SHARE = 0.5, 0.35, 0.3  # of the varied records
+_FULL_LENGTH_SHARE = 0.08  # of the varied records; the others are shortened
+_NEW_NAMES_SHARE, _NEW_TITLES_SHARE, _NEW_HEADING_SHARE = 0.65, 0.3, 0.2  # of the varied records
 
 
 @cache
@@ -218,22 +228,33 @@ def _choices(rule: str) -> list[str]:
 
 
 def _punctuate(phrase: str) -> str:
-    phrase = re.sub(r"[\s་]+", "་", phrase.strip())
-    return re.sub("་?([།༈༅])་?", r"\1 ", inflect(phrase)).replace("༅ ", "༅").replace(" །", "།")
+    phrase = re.sub("་?~་?", " ", inflect(re.sub(r"[\s་]+", "་", phrase.strip())))
+    return re.sub("་?([།༈༅])་?", r"\1 ", phrase).replace("༅ ", "༅").replace(" །", "།")
 
 
 class Augmenter:
-    """An endless, seeded stream of training records, from `records` and unlabelled `passages`."""
+    """An endless, seeded stream of training records, from `records` and unlabelled `passages`.
 
-    def __init__(self, records: Sequence[Record], passages: Sequence[str], seed: int) -> None:
+    `names` are further people, to be swapped in beside those of the records.
+    """
+
+    def __init__(
+        self,
+        records: Sequence[Record],
+        passages: Sequence[str],
+        seed: int,
+        names: Sequence[str] = (),
+        window_size: int = WINDOW_SIZE,
+    ) -> None:
         self.rng = random.Random(seed)
-        self.texts = [(record, *_marked_ends(record)) for record in records]
+        self.texts = [(record, *_marked_ends(record, window_size)) for record in records]
         marked = [head + tail for _, head, tail in self.texts]
         titles = ([s[2] for s in MARKED_SPAN.finditer(m) if s[1] == OPEN["TITLE"]] for m in marked)
         self.titles = [found for found in titles if found]
         self.names = sorted(
             {_name_and_case(found)[0] for text in marked for found in _NAME.finditer(text)}
         )
+        self.listed_names = names or self.names
         self.openings = [
             MARKS.split(head[heading.end() :])[0]
             for _, head, _ in self.texts
@@ -266,8 +287,9 @@ class Augmenter:
         if rng.random() < _NEW_NAMES_SHARE:
             text = inflect(_NAME.sub(self._other_name, text))
         if rng.random() < _NEW_TITLES_SHARE:
-            titles = iter(self.title_pair())
-            text = re.sub(f"(?<=\ue000)[^{CLOSE}]+", lambda old: next(titles, old[0]), text)
+            first, restated = self.title_pair()
+            titles = iter([first])
+            text = re.sub(f"(?<=\ue000)[^{CLOSE}]+", lambda _: next(titles, restated), text)
         if rng.random() < _NEW_HEADING_SHARE and (heading := _HEADING.match(text)):
             title = MARKED_SPAN.findall(heading[0])[0][1]
             text = self.generate("heading", title, title) + text[heading.end() :]
@@ -280,6 +302,8 @@ class Augmenter:
         opening = opening[: _next_boundary(opening, self.rng.randint(30, 160))]
         ending = self._clauses(self.rng.choice([self.openings, self.passages]))
         heading, colophon = self.generate("heading", *titles), self.generate("colophon", *titles)
+        if self.rng.random() < _BARE_SHARE:
+            return heading + self.rng.choice(["", colophon]), _COMPLETE_RECORD
         return heading + opening + ending + colophon, _COMPLETE_RECORD
 
     def body_text(self) -> tuple[str, Record]:
@@ -302,14 +326,19 @@ class Augmenter:
         return "".join(clauses[first : first + self.rng.randint(1, 3)])
 
     def random_name(self) -> str:
-        """A name from the corpus, or a new one."""
-        if self.rng.random() < 0.5:
-            return self.rng.choice(self.names)
+        """A name from the corpus, one from the list, or a new one."""
+        if source := self.rng.choice([self.names, self.listed_names, None]):
+            return self.rng.choice(source)
         name = _punctuate(self._expand("new_name", {}))
         return self.random_name() if name.endswith(("འི", "ཀྱི")) else name
 
     def _other_name(self, found: re.Match[str]) -> str:
         return found[1] + self.random_name() + CLOSE + _name_and_case(found)[1]
+
+    def random_phrase(self) -> str:
+        """A few words of real text that could describe a person or a place."""
+        found = _PHRASE.findall(self.rng.choice(self.rng.choice([self.openings, self.passages])))
+        return self.rng.choice(found or ["དམ་པ"])
 
     def random_topic(self) -> str:
         """The words of a title between two of its genitives."""
@@ -341,12 +370,14 @@ class Augmenter:
                 return OPEN[rule.upper()] + self.random_name() + CLOSE
             case "person":
                 return self.random_name()
+            case "phrase":
+                return self.random_phrase()
             case "topic":
                 return self.random_topic()
             case "work":
                 return self.rng.choice(self.titles)[0]
             case "verse":
-                return self._clauses(self.passages)
+                return self._clauses(self.rng.choice([self.openings, self.passages]))
         if rule in given:
             return given[rule]
         choice = self.rng.choice(_choices(rule))

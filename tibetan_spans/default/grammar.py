@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['GRAMMAR']
 
-# %% ../../nbs/tibetan_spans/default/04_grammar.ipynb #505ef321
+# %% ../../nbs/tibetan_spans/default/04_grammar.ipynb #2d889eb8
 _HEADINGS = {
     "heading": """{front} | {front} | {front} | {front} | {front} | {front} | {bilingual}
         | {front} {mark?} {bilingual} | {mark} {title} {called?} ། | {mark} {title} {called?} །
@@ -13,20 +13,47 @@ _HEADINGS = {
         | {mark?} {homage} ། | {front} {mark} {title} {called?} ། {homage} །
         | {margin} ། {front} | {margin} {mark} {title} {herein} ། ། | {blessing} ། ། {front}
         | {mark} {title} {called?} {herein} ། ། {by} {wrote} ། | {mark} {title} ནི ། | {front}
-        | {mark?} {homage} ། {title} {called?} {herein} ། | {title} །""",
+        | {mark?} {homage} ། {title} {called?} {herein} ། | {title} །
+        | {front} | {front} | {front} {mark?} {title} {called?} ། {greeting?}
+        | {cover} {byline} {byline?} {greeting?} | {cover} {byline} {greeting?}
+        | {mark?} {title} ། {byline} {byline?} | {shelf} {cover} | {shelf} {signed} | {signed}
+        | {signed} | {signed} {greeting} | {mark?} {title} ~ {greeting?} | {series} {cover}""",
     "front": """{mark} {title} {called?} {herein} ། ། {greeting?}
         | {mark?} {title} {called?} {herein} ། {greeting?}""",
+    "cover": "{mark?} {title} {called?} {herein} ། ། | {mark} {title} {called?} {herein} །",
+    "signed": """{mark} {honorific?} {author}+erg {made} {title} {called?} {herein} ། །
+        | {mark?} {honorific?} {author}+erg {made} {title} {called?} {herein?} །
+        | {mark} {title} {called?} {stop?} {honorific?} {author}+erg མཛད པ {herein?} ། །
+        | {mark?} {title} {called?} {honorific} {author}+erg {wrote} {herein} །""",
+    "made": "མཛད པའི | མཛད པའི | མཛད པའི | མཛད པའི | གསུངས པའི | སྦྱར བའི | བརྩམས པའི | མཛད པ",
+    "byline": """{writer} ། {honorific?} {author} ། | {writer} ། {honorific?} {author} །
+        | {writer} ། {author} ། | {writer} ། {honorific?} {author}+erg མཛད །
+        | {honorific?} {author}+erg {signed_verb} ། | {honorific?} {author}+erg {signed_verb} །
+        | {writer} ། {honorific?} {author} ། {renderer} ། {translator} །
+        | {writer} ། {author} ། {helper} ། {person} ། | {renderer} ། {honorific?} {translator} །
+        | {author}+erg བརྩམས ། {translator}+erg {rendered} ། | {honorific} {author} ། {mark}""",
+    "writer": """མཛད པ པོ | མཛད པ པོ | རྩོམ པ པོ | རྩོམ པ པོ | རྩོམ མཁན | མཛད པོ | གསུང པ པོ | གཏེར སྟོན
+        | རྩོམ སྒྲིག པ | འབྲི མཁན""",
+    "signed_verb": "མཛད | མཛད | བརྩམས | བརྩམས | བྲིས | གསུངས | རྩོམ སྒྲིག བྱས",
+    "renderer": "སྒྱུར མཁན | སྒྱུར པ པོ | ཡིག སྒྱུར པ | ལོ ཙཱ བ | བསྒྱུར མཁན | སྒྱུར བ པོ | བོད སྒྱུར པ",
+    "helper": """ཞུ དག པ | དཔེ སྐྲུན པ | སྦྱིན བདག | གློག ཀླད ཡིག འཇུག | ཡི གེ པ | མདུན ཤོག ཇུས འགོད
+        | རྩོམ སྒྲིག འགན འཁུར བ | པར འདེབས པ""",
+    "shelf": "ཕྱི {margin} ~ | ཕྱི {margin} ~ | ནང {margin} ~ | ཕྱི ། {margin} ། | {margin} ~ | {margin} པ ~",
+    "series": """{honorific?} {person}+gen གསུང འབུམ ། {margin?} ། | {margin} ~ {image} ~ གཅིག ~
+        | {topic} ། པོད {ordinal} །""",
     "greeting": "{mark?} {homage} །",
     "bilingual": """{mark?} {language} སྐད དུ ། {sanskrit} {sanskrit} {sanskrit?} ། {in_tibetan}
         {title} {called?} །""",
     "in_tibetan": "བོད སྐད དུ ། | བོད སྐད དུ ། | བོད སྐད དུ | བོད ཀྱི སྐད དུ ། | བོད སྐདུ །",
     "language": "རྒྱ གར | རྒྱ གར | རྒྱ གར | རྒྱ གར གྱི | ཨོ རྒྱན | ཞང ཞུང | མཁའ འགྲོའི | གཡུང དྲུང ལྷའི",
     "mark": "༄༅། ། | ༄༅། ། | ༄༅། ། | ༄། | ༄༅༅། ། | ༄༅ | ༈",
-    "margin": "ཀ | ཁ | ག | ང | ཅ | ཆ | ཇ | ཉ | ཏ | ཐ | ན | ཙ | ཞ | ཡ | ཧ | ཨ | ཀི | ཕྱི | ཨོཾ",
+    "margin": """ཀ | ཁ | ག | ང | ཅ | ཆ | ཇ | ཉ | ཏ | ཐ | ན | ཙ | ཞ | ཡ | ཧ | ཨ | ཀི | ཕྱི | ཨོཾ
+        | མ | ལ | ར | ཤ | ས | ཟ | པ | ད | ཛ""",
     "called": "ཞེས བྱ བ | ཞེས བྱ བ | ཅེས བྱ བ | ཞེས བྱ བ | ཅེས བྱ བ | ཞེས པ | ཞེས བྱ | ཞེས བྱབ",
     "herein": """བཞུགས སོ | བཞུགས སོ | བཞུགས སོ | བཞུགས སོ | བཞུགས | བཞུགས | བཞུགསོ | བཞུགས སྷོ
         | བཞུགས ལགས སོ | བཞུགས པ ལགས སོ | བཞུགས པའི དབུ ཕྱོགས ལགས སོ | བཞུགས པའོ | བཞུགས སྷྱོ
-        | བཞུགསྷོ | ཞུགས སོ | བཞུག སོ | ལགས སོ | བཞུཊ | བཞུཊ སོ | བཞུགས པ དགེའོ""",
+        | བཞུགསྷོ | ཞུགས སོ | བཞུག སོ | ལགས སོ | བཞུཊ | བཞུཊ སོ | བཞུགས པ དགེའོ
+        | བཞུགས སྷོ | བཞུགས པ | བཞུགས ལགས | བཞུགས སྷྱོ | བཞུགས པ ཡིན ནོ | བཞུགས སོ | ཡིན ནོ | ཡོད""",
     "homage": """ན མོ གུ རུ | ན མོ གུ རུ {sanskrit} ཡ | ན མོ {sanskrit} ཡེ | ཨོཾ སྭ སྟི
         | ཨོཾ སྭསྟི སིདྡྷཾ | ཨོཾ བདེ ལེགས སུ གྱུར ཅིག | {revered} ལ ཕྱག འཚལ ལོ | {revered} ལ ཕྱག འཚལ ལོ
         | {revered} ལ ཕྱག འཚལོ | {revered}+gen ཞབས ལ གུས པས ཕྱག འཚལ ཞིང སྐྱབས སུ མཆིའོ
@@ -50,16 +77,19 @@ _HEADINGS = {
         | {topic}+gen {genre} {ornament} {image} | {topic} | {topic} {genre}
         | {topic} ལས ། {topic}+gen {genre} | {topic} ལས {topic}+gen {genre} {ornament} {image}
         | {honorific} {person}+gen {genre} {ornament} {image} | {topic}+gen {genre} {ordinal}
-        | {honorific} {person}+erg མཛད པའི {topic}+gen {genre} | {topic} {ornament} {image}""",
+        | {topic} ལས ། {topic} {ornament} {image} | {topic} {ornament} {image}""",
     "ordinal": "དང པོ | གཉིས པ | གསུམ པ | བཞི པ | ལྔ པ | དྲུག པ | བདུན པ | བརྒྱད པ | ཉི ཤུ པ",
 }
 
-# %% ../../nbs/tibetan_spans/default/04_grammar.ipynb #bcb0df9b
+# %% ../../nbs/tibetan_spans/default/04_grammar.ipynb #bb058a3a
 _PEOPLE = {
     "new_name": """{part} {part} | {part} {part} | {part} {part} | {part} {part} {part}
         | {part} {part} {part?} {part?} | {part} {name_end} | {part} {part} {name_end}
         | {part?} {middle} {part} | {part} {part} {middle} {part}
-        | {clan} {part} {part} | {clan} {part} {name_end} | {part} | {clan} | {sanskrit}""",
+        | {clan} {part} {part} | {clan} {part} {name_end} | {part} | {byname} | {sanskrit}
+        | {part} {part?} {fierce} {treasure_end} | {fierce} {treasure_end} | {byname}
+        | {fierce} {part} {treasure_end} | {part} {part} {part} {middle} {name_end}
+        | {part} {part} {part?} དཔལ བཟང པོ | {part} {middle} {part} | {sanskrit}""",
     "part": """བློ བཟང | ངག དབང | བསྟན འཛིན | རྒྱ མཚོ | རྒྱལ མཚན | རྡོ རྗེ | ཡེ ཤེས | ཤེས རབ | ཀུན དགའ
         | བསོད ནམས | རིན ཆེན | གྲགས པ | དཔལ བཟང | བློ གྲོས | ཚུལ ཁྲིམས | བྱང ཆུབ
         | སངས རྒྱས | དཀོན མཆོག | ནམ མཁའ | འཇིགས མེད | འཇམ དབྱངས | འཇམ དཔལ | པདྨ | ཀརྨ | ཤཱཀྱ | སེང གེ
@@ -74,10 +104,17 @@ _PEOPLE = {
     "middle": """ཆོས ཀྱི | བསྟན པའི | དགྱེས པའི | རོལ པའི | བཞད པའི | སྨྲ བའི | ངག གི | དཔལ གྱི | རིག པའི
         | གྲུབ པའི | ལེགས པའི | མཁྱེན བརྩེའི | ཐུབ པའི | རྒྱལ བའི | བློ གྲོས ཀྱི""",
     "name_end": """དཔལ | དཔལ བཟང པོ | དཔལ བཟང པོ | རྩལ | འབུམ | གྲགས | འོད | མགོན | སྐྱབས | གྲུབ | འབར
-        | རྒྱལ | གླིང པ | པ | ཞབས | སྡེ | དབང པོའི སྡེ | ལྡན | བཟང | སེང""",
-    "clan": """རྔོག | ཁུ | གཉོས | མར པ | སྤ ཚབ | ཕྱྭ པ | རྒྱ | ཞང | འགོས | གནུབས | མཆིམས | གཙང ནག པ
-        | རོང ཟོམ | བུ སྟོན | གླན | ཉང | ཟུར | སྒམ པོ པ | ཀློང ཆེན པ | ཙོང ཁ པ | རེད མདའ བ | པོ ཏོ བ
-        | དོལ པོ པ | ཤར པ | ལྕང སྐྱ | བྲུ | གཤེན | རྨ | ཁྱུང པོ | སྣར ཐང པ | འབྲི གུང པ | སུམ པ""",
+        | རྒྱལ | གླིང པ | པ | ཞབས | སྡེ | དབང པོའི སྡེ | ལྡན | བཟང | སེང
+        | པའི སྡེ | བའི སྡེ | མཚོ | སྐྱིད | ཐར | ལྷ | རྗེ""",
+    "clan": """རྔོག | ཁུ | གཉོས | མར པ | སྤ ཚབ | ཕྱྭ པ | རྒྱ | ཞང | འགོས | གནུབས | མཆིམས | རོང ཟོམ | གླན
+        | ཉང | ཟུར | བྲུ | གཤེན | རྨ | ཁྱུང པོ | འབྲོམ | ཆག | དཔང | སྐྱོ | གྲོ | ཁམས""",
+    "byname": """གཙང ནག པ | བུ སྟོན | སྒམ པོ པ | ཀློང ཆེན པ | ཙོང ཁ པ | རེད མདའ བ | པོ ཏོ བ | དོལ པོ པ
+        | ལྕང སྐྱ | སྣར ཐང པ | ཕག མོ གྲུ པ | མི ལ རས པ | རས ཆུང པ | གླིང རས པ | ཡང དགོན པ | མི ཕམ པ
+        | ཤ ར བ | གླང རི ཐང པ | ཨ བུ | དཔལ སྤྲུལ | ཞབས དཀར | དྷཱི | ཆགས མེད | {clan} སྟོན | {part} པ""",
+    "fierce": """བདུད འཇོམས | འགྲོ འདུལ | ཁྲག འཐུང | གར དབང | ལས འཕྲོ | འཇའ ཚོན | ཀློང གསལ | སྟག ཤམ
+        | ནུས ལྡན | མཐུ སྟོབས | འཇིགས བྲལ | གྲོ ལོད | ཟིལ གནོན | དྲག པོ | མདོ སྔགས | གཏེར བདག | རྒོད ལྡེམ
+        | ཞིག པོ | འཕྲིན ལས | གསང སྔགས | མཁའ སྤྱོད | རོལ པ | བཞད པ | དགྱེས པ | ཀུན གྲོལ | སྣང སྲིད""",
+    "treasure_end": "གླིང པ | གླིང པ | རྩལ | རྩལ | རྡོ རྗེ | རྡོ རྗེ | སྙིང པོ | རྡོ རྗེ རྩལ | དབང མོ",
     "sanskrit": "{root} {root} | {root} {root} | {root} {root} {root} | {root}",
     "root": """དྷརྨ | བཛྲ | རཏྣ | ཛྙཱ ན | ཤྲཱི | བྷ དྲ | མི ཏྲ | ཀཱིརྟི | སིཾ ཧ | པྲཛྙཱ | སུ མ ཏི | ཤཱི ལ | བུདྡྷ
         | དྷྭ ཛ | སཱ ག ར | མཉྫུ | གྷོ ཥ | གུ ཎ | པུཎྱ | ཨཱ ནནྡ | སཱུརྱ | ཙནྡྲ | ཝཱ གིནྡྲ | ནཱ ཐ | ཏཱ ར | མ ཏི
@@ -85,14 +122,22 @@ _PEOPLE = {
     "honorific": """རྗེ | རྗེ བཙུན | ཆོས རྗེ | སློབ དཔོན | སློབ དཔོན ཆེན པོ | བླ མ | མཁན ཆེན | མཁན པོ | དཔལ
         | དགེ བཤེས | དགེ བའི བཤེས གཉེན | ཀུན མཁྱེན | ཐམས ཅད མཁྱེན པ | གྲུབ ཆེན | གྲུབ ཐོབ | མཁས པ | སྤྲུལ སྐུ
         | རིག འཛིན | ཇོ བོ | པཎ ཆེན | མཁས གྲུབ | བླ མ དམ པ | ཡོངས འཛིན | རྒྱལ སྲས | དཔལ ལྡན བླ མ
-        | ལོ ཙཱ བ | མཁས པ ཆེན པོ | རྣལ འབྱོར གྱི དབང ཕྱུག | ཆོས ཀྱི རྒྱལ པོ | མཉམ མེད | སྐྱབས རྗེ""",
+        | ལོ ཙཱ བ | མཁས པ ཆེན པོ | རྣལ འབྱོར གྱི དབང ཕྱུག | ཆོས ཀྱི རྒྱལ པོ | མཉམ མེད | སྐྱབས རྗེ
+        | འཇམ མགོན | སྤྱན སྔ | ཁྲི ཆེན | རྒྱལ དབང | ཀརྨ པ | ཞྭ དམར པ | སི ཏུ | ཐུགས སྲས | མཁན རིན པོ ཆེ
+        | རྟོགས ལྡན | གྲུབ དབང | འགྲོ མགོན | བྱང སེམས | རྗེ བླ མ | ཨཱ ཙཱརྱ | བཀའ བཅུ པ | རབ འབྱམས པ
+        | ལྷ རམས པ | གཏེར ཆེན | ཨ ལགས | མཁས དབང | རྗེ དྲུང | ཞབས དྲུང | ལྷ རྗེ | སྟོན པ | དཔོན སློབ""",
     "humble": """ཤཱཀྱའི དགེ སློང | ཤཱཀྱའི དགེ སློང | ཤཱཀྱའི བཙུན པ | དགེ སློང | བཙུན པ | ཤཱཀྱའི དགེ བསྙེན
         | བནྡེ | བན རྒན | སྤྲང པོ | སྤྲང བན | བྱ བྲལ བ | ཀུ སཱ ལི | སྙོམས ལས པ | རྣལ འབྱོར པ | སྔགས འཆང
         | རི ཁྲོད པ | རྡོ རྗེ འཛིན པ | སྡོམ བརྩོན | མང དུ ཐོས པ | མང དུ ཐོས པའི དགེ སློང | ཆོས སྨྲ བའི བཙུན པ
         | སྡེ སྣོད འཛིན པ | སྤྲུལ མིང པ | མཁན མིང པ | རྒན པོ | བླུན པོ | ཐེག པ མཆོག གི རྣལ འབྱོར པ | འབངས
-        | རིག པ འཛིན པ | གཤེན གྱི དྲང སྲོང | སྨན པ | རིགས པ སྨྲ བ | ཡུལ {region} པ | {region}+gen བནྡེ""",
+        | རིག པ འཛིན པ | གཤེན གྱི དྲང སྲོང | སྨན པ | རིགས པ སྨྲ བ | ཡུལ {region} པ | {region}+gen བནྡེ
+        | {site} པ | {site} པ | འབྲི གུང པ | འབྲུག པ | ཀརྨ པ | ས སྐྱ པ | བཀའ གདམས པ | ཁོ བོ | བདག | གུས པ
+        | གྱི ན པ | རྨོངས པ | སྤྲང རྒན | སྔགས སྨྱོན | ལྡོམ བུ བ | བཙུན ཆུང | བཙུན གཟུགས | རིག འཛིན | སྨྱོན པ
+        | ཤཱཀྱའི དགེ སྦྱོང | ཤཱཀྱའི རབ བྱུང | སྙན ངག མཁན | ཟ ཧོར གྱི བནྡེ | མིང ཙམ འཛིན པ | སྤྲུལ མིང
+        | ཆོས མེད | ལེ ལོ ཅན | བྱིས པ | ཨ བོ | གཏེར མིང འཛིན པ | རིག སྔགས འཆང བ | ཡོ གི | བྲན | དད འབངས""",
     "epithet": """{honorific} | {humble} | {humble} | {praise} {humble} | {praise} {honorific?}
-        | {praise} {humble?} | {praise} {humble} ། | {humble} {humble} | {honorific} {honorific}""",
+        | {praise} {humble?} | {praise} {humble} ། | {humble} {humble} | {honorific} {honorific}
+        | {phrase} | {phrase} {humble} | {phrase} {honorific?} | {humble}""",
     "praise": """{honorific} {person}+gen {devotion} | {revered}+gen {devotion} | {quality}
         | {quality} {quality} | {region}+loc སྐྱེས པའི | {region}+gen ཕྱོགས སུ བྱུང བའི""",
     "devotion": """ཞབས རྡུལ སྤྱི བོས ལེན པ | ཞབས ཀྱི པདྨོ ལ གཏུགས པའི | བཀའ དྲིན གྱིས འཚོ བའི | སློབ མའི ཐ ཆུང
@@ -105,9 +150,25 @@ _PEOPLE = {
     "region": "དབུས | གཙང | མདོ ཁམས | མདོ སྨད | མངའ རིས | ཟ ཧོར | ཉང སྟོད | དྭགས པོ | ཀོང པོ | ཤར | ལྷོ བྲག",
 }
 
-# %% ../../nbs/tibetan_spans/default/04_grammar.ipynb #8619a26d
+# %% ../../nbs/tibetan_spans/default/04_grammar.ipynb #868fc043
 _COLOPHONS = {
-    "colophon": "{statement} {afterword?} {closing?}",
+    "colophon": """{statement} {afterword?} {closing?} | {statement} {afterword?} {closing?}
+        | {statement} {afterword?} {closing?} | {statement} {afterword?} {closing?}
+        | {statement} {closing?} | {statement} {closing?} {printed} {closing?}
+        | {statement} {closing?} {afterword} {afterword} | {anonymous} {afterword?} {closing?}""",
+    "anonymous": """{printed} | {named} {finished} ། {printed?} | {seal} {concealed} {seal?} | {verse}
+        | {thus} {asked} {where?} {wrote_end} | {named} {finished} ། {scribe}""",
+    "printed": """{printers_verse?} {thus} {print_prayer} {this?} {occasion?} {epithet} {person}+erg
+        {where?} {wrote_end} | {printers_verse?} {thus} {print_prayer} {epithet?} {person}+erg
+        {wrote_end} | {thus} {quoted} {carved} {print_prayer} {epithet} {person}+erg {wrote_end}
+        | {printers_verse?} {epithet} {person}+erg {where?} {carved_end} །
+        | {printers_verse?} པར འདི {epithet} {person}+erg {carved_end} ། {scribe?}""",
+    "printers_verse": "ཨོཾ སྭ སྟི ། {verse} {verse?} | སྭསྟི ། {verse} | {verse} {verse}",
+    "print_prayer": """པར བྱང | པར བྱང སྨོན ཚིག | སྤར བྱང སྨོན ཚིག | དཔར བྱང | པར བྱང སྨོན ཚིག ཏུ | པར གྱི སྨོན ཚིག
+        | སྤར བྱང | དཔར བྱང སྨོན ཚིག | པར བྱང གི ཚིགས སུ བཅད པ | པར དུ བསྒྲུབས པའི སྨོན ཚིག""",
+    "carved": "པར དུ བསྒྲུབས སྐབས | སྤར དུ བསྐྲུན པའི | པར དུ བཞེངས པའི ཚེ | དཔར དུ བཀོད པའི",
+    "carved_end": """པར དུ བསྒྲུབས པའོ | པར དུ བཞེངས | སྤར དུ བསྐྲུན | པར དུ བརྐོས | དཔར དུ བསྐྲུན པ དགེ
+        | སྦྱིན བདག བགྱིས | རྒྱུ སྦྱོར མཛད | ཞུས དག བགྱིས | ཞུ དག མཛད དོ | བཞེངས སུ གསོལ""",
     "statement": """{thus?} {named} {this} {occasion?} {composed} | {thus} {occasion?} {composed}
         | {thus?} {named} {this} {occasion} {composed} | {named} {stop?} {composed}
         | {named} {stop?} {composed} | {named} {stop?} {by} {wrote} {finished} ། {translated?}
@@ -115,47 +176,85 @@ _COLOPHONS = {
         | {by} {wrote}+gen {named} {finished} ། | {named} {finished} ། {seal?} {revealed}
         | {seal} {revealed} | {seal?} {blessing} ། | {composed} | {composed} {named} {finished} །
         | {named} {stop?} {honorific} {author}+gen {words} །
-        | {chapter} ། {named} {finished} ། {translated?}""",
+        | {chapter} ། {named} {finished} ། {translated?}
+        | {thus} {occasion?} {composed} | {thus} {occasion} {composed} | {thus} {composed}
+        | {thus?} {named} {this} {phrase} {stop?} {composed} | {thus} {aside} {composed}
+        | {seal} {concealed?} {revealed} | {seal?} {thus} {occasion?} {revealed}
+        | {named} {stop?} {concealed} {seal?} {revealed} | {seal} {revealed} {scribe?}
+        | {thus?} {honorific?} {author}+erg {listener?} {spoke} ། | {thus} {noted}
+        | {named} {stop?} {honorific?} {author}+erg {listener?} {spoke} །
+        | {thus?} {named} {this?} {composed} {translated} | {named} {finished} ། {modern}""",
     "chapter": "{quoted} ལས {stop?} {topic}+gen ལེའུ སྟེ {ordinal}+end །",
+    "aside": "{verse} | {phrase} ལ བརྟེན ནས | {phrase} དང ། {phrase} ལྟར | {when} {phrase}",
+    "listener": "{honorific?} {person} ལ | སློབ མ {person} ལ | {where} | {person}+gen དོན དུ | ཚོགས སུ",
+    "spoke": """གསུངས པའོ | གསུངས པའོ | གསུངས སོ | གསུངས པ | གདམས པའོ | གནང བའོ | མགུར དུ བཞེངས པའོ | བསྩལ པའོ
+        | སྤྲིངས པའོ | གསུང ངོ | སྨྲས པའོ | བཀའ སྩལ པའོ | གསུངས པ རྫོགས སོ""",
+    "noted": """{honorific} {person}+gen གསུང {as_heard} {by} {took_down} །
+        | {honorific} {person}+erg གསུངས པ བཞིན {by} {took_down} །""",
+    "as_heard": "བཞིན | ལྟར | ཇི ལྟ བ བཞིན | ལས | རྒྱུན ལྟར | སྒྲོས རྣམས",
+    "took_down": "ཟིན བྲིས སུ བཏབ པའོ | ཡི གེར བཀོད པའོ | བརྗེད བྱང དུ བྲིས | ཟིན ཐོར བཀོད པ | བྲིས པའོ",
+    "modern": """{when?} {translator}+erg {from_language} {rendered} ། | {renderer} ། {translator} །
+        | {writer} ། {author} ། {renderer} ། {translator} ། | {writer} ། {honorific?} {author} །
+        | {by} {wrote} {stop?} {from_language} {epithet?} {translator}+erg {rendered} །""",
+    "from_language": """དབྱིན ཡིག ནས བོད ཡིག ཏུ | རྒྱ ཡིག ལས བོད སྐད དུ | ལེགས སྦྱར སྐད ལས | བོད སྐད དུ
+        | རྒྱ དཔེ ལས | ཧིན སྐད ནས | རྒྱ ནག གི སྐད ལས""",
     "named": "{restated} {called?}",
     "stop": "། | ། | ། །",
-    "thus": "ཅེས | ཞེས | ཅེས པ | ཞེས པ འདི ནི | ཅེས པའང | ཞེས པ འདི ཡང | དེ ལྟར | ཞེས པའང | ཅེས པ འདིའང །",
+    "thus": """ཅེས | ཞེས | ཅེས པ | ཞེས པ འདི ནི | ཅེས པའང | ཞེས པ འདི ཡང | དེ ལྟར | ཞེས པའང | ཅེས པ འདིའང །
+        | ཅེས པའང | ཞེས པའང | ཅེས པ འདི ནི | ཅེས པ འདིའང | ཞེས {topic} འདི ཡང | ཅེས {genre} འདི ནི | ཞེས སོ ། འདི ནི""",
     "this": "འདི ནི | འདི ནི ། | འདི | འདི ཡང | འདི ཉིད | འདིའང | འདི ། | ། | འདི ནི ། {quality} ། འདི ཡང",
     "occasion": "{asked} | {asked} {stop} | {sources} | {asked} {stop?} {sources}",
     "asked": """{epithet} {person}+erg {gift?} {urged} | {epithet} {person} ནས {gift?} {urged}
         | {honorific} {person} དང ། {epithet} {person} སོགས ཀྱིས {urged} | སློབ མ འགའ ཞིག གིས {urged}
-        | {epithet} {person}+gen {sake} | དད ལྡན {person}+gen {sake}""",
+        | {epithet} {person}+gen {sake} | དད ལྡན {person}+gen {sake}
+        | {phrase} {person} ནས {gift?} {urged} | {phrase} {person}+erg {gift?} {urged}
+        | {epithet} {person}+erg {phrase} དགོས ཞེས {urged}""",
     "gift": "ལྷ རྫས དང བཅས | ཡང ནས ཡང དུ | ནན གྱིས | རིན ཆེན དང པོའི མཎྜལ བཅས ཏེ | འདི ལྟ བུ ཞིག དགོས ཞེས",
     "urged": """བསྐུལ ངོར | བསྐུལ བའི ངོར | བསྐུལ བ ལ བརྟེན ནས | གསོལ བ བཏབ པའི ངོར | བསྐུལ བ ལྟར
-        | བཀས བསྐུལ བ བཞིན | ཞུས ངོར | བསྐུལ བ མ ལྡོག པར | གསུང གིས བསྐུལ ནས | བཀའ གནང བ སྤྱི བོར བླངས ཏེ""",
+        | བཀས བསྐུལ བ བཞིན | ཞུས ངོར | བསྐུལ བ མ ལྡོག པར | གསུང གིས བསྐུལ ནས | བཀའ གནང བ སྤྱི བོར བླངས ཏེ
+        | གསུང བསྐུལ གནང བ བཞིན | བསྐུལ མ མཛད པར བརྟེན | བཞེད པ ལྟར | ཞུས པའི ལན དུ | བསྐུལ བས | བསྐུལ ཏེ""",
     "sake": "དོན དུ | ངོར | ཆེད དུ | བཞེད སྐོང དུ | བཀའ བཞིན | ཐུགས དམ དུ",
     "sources": """{honorific} {person}+gen གསུང བཞིན | {work} ལ གཞི བྱས ཏེ | {work} ལས བཏུས ཏེ
         | {honorific} {person}+erg མཛད པའི {work} ལ བརྟེན ནས | {honorific} {person} ལས ལེགས པར ཐོས ནས
-        | རང གཞན ལ ཕན པའི ཕྱིར | བླ མའི གསུང བརྗེད ཀྱིས དོགས ནས""",
+        | རང གཞན ལ ཕན པའི ཕྱིར | བླ མའི གསུང བརྗེད ཀྱིས དོགས ནས
+        | {honorific} {person}+gen {genre} ལ གཞི བྱས | {honorific} {person}+erg མཛད པ ལས བསྡུས ཏེ
+        | {revealer} {person}+gen གཏེར གཞུང ལས | {honorific} {person}+erg གསུངས པ ལྟར""",
     "composed": """{by} {where?} {wrote_end} | {by} {when?} {where} {wrote_end} | {by} {wrote_end}
         | {when?} {where?} {by} {wrote_end} | {by} ། {when?} {where} {wrote_end}
         | {epithet?} {author}+erg སོ ། | {epithet} {author}+erg ། ། {in_verse} ། ། {verse?}
-        | {by} {sources} {where?} {wrote_end} | {by} {asked} {where?} {wrote_end}""",
+        | {by} {sources} {where?} {wrote_end} | {by} {asked} {where?} {wrote_end}
+        | {by} {aside} {where?} {wrote_end} | {by} {when} {wrote_end} | {by} {wrote_end}
+        | {where} {by} {wrote_end} | {epithet?} {author} ནས {when?} {where?} {wrote_end}
+        | {epithet?} {author}+end ། | {by} {phrase} དུ {wrote_end}""",
     "in_verse": """གཞན ལ ཕན ཕྱིར འདི སྦྱར རོ | {site}+loc ཡི གེར བཀོད | བླ མའི གསུང བཞིན བྲིས པ ཡིན
         | དད པས བསྐུལ ནས བྱས | བརྩམས པའི དགེ བ གང ཐོབ པ""",
     "by": """{epithet} {author}+erg | {epithet} {author}+erg | {epithet} {author}+erg
-        | {epithet?} {author}+erg | {epithet?} {author}+erg | {epithet} {author}{so_called}""",
+        | {epithet?} {author}+erg | {epithet?} {author}+erg | {epithet} {author}{so_called}
+        | {epithet?} {author}+erg | {epithet} {author}+erg | {epithet} {author}{so_called}
+        | {epithet?} {author}{alias} {author}+erg""",
+    "alias": "+or |+or |+or མིང གཞན | མིང གཞན |+or ། མིང གཞན |+or གསང མཚན |+or {humble} | ཞེས སམ",
     "so_called": """ ཞེས བྱ བས | ཞེས བགྱི བས |+loc འབོད པས |+gen མིང ཅན གྱིས |+gen ཞལ སྔ ནས | བདག གིས
         | ཞེས པས |+loc གྲགས པས |+gen མིང གིས | ཉིད ཀྱིས | ཆེན པོས | རིན པོ ཆེས""",
     "wrote": """སྦྱར བ | སྦྱར བ | སྦྱར བ | མཛད པ | མཛད པ | བྲིས པ | བྲིས པ | བཀོད པ | བརྩམས པ | བསྡེབས པ
         | ཡི གེར བཀོད པ | སྤེལ བ | བགྱིས པ | ཉེ བར སྦྱར བ | ལེགས པར སྦྱར བ | གསུངས པ | བསྡུས པ
         | ཟིན བྲིས སུ བཏབ པ | ཤར མར བྲིས པ | བྱས པ | གྲུབ པར བགྱིས པ | སུག བྲིས སུ བགྱིས པ | བསྒྲིགས པ
-        | གསོལ བ བཏབ པ | ཐོལ བྱུང དུ སྨྲས པ | གདམས པ | ཕྱོགས གཅིག ཏུ བསྡེབས པ | ཡི གེར བཏབ པ""",
+        | གསོལ བ བཏབ པ | ཐོལ བྱུང དུ སྨྲས པ | གདམས པ | ཕྱོགས གཅིག ཏུ བསྡེབས པ | ཡི གེར བཏབ པ
+        | བྲིས པ | སྨྲས པ | གང ཤར བྲིས པ | གང དྲན བྲིས པ | ཤར མར སྤེལ བ | སྨོན པ | ཕུལ བ | ཁོལ དུ ཕྱུང བ
+        | བཏུས པ | བསྐུར བ | བཀྲལ བ | གླུར བླངས པ | ནག འགྲོས སུ བཀོད པ | བསྟོད པ | བཏབ པ | ཕབ པ | བརྗོད པ
+        | འཕྲལ དུ བྲིས པ | གསལ བར བཀོད པ | ལེགས པར བཤད པ | བསྡེབས ཤིང བཀོད པ | ཐོ རུ བཏབ པ | བྲིས ཏེ ཕུལ བ""",
     "wrote_end": """{wrote}+end ། | {wrote}+end ། ། | {wrote} ། | {wrote} {finished} ། །
         | {wrote} ལགས སོ །
         | {wrote} {blessing} ། | {wrote} འདིས {wish} ། | {wrote}+gen {scribe} 
-        | སྦྱར རོ ། | བྲིས སོ ། | བྲིས ། | སྦྱར ། | བཀོད ། | མཛད དོ །""",
-    "words": "གསུང ངོ | གསུང རྫོགས སོ | གདམས པའོ | ཞལ གདམས སོ | ཞལ སྔ ནས མཛད པའོ | ཞལ ནས གསུངས པའོ",
+        | སྦྱར རོ ། | བྲིས སོ ། | བྲིས ། | སྦྱར ། | བཀོད ། | མཛད དོ །
+        | {wrote} དགེ ། | {wrote}+erg {wish} ། | {wrote}+gen དགེ བས {wish} ། | {wrote} ཡིན ནོ །
+        | སྨྲས སོ ། | བགྱིས སོ ། | མཛད ། | སྤེལ ། | {wrote} སྟེ {scribe} | {wrote} {blessing} །""",
+    "words": """གསུང ངོ | གསུང རྫོགས སོ | གདམས པའོ | ཞལ གདམས སོ | ཞལ སྔ ནས མཛད པའོ | ཞལ ནས གསུངས པའོ
+        | གསུང | གསུང ལགས སོ | མན ངག གོ | གསུང སྒྲོས སོ | གསུང མགུར རོ""",
     "finished": """རྫོགས སོ | རྫོགས སོ | རྫོགས སོ | རྫོགས སྷོ | རྫོགསོ | རྫོགས | ཡོངས སུ རྫོགས སོ | རྫོགས སྷྱོ
         | རྫོགསྷོ | རྫོཊ སོ | གྲུབ བོ | འདིར རྫོགས སོ | ཚར རོ | རེ ཞིག རྫོགས སོ | ཨི ཐི""",
 }
 
-# %% ../../nbs/tibetan_spans/default/04_grammar.ipynb #ef7a067b
+# %% ../../nbs/tibetan_spans/default/04_grammar.ipynb #864b562d
 _CIRCUMSTANCES = {
     "where": """{site}+loc | {site}+gen {building}+loc | {building} {site}+loc
         | {region}+gen {building} {site}+loc | དཔལ {site}+gen {building}+loc
@@ -176,20 +275,47 @@ _CIRCUMSTANCES = {
         | ལས ཅན གཅིག དང འཕྲད པར ཤོག ། ས མ ཡ ། རྒྱ རྒྱ རྒྱ ། | བརྡ ཐིམ །""",
     "revealed": """{revealer} {author}+erg {site} ནས {drew} ། | {revealer?} {author}+erg {drew} །
         | {revealer} {author}+gen གཏེར མའོ ། | {revealer} {author} བདག གིས {site}+gen བྲག ནས {drew} །
-        | {site} ནས {revealer} {author}+erg {when?} {drew} །""",
-    "revealer": "གཏེར སྟོན | སྤྲུལ པའི གཏེར སྟོན ཆེན པོ | རིག འཛིན | གཏེར ཆེན | སྤྲུལ སྐུ | བདག འདྲ | རིག འཛིན ཆེན པོ",
+        | {site} ནས {revealer} {author}+erg {when?} {drew} །
+        | {revealer?} {author}+erg {cache} {drew} ། | {cache} {revealer?} {author}+erg {drew} །
+        | {revealer} {author}+erg {when?} {cache} {drew} ། | {epithet} {author}+erg {cache?} {drew} །
+        | {revealer?} {author}+gen {treasure} ། | {revealer} {author}+erg {cache} {drew} ། {scribe}
+        | {revealer?} {author}+erg {cache} སྤྱན དྲངས ཤིང {where?} {drew} །
+        | {revealer?} {author}+erg {when?} {where?} {drew} ། | {by} {cache} {drew} །""",
+    "cache": """{site} ནས | {site}+gen བྲག ནས | {site}+gen {phrase} ནས | དགོངས པའི ཀློང ནས | ཤོག སེར ལས
+        | མཁའ འགྲོའི བརྡ ཡིག ལས | ཆོས ཉིད ནམ མཁའི མཛོད ལས | དག པའི སྣང བར | འོད གསལ དབྱིངས ནས""",
+    "treasure": "གཏེར མའོ | གཏེར མ | དགོངས གཏེར རོ | ཟབ གཏེར རོ | གཏེར བྱོན ནོ | དག སྣང ངོ | གཏེར ཆོས སོ",
+    "concealed": """{guru}+erg {hid} ། | {guru}+erg གསུངས པ {consort}+erg {hid} །
+        | {consort}+erg {hid} ། | {guru}+erg {consort} ལ གདམས ནས {hid} །""",
+    "guru": "པདྨ འབྱུང གནས | ཨོ རྒྱན པདྨ | གུ རུ པདྨ | བདག འདྲ པདྨ འབྱུང གནས | སློབ དཔོན པདྨ སམྦྷ ཝ",
+    "consort": "ཡེ ཤེས མཚོ རྒྱལ | མཚོ རྒྱལ | ཇོ མོ མཚོ རྒྱལ | མཁར ཆེན བཟའ | བདག འདྲ མཚོ རྒྱལ མ",
+    "hid": "ཡི གེར བཏབ ནས གཏེར དུ སྦས | གཏེར དུ སྦས སོ | ཟིན བྲིས སུ བཏབ སྟེ སྦས | མ འོངས དོན དུ སྦས",
+    "revealer": """གཏེར སྟོན | སྤྲུལ པའི གཏེར སྟོན ཆེན པོ | རིག འཛིན | གཏེར ཆེན | སྤྲུལ སྐུ | བདག འདྲ | རིག འཛིན ཆེན པོ
+        | གཏེར སྟོན | ཁོ བོ | འགྲོ འདུལ | གུ རུ | སྤྲུལ པའི སྐུ | ལས ཅན | སྔགས འཆང | ཆོས རྒྱལ | སྤྲུལ པའི གཏེར ཆེན
+        | {humble} | {honorific} | {phrase}""",
     "drew": """སྤྱན དྲངས པའོ | གཏེར ནས བཏོན པའོ | གདན དྲངས པའོ | ཤོག སེར ལས ཕབ པའོ | གཏན ལ ཕབ པའོ
-        | བཏོན པའོ | གཏེར ནས སྤྱན དྲངས པའོ | བཞེས པའོ""",
+        | བཏོན པའོ | གཏེར ནས སྤྱན དྲངས པའོ | བཞེས པའོ
+        | སྤྱན དྲངས | ཕབ པའོ | ཕབ པ དགེའོ | བཤུས པའོ | ཡི གེར བཀོད པའོ | ཕྱུང བའོ | བརྡོལ བའོ | བཏོན ནོ
+        | དག པར ཕབ པ | གཏན ལ ཕབ པ {blessing} | བརྡ བསྒྱུར བའོ | ཐོན པའོ | གཏེར ནས བཞེས | ཞལ བཤུས པའོ""",
     "translated": """{pandit} {translator} དང {stop?} {lotsawa} {translator}+erg {where?}
-        {rendered} ། | {lotsawa} {translator}+erg {rendered} །""",
+        {rendered} ། | {lotsawa} {translator}+erg {rendered} །
+        | {lotsawa} {translator}+erg {from_language} {where?} {rendered} །
+        | {pandit} {translator}+gen དྲུང དུ {lotsawa} {translator}+erg {rendered} །
+        | {epithet} {translator}+erg {from_language} {rendered} །""",
     "pandit": "རྒྱ གར གྱི མཁན པོ | པཎྜི ཏ | ཨོ རྒྱན གྱི མཁན པོ | སློབ དཔོན | ཁ ཆེའི པཎྜི ཏ | རྒྱ གར གྱི མཁས པ",
     "lotsawa": "ལོ ཙཱ བ | བོད ཀྱི ལོ ཙཱ བ | ལོ ཙ བ | ལོཙྪ བ | ཞུ ཆེན གྱི ལོ ཙཱ བ བན དེ | སྒྲ སྒྱུར གྱི ལོ ཙྪ བ",
-    "rendered": "བསྒྱུར བའོ | བསྒྱུར ཅིང ཞུས ཏེ གཏན ལ ཕབ པའོ | བསྒྱུར | བསྒྱུར ཏེ གཏན ལ ཕབ པ",
+    "rendered": """བསྒྱུར བའོ | བསྒྱུར ཅིང ཞུས ཏེ གཏན ལ ཕབ པའོ | བསྒྱུར | བསྒྱུར ཏེ གཏན ལ ཕབ པ
+        | བསྒྱུརད ཅིང ཞུས ཏེ གཏན ལ ཕབ པའོ | ཕབ བསྒྱུར བྱས | བསྒྱུར བ དགེ | བསྒྱུརད""",
     "afterword": """{scribe} | {blessing} ། | {wish} ། | {verse} | {verse} {verse} {verse}
         | {lineage} | པར གྱི སྦྱིན བདག {person}+erg བགྱིས །
-        | {honorific} {person}+gen ཕྱག དཔེ ལས བཤུས །""",
+        | {honorific} {person}+gen ཕྱག དཔེ ལས བཤུས །
+        | {scribe} | {verse} {verse} | {honorific} {person}+gen གསུང འབུམ ལས ། | {person}+erg ཞུས །
+        | {honorific?} {person}+gen ཕྱག དཔེ ལགས སོ ། | འདི ནི {person}+gen དཔེ ཡིན ། | ལན གཅིག ཞུས །
+        | དེས {person} ལ གནང ། དེས བདག ལ གནང ངོ །""",
     "scribe": """ཡི གེ པ ནི {humble?} {person}+end ། | ཡི གེ པ ནི {humble?} {person}+erg བགྱིས པའོ །
-        | ཡི གེ པ {person}+erg བྲིས །""",
+        | ཡི གེ པ {person}+erg བྲིས །
+        | ཡི གེ པ ནི {epithet} {person}+erg བྲིས པའོ ། | ཡིག མཁན {person}+erg བྲིས །
+        | ཡི གེའི འདུ བྱེད པ ནི {humble?} {person}+end ། | ཡི གེ པ ནི {phrase} {person}+erg བགྱིས །
+        | དཔེ འདི {humble?} {person}+erg བཤུས སོ ། | ཡི གེའི ལས {epithet} {person}+erg བགྱིས པ དགེ །""",
     "lineage": """བརྒྱུད པ ནི ། {person} ། {honorific} {person} ། {person} ། དེས བདག ལའོ །
         | དེས {person} ལ ། དེས {honorific} {person} ལ གནང ངོ །""",
     "closing": "{blessing} ། ། | {blessing} ། {blessing} ། ། | {blessing} ། ། ། །",

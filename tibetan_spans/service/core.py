@@ -6,7 +6,7 @@
 __all__ = ['ENV_PREFIX', 'MAX_WAIT_SECONDS', 'ServiceSettings', 'BusyError', 'ModelWorker', 'PredictionLogWriter',
            'NoDatabaseError', 'PredictionService', 'title_and_author']
 
-# %% ../../nbs/tibetan_spans/service/04_core.ipynb #d1f83195
+# %% ../../nbs/tibetan_spans/service/04_core.ipynb #b32fc46b
 import asyncio
 import logging
 import os
@@ -24,7 +24,7 @@ from typing import Any, Self
 from _labkit.errors import InputError, UserError
 from _labkit.settings import validate_fields
 from tibetan_spans.pipeline import Extractor, model_folder
-from tibetan_spans.records import Prediction
+from tibetan_spans.records import Extraction, Prediction, TextRange
 from tibetan_spans.service.database import sqlite_file
 from tibetan_spans.service.reviews import LoggedPrediction, model_version, text_hash
 from tibetan_spans.service.store import AnnotationStore, open_store
@@ -81,7 +81,7 @@ class ServiceSettings:
         found |= {name: value for name, value in given.items() if value is not None}
         return validate_fields(cls, found, label=variables.__getitem__)
 
-# %% ../../nbs/tibetan_spans/service/04_core.ipynb #4970312d
+# %% ../../nbs/tibetan_spans/service/04_core.ipynb #2ffeeeab
 MAX_WAIT_SECONDS = 10.0  # set by hand
 
 
@@ -106,9 +106,12 @@ class ModelWorker:
         self.version = model_version(folder)
         self._predict("ཀ་ཁ་ག་ང་། " * 20)  # a first estimate of its speed
 
-    def _predict(self, text: str) -> list[Prediction]:
+    def _predict(self, text: str, cut: bool = True) -> Extraction:
         start = time.perf_counter()
-        found = self.extractor.predict(text)
+        if cut:
+            found = self.extractor.extract(text)
+        else:
+            found = Extraction([TextRange(0, len(text), 1.0)], self.extractor.predict_one(text))
         took = time.perf_counter() - start
         self._seconds = (3 * self._seconds + took) / 4 if self._seconds else took
         return found
@@ -123,15 +126,15 @@ class ModelWorker:
         if not self.ready:
             raise BusyError("the model is not loaded yet", 5)
 
-    async def predict(self, texts: Sequence[str]) -> list[list[Prediction]]:
-        """The spans of each text."""
+    async def predict(self, texts: Sequence[str], cut: bool = True) -> list[Extraction]:
+        """What each input holds. Without `cut`, each is taken as a single text."""
         self.require_ready()
         if (wait := self._waiting * self._seconds) > MAX_WAIT_SECONDS:
             raise BusyError("the model is busy with other requests", wait)
         run = asyncio.get_running_loop().run_in_executor
         self._waiting += 1
         try:
-            return [await run(self._thread, self._predict, text) for text in texts]
+            return [await run(self._thread, self._predict, text, cut) for text in texts]
         finally:
             self._waiting -= 1
 
@@ -240,7 +243,7 @@ def _durable_store(settings: ServiceSettings) -> AnnotationStore | None:
         return None
     return open_store(address)
 
-# %% ../../nbs/tibetan_spans/service/04_core.ipynb #63c45186
+# %% ../../nbs/tibetan_spans/service/04_core.ipynb #7342d6b0
 # Both set by hand.
 _LOAD_WAIT_SECONDS = (
     3.0  # how long the start waits for the model, so that a small one is ready at once
@@ -293,17 +296,20 @@ class PredictionService:
             raise BusyError("the database has not answered yet, so the thresholds are not known", 5)
         return {**worker.extractor.thresholds, **changed.get(worker.version, {})}
 
-    async def predict(self, texts: Sequence[str]) -> list[LoggedPrediction]:
-        """The predictions for each text, which are also logged."""
+    async def predict(
+        self, texts: Sequence[str], cut: bool = True
+    ) -> list[tuple[LoggedPrediction, list[TextRange]]]:
+        """For each input, its spans, which are also logged, and the texts that it holds."""
         if self.log_writer and self.log_writer.full and self.log_writer.up:
             raise BusyError("the prediction log is catching up", 1)
         entries, worker = [], self.worker
         thresholds = self.thresholds(worker)
-        for text, found in zip(texts, await worker.predict(texts), strict=True):
-            judged = (replace(one, passed=one.confidence >= thresholds[one.label]) for one in found)
-            entries.append(LoggedPrediction(text, worker.version, tuple(judged)))
+        for text, found in zip(texts, await worker.predict(texts, cut), strict=True):
+            judged = (replace(s, passed=s.confidence >= thresholds[s.label]) for s in found.spans)
+            entry = LoggedPrediction(text, worker.version, tuple(judged))
+            entries.append((entry, found.texts))
             if self.log_writer:
-                self.log_writer.log(entries[-1])
+                self.log_writer.log(entry)
         return entries
 
     def find_logged(self, text: str, prediction_id: str | None) -> LoggedPrediction | None:

@@ -4,9 +4,9 @@
 
 # %% auto #0
 __all__ = ['MAX_BATCH_SIZE', 'MAX_SPANS', 'Label', 'Probability', 'Text', 'Name', 'Texts', 'TextId', 'OneText', 'Batch', 'Place',
-           'Suggestion', 'Found', 'FoundBatch', 'OutlinerText', 'TitleAuthor', 'FinalSpan', 'NewReview', 'ReviewChange',
-           'SavedReview', 'NamedText', 'NewTexts', 'TextIds', 'ListedText', 'TextList', 'OpenedText', 'NewThresholds',
-           'Thresholds', 'Health', 'Problem']
+           'Suggestion', 'FoundText', 'Found', 'FoundBatch', 'OutlinerText', 'TitleAuthor', 'FinalSpan', 'NewReview',
+           'ReviewChange', 'SavedReview', 'NamedText', 'NewTexts', 'TextIds', 'ListedText', 'TextList', 'OpenedText',
+           'NewThresholds', 'Thresholds', 'Health', 'Problem']
 
 # %% ../../nbs/tibetan_spans/service/06_schemas.ipynb #e5e835a3
 import unicodedata
@@ -41,7 +41,7 @@ class _Schema(BaseModel):
 class _Request(_Schema):
     model_config = ConfigDict(strict=True, extra="forbid")
 
-# %% ../../nbs/tibetan_spans/service/06_schemas.ipynb #7c44f0b7
+# %% ../../nbs/tibetan_spans/service/06_schemas.ipynb #9056f936
 _TITLE, _VERSION = "ཟླ་འོད་ཕྲེང་བ", "239af6788118"
 _TEXT = f"༄༅། །{_TITLE}་བཞུགས་སོ། །བླ་མ་ལ་ཕྱག་འཚལ་ལོ། །"
 _TEXT_ID = "32d53f6803880179cf5bd1d31087837779e9c6b8feda408e91db6a834983710d"
@@ -49,7 +49,10 @@ _SPAN = {"label": "TITLE", "start": 5, "end": 18}
 _FOUND = {
     "prediction_id": "0b8f6c1e5a7d4e0f9c3b2a1d8e7f6a54",
     "model_version": _VERSION,
-    "spans": [_SPAN | {"confidence": 0.9983, "predicted_text": _TITLE, "passed": True}],
+    "texts": [{"start": 0, "end": len(_TEXT), "confidence": 1.0}],
+    "spans": [
+        _SPAN | {"confidence": 0.9983, "predicted_text": _TITLE, "passed": True, "text_index": 0}
+    ],
 }
 _THRESHOLDS = {"TITLE": 0.5629, "AUTHOR": 0.8, "TRANSLATOR": 0.5726}
 _REVIEW = {
@@ -59,11 +62,11 @@ _REVIEW = {
     "time": "2027-01-02T09:30:00Z",
     "spans": [_SPAN],
     "complete": dict.fromkeys(_THRESHOLDS, True),
-    "prediction": _FOUND,
+    "prediction": _FOUND | {"texts": []},
     "changes": [{"kind": "accepted", "label": "TITLE", "before": _SPAN, "after": _SPAN}],
 }
 
-# %% ../../nbs/tibetan_spans/service/06_schemas.ipynb #eed00df0
+# %% ../../nbs/tibetan_spans/service/06_schemas.ipynb #be1db591
 class OneText(_Request):
     """One text."""
 
@@ -102,15 +105,25 @@ class Suggestion(Place):
     confidence: Probability
     predicted_text: str
     passed: bool
+    text_index: int = Field(0, ge=0, description="Which of `texts` it belongs to, from 0.")
+
+
+class FoundText(_Schema):
+    """One of the texts that the input holds, and the probability that a text begins there."""
+
+    start: Annotated[int, Field(ge=0)]
+    end: Annotated[int, Field(ge=1)]
+    confidence: Probability
 
 
 class Found(_Request):
-    """The suggestions for one text, in its order."""
+    """The texts that one input holds, and the suggestions for them, in order."""
 
     example = _FOUND
     prediction_id: Name | None
     model_version: Name
-    spans: Annotated[list[Suggestion], Field(max_length=MAX_SPANS)]
+    texts: list[FoundText] = Field([], description="Reviews do not keep these.")
+    spans: list[Suggestion]
 
 
 class FoundBatch(_Schema):
