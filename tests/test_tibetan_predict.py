@@ -71,6 +71,62 @@ def test_a_requester_and_a_scribe_are_not_authors(extractor):
     assert found(extractor, text) == [("TITLE", TITLE), ("AUTHOR", "ཆོས་སྐྱོང་རྒྱ་མཚོས")]
 
 
+def test_a_colophon_is_found_before_a_long_prayer(extractor):
+    prayer = "བཀྲ་ཤིས་བདེ་ལེགས་ཕུན་སུམ་ཚོགས་པར་ཤོག །" * 2000
+    assert found(extractor, HEADING + VERSE * 30 + COLOPHON + prayer) == EXPECTED
+
+
+@pytest.mark.parametrize("between", ["", " ", "\n", "\r\n\r\n"])
+def test_each_text_of_a_volume_gets_its_own_spans(extractor, between):
+    text = HEADING + VERSE * 30 + COLOPHON + between
+    volume = extractor.extract(text * 3)
+    assert [(own.start, own.end) for own in volume.texts] == [
+        (n * len(text), (n + 1) * len(text)) for n in range(3)
+    ]
+    spans = [(s.text_index, s.label, (text * 3)[s.start : s.end]) for s in volume.spans]
+    assert spans == [(n, *span) for n in range(3) for span in EXPECTED]
+    assert {span.text_index for span in extractor.predict_one(text * 3)} == {0}
+
+
+def test_a_volume_in_wylie_is_cut_at_its_own_offsets(extractor):
+    text = (
+        "@#/ /gangs ri'i bstod pa zhes bya ba bzhugs so/ /na mo gu ru/ "
+        + "dkar gsal gangs kyi ri bo mtho/ /bsil ldan chu bo phyogs bzhir 'bab/ /" * 4
+        + "ces pa 'di ni dge slong blo bzang zla bas sbyar ba'o// //\n"
+    )
+    assert [own.start for own in extractor.find_texts(text * 2)] == [0, len(text)]
+
+
+@pytest.mark.parametrize(
+    "inside",
+    [
+        "དཀར་གསལ་གངས་ཀྱི་\n\n༄༅། །རི་བོ་མཐོ། །",
+        "སྟོན་པ་སེང་གེའི་ཁྲི་ལ་བཞུགས་སོ། །",
+        "ལེའུ་དང་པོའོ།། །།\nདེ་ནས་ལྷ་མོས་འདི་སྐད་ཅེས་གསོལ་ཏོ། །",
+    ],
+)
+def test_a_new_leaf_or_chapter_is_no_new_text(extractor, inside):
+    assert len(extractor.find_texts(HEADING + VERSE * 9 + inside + VERSE * 9 + COLOPHON)) == 1
+
+
+@given(st.lists(st.sampled_from([HEADING, VERSE, COLOPHON, "\n", "༄", "x", "བཞུགས།"]), max_size=12))
+def test_texts_cover_the_input_and_hold_their_spans(extractor, pieces):
+    volume = extractor.extract(text := "".join(pieces))
+    assert "".join(text[own.start : own.end] for own in volume.texts) == text
+    for span in volume.spans:
+        own = volume.texts[span.text_index]
+        assert own.start <= span.start < span.end <= own.end
+
+
+def test_a_folder_of_version_1_opens_with_its_own_windows(tmp_path):
+    shutil.copy(WEIGHTS / "network.onnx", tmp_path)
+    manifest = json.loads((WEIGHTS / "model.json").read_text())
+    manifest |= {"format_version": 1, "recipe": {"width": 64, "pretrain_steps": 0, "steps": 9000}}
+    (tmp_path / "model.json").write_text(json.dumps(manifest))
+    older = Extractor.load(tmp_path)
+    assert older.window_size == (200, 200) and found(older, TEXT * 2) == EXPECTED * 2
+
+
 @pytest.mark.parametrize("text", ["", " \n", "Lorem ipsum. " * 999, "།། ༄༅ ༡༢", "ཀ", VERSE * 40])
 def test_a_text_with_nothing_to_find_gets_no_span(extractor, text):
     assert extractor.predict(text) == []
@@ -147,6 +203,7 @@ def test_the_input_is_never_overwritten(extractor, tmp_path):
     "name, content, cause",
     [
         ("network.onnx", "half a file", "damaged"),
+        ("starts.json", '{"format_version": 1, "weights": [', "damaged"),
         ("model.json", '{"kind": "tibetan-syllable-tagger", "format_version": 1}', "threshold"),
         ("model.json", '{"kind": "tibetan-syllable-tagger", "format_version": 9}', "upgrade"),
     ],

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['KINDS', 'model_folder', 'Extractor']
 
-# %% ../nbs/tibetan_spans/07_pipeline.ipynb #27426b32
+# %% ../nbs/tibetan_spans/07_pipeline.ipynb #21dcefce
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import asdict, dataclass, field, fields, replace
 from functools import cache, partial
@@ -31,14 +31,15 @@ from tibetan_spans.neural.readers import (
     load_reader,
 )
 from tibetan_spans.records import LABELS, Extraction, Prediction, TextRange, parse_label
-from tibetan_spans.windows import WINDOW_SIZE, Window, earlier_endings, split_windows
+from tibetan_spans.windows import WINDOW_SIZE, WindowSize, earlier_endings, split_windows
 
-# %% ../nbs/tibetan_spans/07_pipeline.ipynb #52d8c9d0
+# %% ../nbs/tibetan_spans/07_pipeline.ipynb #6bc90642
 KINDS = {tagger.KIND: tagger.VERSION} | VERSIONS  # with the newest format version of each
 # Texts go to the worker processes in groups. Both sizes are in characters, and set by hand.
 _GROUP_SIZE = 500_000
 _TEXT_OVERHEAD = 1000  # a text counts as this much longer, so that tiny ones fill a group too
 _SPAN_COLUMNS = ["id", "script", *(field.name for field in fields(Prediction))]
+_WINDOW_KEYS = ("opening_size", "ending_size")  # in a recipe; version 1 has neither
 _Result = TypeVar("_Result")
 
 
@@ -66,7 +67,7 @@ class Extractor:
     model: SpanModel
     thresholds: Mapping[str, float]
     folder: Path | None = None  # the model's; `process` refuses to overwrite a file in it
-    window_size: int = WINDOW_SIZE
+    window_size: WindowSize = WINDOW_SIZE
     cutter: VolumeCutter = field(default_factory=_shipped_cutter, repr=False)
 
     @classmethod
@@ -87,17 +88,18 @@ class Extractor:
         try:
             own = _check_thresholds({label: manifest["thresholds"][label] for label in LABELS})
             weights = [float(manifest["calibration"][name]) for name in features]
+            recipe = dict(manifest.get("recipe", {}))
+            opening, ending = (int(recipe.get(key, WINDOW_SIZE)) for key in _WINDOW_KEYS)
         except (KeyError, TypeError, ValueError):
             raise input_error(path / MANIFEST, "needs thresholds and a calibration") from None
         model: SpanModel
-        size = manifest.get("recipe", {}).get("window_size", WINDOW_SIZE)
         has_cutter = (path / CUTTER_FILE).exists()
         cutter = VolumeCutter.load(path / CUTTER_FILE) if has_cutter else _shipped_cutter()
         if is_default:
             model = tagger.SyllableTagger(tagger.load_scorer(path), weights)
         else:
             model = NeuralSpanModel(load_reader(path, manifest), weights)
-        return cls(model, own | overrides, path.resolve(), size, cutter)
+        return cls(model, own | overrides, path.resolve(), (opening, ending), cutter)
 
     def find_texts(self, text: str) -> list[TextRange]:
         """The texts that a volume holds: at least one, in order, and with no gaps between them.

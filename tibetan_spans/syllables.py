@@ -56,13 +56,13 @@ def _normalise(letters: str) -> str:
         form = pattern.sub(written, form)
     return form
 
-# %% ../nbs/tibetan_spans/02_syllables.ipynb #e2409678
+# %% ../nbs/tibetan_spans/02_syllables.ipynb #200e41da
 _LETTERS = "\u0f00\u0f40-\u0f6c\u0f71-\u0f7e\u0f80-\u0f84\u0f86-\u0fbc"
 _CORRECTION = r",[\u0f00-\u0fff ]{0,60}[)}]"
 _HEADS, _STOPS = "\u0f01-\u0f07\u0fd3\u0fd4", "\u0f08\u0f0d-\u0f12\u0f14\u0f7f|\u0964"
 _WORD = f"[{_LETTERS}][{_LETTERS}\u0f35\u0f37\u0f39]*+"
 _LETTERS_AND_GAP = re.compile(
-    f"({_WORD})([^་༌{_HEADS}{_STOPS},\\s]*{_WORD}|)(?:\u0f7f(?=[{_LETTERS}་༌།]))?"
+    f"({_WORD})([^་༌༧{_HEADS}{_STOPS},\\s]*{_WORD}|)(?:\u0f7f(?=[{_LETTERS}་༌།]))?"
     f"((?:[^{_LETTERS},]++|{_CORRECTION}|,)*+)"
 )
 _HEAD_MARK, _STOP = re.compile(f"[{_HEADS}]"), re.compile(f"[{_STOPS}]")
@@ -83,7 +83,7 @@ class _Gap(NamedTuple):
 def _read_gap(gap: str) -> _Gap:
     empty, gap = not gap, re.sub(_CORRECTION, "", gap)  # empty after a visarga
     before, *after = _HEAD_MARK.split(gap)
-    stops, tsheg = len(_STOP.findall(before)), "་" in gap or "༌" in gap
+    stops, tsheg = len(_STOP.findall(before)), any(sign in gap for sign in "་༌༧")
     spaces = "".join(re.findall(r"\s", gap)).replace("\r\n", "\n")
     if not (stops or after) and tsheg:
         return _Gap(Pause.NONE, Pause.NONE, False, False, False, False)

@@ -6,7 +6,7 @@
 __all__ = ['OPEN', 'CLOSE', 'MARKS', 'MARKED_SPAN', 'mark_spans', 'unmark_spans', 'add_file_noise', 'add_ocr_noise', 'inflect',
            'Augmenter']
 
-# %% ../../nbs/tibetan_spans/default/05_augmentation.ipynb #b0e9fc0b
+# %% ../../nbs/tibetan_spans/default/05_augmentation.ipynb #481565a3
 import random
 import re
 import unicodedata
@@ -17,7 +17,7 @@ from functools import cache
 from _labkit.errors import InputError
 from tibetan_spans.default.grammar import GRAMMAR
 from tibetan_spans.records import LABELS, Record, Span
-from tibetan_spans.windows import WINDOW_SIZE, split_windows
+from tibetan_spans.windows import WINDOW_SIZE, WindowSize, split_windows
 
 # %% ../../nbs/tibetan_spans/default/05_augmentation.ipynb #0b1b117a
 OPEN = dict(zip(LABELS, "\ue000\ue001\ue002", strict=True))
@@ -146,8 +146,8 @@ def inflect(marked: str) -> str:
     )
     return re.sub(r"\+(erg|gen|loc|end|or)", "", marked)
 
-# %% ../../nbs/tibetan_spans/default/05_augmentation.ipynb #12822d9c
-_ENDS_IN_OWN_S = re.compile("(?:ཤེས|གྲོས|རྒྱས|ཆོས|ཡས|གནས|སྲས|ཤིས|འགྲུས|སྦས|.[གངབམ]ས)$")
+# %% ../../nbs/tibetan_spans/default/05_augmentation.ipynb #15c5b07c
+_ENDS_IN_OWN_S = re.compile("(?:ཤེས|གྲོས|རྒྱས|ཆོས|ཡས|གནས|སྲས|ཤིས|འགྲུས|སྦས|.[གངབམ](?<!^དག)ས)$")
 _NAME = re.compile(f"([\ue001\ue002])([^\ue000-\ue003]+){CLOSE}(་(?:ཀྱི|གྱི|གི|ཡི)ས?(?=[་། ]))?")
 
 
@@ -163,14 +163,14 @@ def _name_and_case(found: re.Match[str]) -> tuple[str, str]:
         return re.sub("(?<=དཔ|དག|མཁ)$", "འ", name[:-1]), "+erg"
     return name, ""
 
-# %% ../../nbs/tibetan_spans/default/05_augmentation.ipynb #74c45d86
+# %% ../../nbs/tibetan_spans/default/05_augmentation.ipynb #7fb779a7
 _SYLLABLE_LENGTH = 4  # characters, roughly
 _BODY_SYLLABLES = (8, 45)  # the least and the most that are kept beside the spans, at each end
 _MIN_HEAD, _MIN_TAIL = 40, 100  # characters kept besides, even where there is no span
 _MAX_AFTERWORD = 300  # characters after the last span, up to the next stop
 
 
-def _marked_ends(record: Record, size: int) -> tuple[str, str]:
+def _marked_ends(record: Record, size: WindowSize) -> tuple[str, str]:
     """The marked opening and ending of `record`. A short text is halved outside its spans.
 
     Where a long prayer follows the colophon, the ending starts early enough to hold the colophon.
@@ -204,7 +204,7 @@ def _shorten(head: str, tail: str, rng: random.Random) -> str:
         + tail[_next_boundary(tail, tail_start) if tail_start > 0 else 0 :]
     )
 
-# %% ../../nbs/tibetan_spans/default/05_augmentation.ipynb #a50ba050
+# %% ../../nbs/tibetan_spans/default/05_augmentation.ipynb #c9ae5d05
 _COLOPHON_WORDS = re.compile(
     "ས་མཛད་པ|བསྒྱུར|རྫོགས་ས[ོྷ]|སློབ་དཔོན|ལེའུ|བམ་པོ|བཞུགས[།་]|ས་སྦྱར|བྲིས|ས་བྱ་བ།|ས་སྨྲས་པ།|ས་གསུངས་པ"
 )
@@ -212,13 +212,15 @@ _HEADING = re.compile(
     f"^[^\ue000-\ue003]{{0,400}}\ue000[^\ue000-\ue003]+{CLOSE}[^།༔\ue000-\ue003]{{0,30}}[།༔][།༔ ]*"
 )
 _PHRASE = re.compile(f"(?<=[ །༔])(?:{_LETTER}+་){{2,8}}(?:[པབ](?:འི)?|ཅན|པོ)(?=་)")
+_PARTICLE = "(?:[ཀག]ྱ?ིས?|ཡིས?|[ལན]ས?|ནི|དང|[དཏསར]ུ|[ཞཅ](?:ེས|ིང)|ཀྱང|ཡང|སྟེ|ཏེ|འདི|དེ|[པབ][སར]|[^་]+འ[ིོ])་"
+_NOUNS = re.compile(f"(?<=[་ །])(?:(?!{_PARTICLE}){_LETTER}+་){{2,}}")
 _SLOT = re.compile(r"{(\w+)(\??)}")
 _COMPLETE_RECORD = Record("", "")  # generated text has no unmarked spans
 _MIX = (58, 32, 10)  # varied records, generated texts and body text, as in the table
 _OCR_NOISE_SHARE, _FILE_NOISE_SHARE = 0.3, 0.2  # of the texts
 _BARE_SHARE = 0.06  # of the generated texts have no body, as on a title page or a catalogue card
 _NOISE_KINDS_SHARE = 0.3  # of the kinds of noise, in such a text
-_FULL_LENGTH_SHARE = 0.08  # of the varied records; the others are shortened
+_FULL_LENGTH_SHARE = 0.04  # of the varied records; the others are shortened
 _NEW_NAMES_SHARE, _NEW_TITLES_SHARE, _NEW_HEADING_SHARE = 0.65, 0.3, 0.2  # of the varied records
 
 
@@ -244,7 +246,7 @@ class Augmenter:
         passages: Sequence[str],
         seed: int,
         names: Sequence[str] = (),
-        window_size: int = WINDOW_SIZE,
+        window_size: WindowSize = WINDOW_SIZE,
     ) -> None:
         self.rng = random.Random(seed)
         self.texts = [(record, *_marked_ends(record, window_size)) for record in records]
@@ -340,6 +342,11 @@ class Augmenter:
         found = _PHRASE.findall(self.rng.choice(self.rng.choice([self.openings, self.passages])))
         return self.rng.choice(found or ["དམ་པ"])
 
+    def random_run(self, count: int) -> str:
+        """Up to `count` syllables of real text, none of which is a particle."""
+        runs = _NOUNS.findall(self.rng.choice(self.rng.choice([self.openings, self.passages])))
+        return "་".join(self.rng.choice(runs or ["ཀ་ཁ་"]).split("་")[:-1][-count:])
+
     def random_topic(self) -> str:
         """The words of a title between two of its genitives."""
         title = self.rng.choice(self.rng.choice(self.titles))
@@ -372,6 +379,8 @@ class Augmenter:
                 return self.random_name()
             case "phrase":
                 return self.random_phrase()
+            case "run" | "odd":
+                return self.random_run(2 if rule == "odd" else self.rng.randint(2, 6))
             case "topic":
                 return self.random_topic()
             case "work":

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['GRAMMAR']
 
-# %% ../../nbs/tibetan_spans/default/04_grammar.ipynb #2d889eb8
+# %% ../../nbs/tibetan_spans/default/04_grammar.ipynb #f84a34b2
 _HEADINGS = {
     "heading": """{front} | {front} | {front} | {front} | {front} | {front} | {bilingual}
         | {front} {mark?} {bilingual} | {mark} {title} {called?} ། | {mark} {title} {called?} །
@@ -38,7 +38,8 @@ _HEADINGS = {
     "renderer": "སྒྱུར མཁན | སྒྱུར པ པོ | ཡིག སྒྱུར པ | ལོ ཙཱ བ | བསྒྱུར མཁན | སྒྱུར བ པོ | བོད སྒྱུར པ",
     "helper": """ཞུ དག པ | དཔེ སྐྲུན པ | སྦྱིན བདག | གློག ཀླད ཡིག འཇུག | ཡི གེ པ | མདུན ཤོག ཇུས འགོད
         | རྩོམ སྒྲིག འགན འཁུར བ | པར འདེབས པ""",
-    "shelf": "ཕྱི {margin} ~ | ཕྱི {margin} ~ | ནང {margin} ~ | ཕྱི ། {margin} ། | {margin} ~ | {margin} པ ~",
+    "shelf": """ཕྱི {margin} ~ | ཕྱི {margin} ~ | ནང {margin} ~ | ཕྱི ། {margin} ། | {margin} ~
+        | {margin} པ ~""",
     "series": """{honorific?} {person}+gen གསུང འབུམ ། {margin?} ། | {margin} ~ {image} ~ གཅིག ~
         | {topic} ། པོད {ordinal} །""",
     "greeting": "{mark?} {homage} །",
@@ -52,8 +53,8 @@ _HEADINGS = {
     "called": "ཞེས བྱ བ | ཞེས བྱ བ | ཅེས བྱ བ | ཞེས བྱ བ | ཅེས བྱ བ | ཞེས པ | ཞེས བྱ | ཞེས བྱབ",
     "herein": """བཞུགས སོ | བཞུགས སོ | བཞུགས སོ | བཞུགས སོ | བཞུགས | བཞུགས | བཞུགསོ | བཞུགས སྷོ
         | བཞུགས ལགས སོ | བཞུགས པ ལགས སོ | བཞུགས པའི དབུ ཕྱོགས ལགས སོ | བཞུགས པའོ | བཞུགས སྷྱོ
-        | བཞུགསྷོ | ཞུགས སོ | བཞུག སོ | ལགས སོ | བཞུཊ | བཞུཊ སོ | བཞུགས པ དགེའོ
-        | བཞུགས སྷོ | བཞུགས པ | བཞུགས ལགས | བཞུགས སྷྱོ | བཞུགས པ ཡིན ནོ | བཞུགས སོ | ཡིན ནོ | ཡོད""",
+        | བཞུགསྷོ | ཞུགས སོ | བཞུག སོ | བཞུཊ | བཞུཊ སོ | བཞུགས པ དགེའོ
+        | བཞུགས སྷོ | བཞུགས པ | བཞུགས ལགས | བཞུགས སྷྱོ | བཞུགས པ ཡིན ནོ | བཞུགས སོ""",
     "homage": """ན མོ གུ རུ | ན མོ གུ རུ {sanskrit} ཡ | ན མོ {sanskrit} ཡེ | ཨོཾ སྭ སྟི
         | ཨོཾ སྭསྟི སིདྡྷཾ | ཨོཾ བདེ ལེགས སུ གྱུར ཅིག | {revered} ལ ཕྱག འཚལ ལོ | {revered} ལ ཕྱག འཚལ ལོ
         | {revered} ལ ཕྱག འཚལོ | {revered}+gen ཞབས ལ གུས པས ཕྱག འཚལ ཞིང སྐྱབས སུ མཆིའོ
@@ -77,11 +78,13 @@ _HEADINGS = {
         | {topic}+gen {genre} {ornament} {image} | {topic} | {topic} {genre}
         | {topic} ལས ། {topic}+gen {genre} | {topic} ལས {topic}+gen {genre} {ornament} {image}
         | {honorific} {person}+gen {genre} {ornament} {image} | {topic}+gen {genre} {ordinal}
-        | {topic} ལས ། {topic} {ornament} {image} | {topic} {ornament} {image}""",
+        | {topic} ལས ། {topic} {ornament} {image} | {run} | {topic}+gen {run}
+        | {run}+gen {genre} | {topic}+gen {genre} {run} | {run} {run}
+        | {topic} {ornament} {image}""",
     "ordinal": "དང པོ | གཉིས པ | གསུམ པ | བཞི པ | ལྔ པ | དྲུག པ | བདུན པ | བརྒྱད པ | ཉི ཤུ པ",
 }
 
-# %% ../../nbs/tibetan_spans/default/04_grammar.ipynb #bb058a3a
+# %% ../../nbs/tibetan_spans/default/04_grammar.ipynb #0ffa9d53
 _PEOPLE = {
     "new_name": """{part} {part} | {part} {part} | {part} {part} | {part} {part} {part}
         | {part} {part} {part?} {part?} | {part} {name_end} | {part} {part} {name_end}
@@ -89,6 +92,7 @@ _PEOPLE = {
         | {clan} {part} {part} | {clan} {part} {name_end} | {part} | {byname} | {sanskrit}
         | {part} {part?} {fierce} {treasure_end} | {fierce} {treasure_end} | {byname}
         | {fierce} {part} {treasure_end} | {part} {part} {part} {middle} {name_end}
+        | {odd} {part} | {part} {odd} | {odd} | {odd} {name_end}
         | {part} {part} {part?} དཔལ བཟང པོ | {part} {middle} {part} | {sanskrit}""",
     "part": """བློ བཟང | ངག དབང | བསྟན འཛིན | རྒྱ མཚོ | རྒྱལ མཚན | རྡོ རྗེ | ཡེ ཤེས | ཤེས རབ | ཀུན དགའ
         | བསོད ནམས | རིན ཆེན | གྲགས པ | དཔལ བཟང | བློ གྲོས | ཚུལ ཁྲིམས | བྱང ཆུབ
@@ -125,6 +129,7 @@ _PEOPLE = {
         | ལོ ཙཱ བ | མཁས པ ཆེན པོ | རྣལ འབྱོར གྱི དབང ཕྱུག | ཆོས ཀྱི རྒྱལ པོ | མཉམ མེད | སྐྱབས རྗེ
         | འཇམ མགོན | སྤྱན སྔ | ཁྲི ཆེན | རྒྱལ དབང | ཀརྨ པ | ཞྭ དམར པ | སི ཏུ | ཐུགས སྲས | མཁན རིན པོ ཆེ
         | རྟོགས ལྡན | གྲུབ དབང | འགྲོ མགོན | བྱང སེམས | རྗེ བླ མ | ཨཱ ཙཱརྱ | བཀའ བཅུ པ | རབ འབྱམས པ
+        | མཁས མཆོག | མཁན | མཚུངས མེད | མཚུངས པ མེད པའི | དྲིན ཅན | སྨྲ བའི སེང གེ | རྒྱལ བ | ཨོ རྒྱན ཆེན པོ
         | ལྷ རམས པ | གཏེར ཆེན | ཨ ལགས | མཁས དབང | རྗེ དྲུང | ཞབས དྲུང | ལྷ རྗེ | སྟོན པ | དཔོན སློབ""",
     "humble": """ཤཱཀྱའི དགེ སློང | ཤཱཀྱའི དགེ སློང | ཤཱཀྱའི བཙུན པ | དགེ སློང | བཙུན པ | ཤཱཀྱའི དགེ བསྙེན
         | བནྡེ | བན རྒན | སྤྲང པོ | སྤྲང བན | བྱ བྲལ བ | ཀུ སཱ ལི | སྙོམས ལས པ | རྣལ འབྱོར པ | སྔགས འཆང
@@ -134,9 +139,11 @@ _PEOPLE = {
         | {site} པ | {site} པ | འབྲི གུང པ | འབྲུག པ | ཀརྨ པ | ས སྐྱ པ | བཀའ གདམས པ | ཁོ བོ | བདག | གུས པ
         | གྱི ན པ | རྨོངས པ | སྤྲང རྒན | སྔགས སྨྱོན | ལྡོམ བུ བ | བཙུན ཆུང | བཙུན གཟུགས | རིག འཛིན | སྨྱོན པ
         | ཤཱཀྱའི དགེ སྦྱོང | ཤཱཀྱའི རབ བྱུང | སྙན ངག མཁན | ཟ ཧོར གྱི བནྡེ | མིང ཙམ འཛིན པ | སྤྲུལ མིང
+        | བྱ བཏང | སྤོང བ | སྤོང བ པ | ཀུ སུ ལུ | ཆོས པ | ངན པ | རྨོངས རྟུལ | དམན པ | སྔགས པ | སྒོམ ཆེན
         | ཆོས མེད | ལེ ལོ ཅན | བྱིས པ | ཨ བོ | གཏེར མིང འཛིན པ | རིག སྔགས འཆང བ | ཡོ གི | བྲན | དད འབངས""",
     "epithet": """{honorific} | {humble} | {humble} | {praise} {humble} | {praise} {honorific?}
         | {praise} {humble?} | {praise} {humble} ། | {humble} {humble} | {honorific} {honorific}
+        | {byname} ཆེན པོ | {honorific} ཆེན པོ | {clan} སྟོན ཆེན པོ | {phrase} {phrase} | {honorific}
         | {phrase} | {phrase} {humble} | {phrase} {honorific?} | {humble}""",
     "praise": """{honorific} {person}+gen {devotion} | {revered}+gen {devotion} | {quality}
         | {quality} {quality} | {region}+loc སྐྱེས པའི | {region}+gen ཕྱོགས སུ བྱུང བའི""",
@@ -150,13 +157,14 @@ _PEOPLE = {
     "region": "དབུས | གཙང | མདོ ཁམས | མདོ སྨད | མངའ རིས | ཟ ཧོར | ཉང སྟོད | དྭགས པོ | ཀོང པོ | ཤར | ལྷོ བྲག",
 }
 
-# %% ../../nbs/tibetan_spans/default/04_grammar.ipynb #868fc043
+# %% ../../nbs/tibetan_spans/default/04_grammar.ipynb #e1105eb7
 _COLOPHONS = {
     "colophon": """{statement} {afterword?} {closing?} | {statement} {afterword?} {closing?}
         | {statement} {afterword?} {closing?} | {statement} {afterword?} {closing?}
         | {statement} {closing?} | {statement} {closing?} {printed} {closing?}
         | {statement} {closing?} {afterword} {afterword} | {anonymous} {afterword?} {closing?}""",
-    "anonymous": """{printed} | {named} {finished} ། {printed?} | {seal} {concealed} {seal?} | {verse}
+    "anonymous": """{printed} | {named} {finished} ། {printed?} | {seal} {concealed} {seal?}
+        | {verse}
         | {thus} {asked} {where?} {wrote_end} | {named} {finished} ། {scribe}""",
     "printed": """{printers_verse?} {thus} {print_prayer} {this?} {occasion?} {epithet} {person}+erg
         {where?} {wrote_end} | {printers_verse?} {thus} {print_prayer} {epithet?} {person}+erg
@@ -201,7 +209,8 @@ _COLOPHONS = {
     "named": "{restated} {called?}",
     "stop": "། | ། | ། །",
     "thus": """ཅེས | ཞེས | ཅེས པ | ཞེས པ འདི ནི | ཅེས པའང | ཞེས པ འདི ཡང | དེ ལྟར | ཞེས པའང | ཅེས པ འདིའང །
-        | ཅེས པའང | ཞེས པའང | ཅེས པ འདི ནི | ཅེས པ འདིའང | ཞེས {topic} འདི ཡང | ཅེས {genre} འདི ནི | ཞེས སོ ། འདི ནི""",
+        | ཅེས པའང | ཞེས པའང | ཅེས པ འདི ནི | ཅེས པ འདིའང | ཞེས {topic} འདི ཡང | ཅེས {genre} འདི ནི
+        | ཞེས སོ ། འདི ནི""",
     "this": "འདི ནི | འདི ནི ། | འདི | འདི ཡང | འདི ཉིད | འདིའང | འདི ། | ། | འདི ནི ། {quality} ། འདི ཡང",
     "occasion": "{asked} | {asked} {stop} | {sources} | {asked} {stop?} {sources}",
     "asked": """{epithet} {person}+erg {gift?} {urged} | {epithet} {person} ནས {gift?} {urged}
@@ -224,7 +233,8 @@ _COLOPHONS = {
         | {epithet?} {author}+erg སོ ། | {epithet} {author}+erg ། ། {in_verse} ། ། {verse?}
         | {by} {sources} {where?} {wrote_end} | {by} {asked} {where?} {wrote_end}
         | {by} {aside} {where?} {wrote_end} | {by} {when} {wrote_end} | {by} {wrote_end}
-        | {where} {by} {wrote_end} | {epithet?} {author} ནས {when?} {where?} {wrote_end}
+        | {where} {by} {wrote_end} | {where} {author}+erg {wrote_end} | {by} ། {aside} {wrote_end}
+        | {epithet?} {author} ནས {when?} {where?} {wrote_end}
         | {epithet?} {author}+end ། | {by} {phrase} དུ {wrote_end}""",
     "in_verse": """གཞན ལ ཕན ཕྱིར འདི སྦྱར རོ | {site}+loc ཡི གེར བཀོད | བླ མའི གསུང བཞིན བྲིས པ ཡིན
         | དད པས བསྐུལ ནས བྱས | བརྩམས པའི དགེ བ གང ཐོབ པ""",
@@ -234,7 +244,8 @@ _COLOPHONS = {
         | {epithet?} {author}{alias} {author}+erg""",
     "alias": "+or |+or |+or མིང གཞན | མིང གཞན |+or ། མིང གཞན |+or གསང མཚན |+or {humble} | ཞེས སམ",
     "so_called": """ ཞེས བྱ བས | ཞེས བགྱི བས |+loc འབོད པས |+gen མིང ཅན གྱིས |+gen ཞལ སྔ ནས | བདག གིས
-        | ཞེས པས |+loc གྲགས པས |+gen མིང གིས | ཉིད ཀྱིས | ཆེན པོས | རིན པོ ཆེས""",
+        | ཞེས པས |+loc གྲགས པས |+gen མིང གིས | ཉིད ཀྱིས | ཆེན པོས | རིན པོ ཆེས
+        | ཆེན པོས | ཆེན པོ ཐམས ཅད མཁྱེན པས | ཞེས བྱ བ བདག གིས | དེས""",
     "wrote": """སྦྱར བ | སྦྱར བ | སྦྱར བ | མཛད པ | མཛད པ | བྲིས པ | བྲིས པ | བཀོད པ | བརྩམས པ | བསྡེབས པ
         | ཡི གེར བཀོད པ | སྤེལ བ | བགྱིས པ | ཉེ བར སྦྱར བ | ལེགས པར སྦྱར བ | གསུངས པ | བསྡུས པ
         | ཟིན བྲིས སུ བཏབ པ | ཤར མར བྲིས པ | བྱས པ | གྲུབ པར བགྱིས པ | སུག བྲིས སུ བགྱིས པ | བསྒྲིགས པ
@@ -247,14 +258,15 @@ _COLOPHONS = {
         | {wrote} {blessing} ། | {wrote} འདིས {wish} ། | {wrote}+gen {scribe} 
         | སྦྱར རོ ། | བྲིས སོ ། | བྲིས ། | སྦྱར ། | བཀོད ། | མཛད དོ །
         | {wrote} དགེ ། | {wrote}+erg {wish} ། | {wrote}+gen དགེ བས {wish} ། | {wrote} ཡིན ནོ །
-        | སྨྲས སོ ། | བགྱིས སོ ། | མཛད ། | སྤེལ ། | {wrote} སྟེ {scribe} | {wrote} {blessing} །""",
+        | གསོལ བ ལགས ། | ཕུལ ། | གདམས པ {finished} ། | སྨྲས སོ ། | བགྱིས སོ ། | མཛད ། | སྤེལ །
+        | {wrote} སྟེ {scribe} | {wrote} {blessing} །""",
     "words": """གསུང ངོ | གསུང རྫོགས སོ | གདམས པའོ | ཞལ གདམས སོ | ཞལ སྔ ནས མཛད པའོ | ཞལ ནས གསུངས པའོ
         | གསུང | གསུང ལགས སོ | མན ངག གོ | གསུང སྒྲོས སོ | གསུང མགུར རོ""",
     "finished": """རྫོགས སོ | རྫོགས སོ | རྫོགས སོ | རྫོགས སྷོ | རྫོགསོ | རྫོགས | ཡོངས སུ རྫོགས སོ | རྫོགས སྷྱོ
         | རྫོགསྷོ | རྫོཊ སོ | གྲུབ བོ | འདིར རྫོགས སོ | ཚར རོ | རེ ཞིག རྫོགས སོ | ཨི ཐི""",
 }
 
-# %% ../../nbs/tibetan_spans/default/04_grammar.ipynb #864b562d
+# %% ../../nbs/tibetan_spans/default/04_grammar.ipynb #7ea206e0
 _CIRCUMSTANCES = {
     "where": """{site}+loc | {site}+gen {building}+loc | {building} {site}+loc
         | {region}+gen {building} {site}+loc | དཔལ {site}+gen {building}+loc
@@ -277,7 +289,8 @@ _CIRCUMSTANCES = {
         | {revealer} {author}+gen གཏེར མའོ ། | {revealer} {author} བདག གིས {site}+gen བྲག ནས {drew} །
         | {site} ནས {revealer} {author}+erg {when?} {drew} །
         | {revealer?} {author}+erg {cache} {drew} ། | {cache} {revealer?} {author}+erg {drew} །
-        | {revealer} {author}+erg {when?} {cache} {drew} ། | {epithet} {author}+erg {cache?} {drew} །
+        | {revealer} {author}+erg {when?} {cache} {drew} །
+        | {epithet} {author}+erg {cache?} {drew} །
         | {revealer?} {author}+gen {treasure} ། | {revealer} {author}+erg {cache} {drew} ། {scribe}
         | {revealer?} {author}+erg {cache} སྤྱན དྲངས ཤིང {where?} {drew} །
         | {revealer?} {author}+erg {when?} {where?} {drew} ། | {by} {cache} {drew} །""",

@@ -31,8 +31,8 @@ from tibetan_spans.records import LABELS
 from tibetan_spans.syllables import Syllable
 from tibetan_spans.windows import Window
 
-# %% ../../nbs/tibetan_spans/default/03_tagger.ipynb #5a215cc3
-KIND, VERSION, NETWORK_FILE = "tibetan-syllable-tagger", 1, "network.onnx"
+# %% ../../nbs/tibetan_spans/default/03_tagger.ipynb #5b4d36d1
+KIND, VERSION, NETWORK_FILE = "tibetan-syllable-tagger", 2, "network.onnx"
 Scorer = Callable[[Sequence[Syllable]], SyllableScores]
 
 
@@ -53,7 +53,7 @@ def load_scorer(folder: Path) -> Scorer:
     except Exception:  # onnxruntime's errors have no common base
         raise input_error(folder / NETWORK_FILE, "is damaged, or is not an ONNX file") from None
 
-# %% ../../nbs/tibetan_spans/default/03_tagger.ipynb #aa2b0716
+# %% ../../nbs/tibetan_spans/default/03_tagger.ipynb #c97868e8
 TAGGER_FEATURES = (*BASE_FEATURES, "title disagrees", "third title", "second author", "log length")
 
 
@@ -62,16 +62,24 @@ class _DecodedSpan(NamedTuple):
     forms: list[str]
 
 
+_ALIAS_GAP = 40  # characters between two names of one person; set by hand
+
+
+def _is_other_person(one: _DecodedSpan, other: _DecodedSpan) -> bool:
+    gap = max(one.span.start, other.span.start) - min(one.span.end, other.span.end)
+    return gap > _ALIAS_GAP and len(set(one.forms) & set(other.forms)) < 2
+
+
 def _span_features(found: _DecodedSpan, everything: Sequence[_DecodedSpan]) -> list[float]:
     label, forms = found.span.label, set(found.forms)
     rivals = [other for other in everything if other is not found and other.span.label == label]
-    likelier = sum(rival.span.confidence > found.span.confidence for rival in rivals)
+    likelier = [rival for rival in rivals if rival.span.confidence > found.span.confidence]
     shared = (len(forms & set(r.forms)) / len(forms | set(r.forms)) for r in rivals)
     return [
         *base_features(found.span),
         (label == "TITLE") * (1 - max(shared, default=1)),
-        label == "TITLE" and likelier > 1,
-        label == "AUTHOR" and likelier > 0,
+        label == "TITLE" and len(likelier) > 1,
+        label == "AUTHOR" and any(_is_other_person(found, rival) for rival in likelier),
         math.log(len(found.forms)),
     ]
 

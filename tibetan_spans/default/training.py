@@ -6,7 +6,7 @@
 __all__ = ['SyllableNetwork', 'span_loss', 'train_network', 'self_label', 'export_network', 'read_passages', 'NetworkRecipe',
            'calibrate_default_model', 'train_default_model']
 
-# %% ../../nbs/tibetan_spans/default/06_training.ipynb #f04332e6
+# %% ../../nbs/tibetan_spans/default/06_training.ipynb #07a829cb
 import io
 import random
 import tempfile
@@ -40,13 +40,13 @@ from tibetan_spans.default.tagger import (
 )
 from tibetan_spans.records import LABELS, Record, Span
 from tibetan_spans.syllables import iter_syllables
-from tibetan_spans.windows import WINDOW_SIZE, split_windows
+from tibetan_spans.windows import WINDOW_SIZE, WindowSize, split_windows
 
-# %% ../../nbs/tibetan_spans/default/06_training.ipynb #f23d0e11
+# %% ../../nbs/tibetan_spans/default/06_training.ipynb #b0999a6c
 _EMBEDDING = 64
 _DROPOUT = 0.1
 _INITIAL_SCORE = -1.5  # most syllables are in no span, so training starts near that answer
-_HIDE_FEATURE, _HIDE_SYLLABLE, _HIDE_PAIR = 0.1, 0.03, 0.3  # how often each is hidden in training
+_HIDE_FEATURE, _HIDE_SYLLABLE, _HIDE_PAIR = 0.1, 0.05, 0.3  # how often each is hidden in training
 
 
 class SyllableNetwork(nn.Module):
@@ -110,7 +110,7 @@ def span_loss(scores: Tensor, possible: Tensor) -> Tensor:
     padding = ~real & (torch.arange(len(TAGS)) == 0)
     return _log_weight(scores, real | padding) - _log_weight(scores, possible | padding)
 
-# %% ../../nbs/tibetan_spans/default/06_training.ipynb #2d1992ac
+# %% ../../nbs/tibetan_spans/default/06_training.ipynb #a9ffef70
 _Example = tuple[Tensor, Tensor]
 _BATCH = 16  # texts
 _POOL = 40 * _BATCH  # texts that are sorted by length together, so that batches need little padding
@@ -121,7 +121,7 @@ def _tag_mask(tags: tuple[str, ...]) -> bytes:
     return bytes(tag in tags for tag in TAGS)
 
 
-def _examples(records: Iterable[Record], window_size: int) -> Iterator[_Example]:
+def _examples(records: Iterable[Record], window_size: WindowSize) -> Iterator[_Example]:
     for record in records:
         if parts := split_windows(record.text, window_size):
             tags = [t for part in parts for t in possible_tags(part, record.spans, record.complete)]
@@ -138,8 +138,8 @@ def _batches(examples: Iterator[_Example], rng: random.Random) -> Iterator[_Exam
             ids, targets = zip(*pool[start : start + _BATCH], strict=True)
             yield pad_sequence(list(ids)), pad_sequence(list(targets))
 
-# %% ../../nbs/tibetan_spans/default/06_training.ipynb #60fd3e22
-_LEARNING_RATE = 5e-3
+# %% ../../nbs/tibetan_spans/default/06_training.ipynb #6719b622
+_LEARNING_RATE = 6e-3
 _BETAS, _WEIGHT_DECAY = (0.9, 0.98), 0.05
 _WARMUP_STEPS, _MAX_GRADIENT_NORM = 50, 5.0
 
@@ -170,7 +170,11 @@ def _optimise(model: nn.Module, losses: Iterator[Tensor], steps: int) -> list[fl
 
 
 def train_network(
-    network: SyllableNetwork, records: Iterable[Record], steps: int, seed: int, window_size: int
+    network: SyllableNetwork,
+    records: Iterable[Record],
+    steps: int,
+    seed: int,
+    window_size: WindowSize,
 ) -> list[float]:
     """Train on a stream of records. Returns each step's mean loss per text."""
     # Where the processor has 16-bit arithmetic, it saves a fifth of the time.
@@ -184,12 +188,12 @@ def train_network(
     batches = _batches(_examples(records, window_size), random.Random(seed))
     return _optimise(network, (loss(*batch) for batch in batches), steps)
 
-# %% ../../nbs/tibetan_spans/default/06_training.ipynb #3f1a3fb1
-_SURE = 0.8  # the teacher's own probability; set by hand
+# %% ../../nbs/tibetan_spans/default/06_training.ipynb #df0150dd
+_SURE = 0.9  # the teacher's own probability; set by hand
 _MOST_AUTHORS = 2  # a name and an alias; more are a table of contents or a lineage
 
 
-def self_label(record: Record, teacher: SyllableTagger, window_size: int) -> Record:
+def self_label(record: Record, teacher: SyllableTagger, window_size: WindowSize) -> Record:
     """`record` with the spans that `teacher` is sure of, for the labels that it leaves unknown."""
     windows = split_windows(record.text, window_size)
     found = [span for span, _ in teacher.uncalibrated(windows)] if windows else []
@@ -227,7 +231,7 @@ def export_network(network: SyllableNetwork, path: Path) -> None:
         onnx.load_from_string(buffer.getvalue()), path, op_types_to_quantize=["Gather", "LSTM"]
     )
 
-# %% ../../nbs/tibetan_spans/default/06_training.ipynb #1e4727fd
+# %% ../../nbs/tibetan_spans/default/06_training.ipynb #d45915d5
 def read_passages(path: Path) -> tuple[list[str], list[str]]:
     """The passages of a file, one a line: those to train on, and those held out, shuffled."""
     passages = [line for line in read_text(path).splitlines() if line.strip()]
@@ -246,7 +250,8 @@ class NetworkRecipe:
         steps: Steps of training after that.
         min_precision: The validation precision that spans must reach at a threshold.
         seed: For the first weights, the augmentation and the order of batches.
-        window_size: The syllables that are read at each end of a text, in training and in use.
+        opening_size: The syllables that are read at the start of a text, in training and in use.
+        ending_size: Those that are read at its end.
     """
 
     width: int
@@ -254,7 +259,12 @@ class NetworkRecipe:
     steps: int
     min_precision: float
     seed: int
-    window_size: int = WINDOW_SIZE
+    opening_size: int = WINDOW_SIZE
+    ending_size: int = WINDOW_SIZE
+
+    @property
+    def window_size(self) -> WindowSize:
+        return self.opening_size, self.ending_size
 
     @classmethod
     def from_settings(cls, settings: Row) -> Self:
