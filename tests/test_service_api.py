@@ -21,6 +21,7 @@ from opentelemetry import trace
 from _labkit.errors import InputError
 from tibetan_spans import Extractor
 from tibetan_spans.pipeline import model_folder
+from tibetan_spans.records import Extraction
 from tibetan_spans.service import core, middleware
 from tibetan_spans.service.app import create_app
 from tibetan_spans.service.core import ServiceSettings
@@ -164,9 +165,19 @@ def test_a_review_is_stored_once_with_its_difference(client, link):
     review = REVIEW | {"spans": spans} | ({link: found.get(link, found)} if link else {})
     first, again = (client.post("/reviews", json=review) for _ in range(2))
     assert (first.status_code, again.status_code) == (201, 200) and first.json() == again.json()
-    assert first.json()["prediction"] == found
+    assert first.json()["prediction"] == found | {"texts": []}
     kinds = [(change["kind"], change["label"]) for change in first.json()["changes"]]
     assert kinds[3:] == [("adjusted", "AUTHOR"), ("deleted", "TRANSLATOR"), ("added", "TITLE")]
+
+
+def test_a_volume_is_cut_but_outliners_segment_is_not(client, monkeypatch):
+    found = client.post("/predict", json={"text": TEXT * 2}).json()
+    assert [own["start"] for own in found["texts"]] == [0, len(TEXT)]
+    assert [span["text_index"] for span in found["spans"]] == [0] * 5 + [1] * 5
+    review = REVIEW | {"text": TEXT * 2, "prediction_id": found["prediction_id"]}
+    assert client.post("/reviews", json=review).json()["prediction"]["spans"] == found["spans"]
+    monkeypatch.delattr(Extractor, "extract")
+    assert client.post("/ai/generate-title-author", json={"content": TEXT * 2}).json()["title"]
 
 
 def test_the_list_keeps_each_annotators_review(client):
@@ -297,7 +308,7 @@ def test_a_full_database_is_down_until_it_has_room_and_predictions_go_on(client,
 
     pages = 100_000
     eventually(lambda: client.get("/health").json()["database"] == "up")
-    assert store.find_prediction(text_hash(LONG), found["prediction_id"])
+    eventually(lambda: store.find_prediction(text_hash(LONG), found["prediction_id"]))
 
 
 def test_with_its_files_deleted_a_server_accepts_no_save(client, tmp_path):
@@ -360,7 +371,7 @@ def test_a_log_that_is_behind_sheds_load_and_loses_nothing(start, monkeypatch):
     client = start()
     results = client.post("/predict", json={"texts": ["ཀ", TEXT]}).json()["results"]
     assert client.post("/predict", json={"text": TEXT}).status_code == 503
-    assert client.post("/reviews", json=REVIEW).json()["prediction"] == results[1]
+    assert client.post("/reviews", json=REVIEW).json()["prediction"]["spans"] == results[1]["spans"]
     assert predict(client)["spans"]
 
 
@@ -372,10 +383,10 @@ class SlowModel:
     def __init__(self):
         self.turns, self.asked = threading.Semaphore(0), threading.Semaphore(0)
 
-    def predict(self, text):
+    def extract(self, text):
         self.asked.release()
         assert self.turns.acquire(timeout=30)
-        return []
+        return Extraction([], [])
 
 
 @pytest.mark.parametrize(

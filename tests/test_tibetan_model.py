@@ -71,7 +71,9 @@ def test_a_tiny_network_learns_and_loads_after_export(tmp_path):
     pytest.importorskip("torch")
     from tibetan_spans.default.training import NetworkRecipe, train_default_model
 
-    recipe = NetworkRecipe(16, teacher_steps=30, steps=170, min_precision=0.9, seed=0, ending_size=90)
+    recipe = NetworkRecipe(
+        16, teacher_steps=30, steps=170, min_precision=0.9, seed=0, ending_size=90
+    )
     losses = train_default_model(RECORDS[10:], RECORDS[:10], PASSAGES, recipe, tmp_path)
     assert Extractor.load(tmp_path).window_size == (200, 90)
     assert losses[-1] < losses[0] / 2

@@ -151,7 +151,9 @@ def test_jsonl_keeps_its_ids_and_order(tmp_path):
     lines = (json.dumps({"id": name, "text": text}) for name, text in [(7, TEXT), ("a", "")])
     source.write_text("\r\n\r\n".join(lines), "utf-8-sig")
     first, second = rows(command("--input", source, "--threshold", "author=1").stdout)
-    assert second == {"id": "a", "script": "none", "spans": []} and first["id"] == 7
+    whole = {"start": 0, "end": 0, "confidence": 1.0}
+    assert second == {"id": "a", "script": "none", "texts": [whole], "spans": []}
+    assert first["id"] == 7
     assert [(s["label"], TEXT[s["start"] : s["end"]]) for s in first["spans"]] == EXPECTED
     assert [span["passed"] for span in first["spans"][1:3]] == [True, False]
 

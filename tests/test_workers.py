@@ -132,7 +132,8 @@ def test_many_tibetan_texts_come_out_as_one_by_one(monkeypatch, tmp_path):
     write_jsonl(tmp_path / "in.jsonl", ({"id": n, "text": t} for n, t in enumerate(texts)))
     extractor = Extractor.load()
     extractor.process(tmp_path / "in.jsonl", tmp_path / "all.jsonl")
-    each = [{"id": n, "spans": extractor.predict(t)} for n, t in enumerate(texts)]
+    found = enumerate(map(extractor.extract, texts))
+    each = [{"id": n, "script": "tibetan", "texts": f.texts, "spans": f.spans} for n, f in found]
     write_jsonl(tmp_path / "each.jsonl", each)
     assert each[4]["spans"]
     assert (tmp_path / "all.jsonl").read_bytes() == (tmp_path / "each.jsonl").read_bytes()

@@ -204,7 +204,7 @@ def _shorten(head: str, tail: str, rng: random.Random) -> str:
         + tail[_next_boundary(tail, tail_start) if tail_start > 0 else 0 :]
     )
 
-# %% ../../nbs/tibetan_spans/default/05_augmentation.ipynb #c9ae5d05
+# %% ../../nbs/tibetan_spans/default/05_augmentation.ipynb #f9aebf56
 _COLOPHON_WORDS = re.compile(
     "ས་མཛད་པ|བསྒྱུར|རྫོགས་ས[ོྷ]|སློབ་དཔོན|ལེའུ|བམ་པོ|བཞུགས[།་]|ས་སྦྱར|བྲིས|ས་བྱ་བ།|ས་སྨྲས་པ།|ས་གསུངས་པ"
 )
@@ -339,7 +339,9 @@ class Augmenter:
 
     def random_phrase(self) -> str:
         """A few words of real text that could describe a person or a place."""
-        found = _PHRASE.findall(self.rng.choice(self.rng.choice([self.openings, self.passages])))
+        found: list[str] = _PHRASE.findall(
+            self.rng.choice(self.rng.choice([self.openings, self.passages]))
+        )
         return self.rng.choice(found or ["དམ་པ"])
 
     def random_run(self, count: int) -> str:

@@ -17,7 +17,7 @@ from _labkit.files import read_jsonl
 from tibetan_spans.default.augmentation import add_ocr_noise
 from tibetan_spans.default.volumes import VolumeCutter, propose_starts, start_features
 
-# %% ../../nbs/tibetan_spans/default/09_volume_training.ipynb #14ee12e4
+# %% ../../nbs/tibetan_spans/default/09_volume_training.ipynb #0f616ab1
 _NEAR, _PAGE = 100, 1500  # characters
 
 
@@ -38,13 +38,13 @@ class Volume:
     ocr: bool = False
 
     def judge(self, places: Iterable[int]) -> dict[int, bool]:
-        """For each place that counts, whether it is the first to lie at one of the starts."""
+        """For each place that counts, whether it is the nearest to one of the starts."""
         ignored = [0, *self.unsure]
         right = {p: False for p in sorted(places) if all(abs(p - i) > _NEAR for i in ignored)}
         for start in self.starts:
             near = (p for p in right if -_NEAR <= p - start <= (_PAGE if self.ocr else _NEAR))
-            if start > _NEAR and (found := next((p for p in near if not right[p]), 0)):
-                right[found] = True
+            if start > _NEAR and (free := [(abs(p - start), p) for p in near if not right[p]]):
+                right[min(free)[1]] = True
         return right
 
 
@@ -61,10 +61,10 @@ def score_starts(cutter: VolumeCutter, volumes: Sequence[Volume]) -> dict[str, f
     shares = {"precision": len(said), "recall": gold, "f1": (len(said) + gold) / 2}
     return {"starts": gold} | {name: sum(said) / max(1, total) for name, total in shares.items()}
 
-# %% ../../nbs/tibetan_spans/default/09_volume_training.ipynb #e1843aab
+# %% ../../nbs/tibetan_spans/default/09_volume_training.ipynb #ca1543b0
 _JOINED = 4  # texts in a made volume
 _NO_HEAD_MARKS, _ONE_LINE, _NO_COLOPHON, _OCR, _LEAVES = 0.25, 0.2, 0.12, 0.15, 0.1  # set by hand
-_SHORT_HEADING = 0.12
+_SHORT_HEADING, _PARAGRAPHS = 0.12, 0.3
 _FORMAL_HEADING = re.compile("^[^།]{0,8}།[། ]*([^།༔]+?)(?:་[ཞཅ]ེས་བྱ་བ)?་བཞུགས[^།]{0,4}།[།\\s]*")
 _LEAF_RATE = 0.004  # of the tshegs and spaces are followed by a new leaf
 
@@ -78,6 +78,8 @@ def _retype(text: str, rng: random.Random) -> str:
         text = re.sub("[༄༅]+[།༔ ]*", "", text)
     if rng.random() < _ONE_LINE:
         text = re.sub(r"(?<=་)\n+", "", text).replace("\n", " ")
+    if rng.random() < _PARAGRAPHS:
+        text = re.sub("(།། །། ?)", "\\1\n", text)
     if rng.random() < _OCR:
         text = add_ocr_noise(text, rng)
     if rng.random() < _LEAVES:

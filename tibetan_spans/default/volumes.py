@@ -117,7 +117,7 @@ def start_features(text: str, place: int) -> set[str]:
         features += [f"heading {syllable}" for syllable in syllables if not number]
     return set(features)
 
-# %% ../../nbs/tibetan_spans/default/08_volumes.ipynb #a6475d47
+# %% ../../nbs/tibetan_spans/default/08_volumes.ipynb #f43c599b
 CUTTER_FILE, CUTTER_VERSION = "starts.json", 1
 _MIN_PROBABILITY = 0.5
 _SHORTEST_TEXT = 120  # characters: a heading and one verse
@@ -154,8 +154,12 @@ class VolumeCutter:
         """The texts of a volume. There is at least one, and together they cover it."""
         starts = [(0, 1.0)]
         for place in propose_starts(text):
-            room = min(place - starts[-1][0], len(text) - place) >= _SHORTEST_TEXT
-            if room and (probability := self.probability(text, place)) >= _MIN_PROBABILITY:
-                starts.append((place, round(probability, CONFIDENCE_DIGITS)))
+            if min(place, len(text) - place) < _SHORTEST_TEXT:
+                continue
+            probability = round(self.probability(text, place), CONFIDENCE_DIGITS)
+            if place - starts[-1][0] < _SHORTEST_TEXT:
+                starts[-1] = max(starts[-1], (place, probability), key=lambda start: start[1])
+            elif probability >= _MIN_PROBABILITY:
+                starts.append((place, probability))
         bounds = pairwise([*starts, (len(text), 0.0)])
         return [TextRange(start, end, confidence) for (start, confidence), (end, _) in bounds]
