@@ -68,7 +68,9 @@ def test_postgresql_holds_the_work_and_its_loss_stops_no_prediction(tmp_path):
         ):
             assert client.put("/thresholds", json={"thresholds": {"TITLE": 1}}).is_success
             found = client.post("/predict", json={"text": TEXT}).json()
-            assert client.post("/reviews", json=REVIEW).json()["prediction"] == found
+            assert client.post("/reviews", json=REVIEW).json()["prediction"] == found | {
+                "texts": []
+            }
             stack.close()
             assert client.post("/predict", json={"text": TEXT}).json()["spans"] == found["spans"]
             refused = client.post("/reviews", json=REVIEW | {"spans": []})

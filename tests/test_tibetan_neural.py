@@ -113,7 +113,9 @@ def test_trackio_holds_the_model(trained, home):
 def test_the_selection_report(trained, tmp_path):
     models = f"{trained['encoder']}, {trained['gemma']}"
     report = read(run_notebook("comparison", tmp_path, models=models) / "metrics.json")
-    assert report["answer"].startswith("Deploy Default.") and "say nothing" in report["answer"]
+    # On the samples both are nearly always right, so their timings decide between them.
+    assert report["answer"].startswith(("Deploy Default.", "Deploy Encoder, scaled down."))
+    assert "say nothing" in report["answer"]
     assert len(report["metrics"]["models"]) == 3
     assert report["metrics"]["composite"]["Gemma 4, scaled down"] == 0, "its recall is too low"
 

@@ -104,7 +104,7 @@ def _measure_costs(folder: Path, manifest: Row, texts: list[str], threads: int) 
     sizes = _size_on_disk(folder, manifest), _count_parameters(folder, manifest)
     return ServingCosts(p50, p95, cpu_p50, cpu_p95, load, cpu_load, peak_mb, *sizes)
 
-# %% ../nbs/tibetan_spans/10_selection.ipynb #477769b3
+# %% ../nbs/tibetan_spans/10_selection.ipynb #0d71cb5a
 @dataclass(frozen=True)
 class ModelAssessment:
     """All that a comparison knows of one model."""
@@ -129,8 +129,9 @@ def _describe(manifest: Row, corpus: SpanCorpus, seed: int) -> str:
         return str(manifest["account"]) + _OTHER_SPLIT * (manifest.get("data") != corpus.digest)
     if not (recipe := manifest.get("recipe")):
         return "bidirectional LSTM"
-    start = "pre-trained" if recipe["pretrain_steps"] else "random start"
-    account = f"bidirectional LSTM; {start}, {recipe['steps']:,} steps on the task"
+    start = "pre-trained" if recipe.get("pretrain_steps") else "random start"
+    steps = recipe["steps"] + recipe.get("teacher_steps", 0)
+    account = f"bidirectional LSTM; {start}, {steps:,} steps on the task"
     return account if recipe["seed"] == seed else account + _OTHER_SPLIT
 
 
