@@ -84,6 +84,13 @@ def test_predictions_are_the_librarys_in_offsets_of_the_whole_text(client):
     assert len({result["prediction_id"] for result in results}) == len(texts)
 
 
+def test_an_answer_names_the_script_and_quotes_wylie_as_given(client):
+    texts = ["@#/ /zla ba'i sgron ma bzhugs so//", "!, ,^-2:A-1R/-3-28$?-?R,,", "no Tibetan"]
+    results = client.post("/predict", json={"texts": texts}).json()["results"]
+    assert [result["script"] for result in results] == ["wylie", "legacy-font", "none"]
+    assert [span["predicted_text"] for span in results[0]["spans"]] == ["zla ba'i sgron ma"]
+
+
 def test_outliner_gets_quotations_that_follow_the_thresholds(client):
     def ask():
         return client.post("/ai/generate-title-author", json={"content": TEXT, "more": 1}).json()
@@ -165,7 +172,7 @@ def test_a_review_is_stored_once_with_its_difference(client, link):
     review = REVIEW | {"spans": spans} | ({link: found.get(link, found)} if link else {})
     first, again = (client.post("/reviews", json=review) for _ in range(2))
     assert (first.status_code, again.status_code) == (201, 200) and first.json() == again.json()
-    assert first.json()["prediction"] == found | {"texts": []}
+    assert first.json()["prediction"] == found | {"script": None, "texts": []}
     kinds = [(change["kind"], change["label"]) for change in first.json()["changes"]]
     assert kinds[3:] == [("adjusted", "AUTHOR"), ("deleted", "TRANSLATOR"), ("added", "TITLE")]
 

@@ -33,7 +33,7 @@ from tibetan_spans.neural.readers import (
 from tibetan_spans.records import LABELS, Extraction, Prediction, TextRange, parse_label
 from tibetan_spans.windows import WINDOW_SIZE, WindowSize, earlier_endings, split_windows
 
-# %% ../nbs/tibetan_spans/07_pipeline.ipynb #6bc90642
+# %% ../nbs/tibetan_spans/07_pipeline.ipynb #984f4606
 KINDS = {tagger.KIND: tagger.VERSION} | VERSIONS  # with the newest format version of each
 # Texts go to the worker processes in groups. Both sizes are in characters, and set by hand.
 _GROUP_SIZE = 500_000
@@ -110,13 +110,14 @@ class Extractor:
         read = to_unicode(text)
         return _as_given(self.cutter.cut(read.text), read, text)
 
-    def extract(self, text: str) -> Extraction:
+    def extract(self, text: str, read: UnicodeText | None = None) -> Extraction:
         """The texts that a volume holds, and the titles, authors and translators of each.
 
         Args:
             text: A volume or a single text of any length, in Tibetan script, Wylie or ACIP.
+            read: What `to_unicode` makes of it, if the caller has that already.
         """
-        return self._extract(text, to_unicode(text))
+        return self._extract(text, read or to_unicode(text))
 
     def predict(self, text: str) -> list[Prediction]:
         """The spans that `extract` finds, in the order in which they stand.
@@ -147,7 +148,7 @@ class Extractor:
                 for span in self._propose(read.text[own.start : own.end])
             ]
             spans += to_predictions(found, text, self.thresholds, index)
-        return Extraction(_as_given(texts, read, text), spans)
+        return Extraction(_as_given(texts, read, text), spans, read.script)
 
     def _propose(self, text: str) -> list[ScoredSpan]:
         """The spans of one text's two ends and, if they name no author, of an earlier colophon."""
@@ -189,9 +190,8 @@ class Extractor:
         texts.check()
 
     def _row(self, given: InputText) -> Row:
-        read = to_unicode(given.text)
-        found = self._extract(given.text, read)
-        return {"id": given.id, "script": read.script, "texts": found.texts, "spans": found.spans}
+        found = self.extract(given.text)
+        return {"id": given.id, "script": found.script, "texts": found.texts, "spans": found.spans}
 
     def map(
         self, work: Callable[[InputText], _Result], texts: Iterable[InputText]

@@ -15,7 +15,7 @@ from typing import Any
 from _labkit.errors import InputError, input_error
 from _labkit.files import Row, StrPath, read_jsonl, write_jsonl
 
-# %% ../nbs/tibetan_spans/01_records.ipynb #86b7b9c1
+# %% ../nbs/tibetan_spans/01_records.ipynb #9cbe65b4
 LABELS = ("TITLE", "AUTHOR", "TRANSLATOR")
 FORMAT_VERSION = 1
 
@@ -103,10 +103,12 @@ class Extraction:
     Args:
         texts: The texts that it holds: at least one, in order, and with no gaps between them.
         spans: Their titles and names, in order, with offsets in the whole input.
+        script: How it is written: tibetan, wylie, acip; or legacy-font or none, which are not read.
     """
 
     texts: list[TextRange]
     spans: list[Prediction]
+    script: str = "tibetan"
 
 # %% ../nbs/tibetan_spans/01_records.ipynb #b5f19eb9
 class OffsetError(InputError):

@@ -5,8 +5,9 @@
 # %% auto #0
 __all__ = ['Script', 'UNREAD', 'to_wylie', 'detect_script', 'UnicodeText', 'to_unicode', 'has_unread_passage']
 
-# %% ../../nbs/tibetan_spans/formats/01_scripts.ipynb #280c276c
+# %% ../../nbs/tibetan_spans/formats/01_scripts.ipynb #c93becea
 import re
+import unicodedata
 from bisect import bisect_right
 from collections import Counter
 from collections.abc import Sequence
@@ -15,10 +16,15 @@ from functools import cache, lru_cache
 from itertools import accumulate
 from typing import Any, Literal, NamedTuple
 
-# %% ../../nbs/tibetan_spans/formats/01_scripts.ipynb #aee61d2c
+# %% ../../nbs/tibetan_spans/formats/01_scripts.ipynb #9d1c249b
 Script = Literal["tibetan", "wylie", "acip", "legacy-font", "none"]
 UNREAD = {"legacy-font": "in a legacy font encoding", "none": "no Tibetan text"}
 
+_DIACRITICS = str.maketrans(
+    dict(zip("āīūṭḍṇṃḥ", "AIUTDNMH", strict=True))
+    | {"ṅ": "ng", "ñ": "ny", "ź": "zh", "ś": "sh", "ṣ": "Sh"}
+    | {"Ṅ": "ng", "Ñ": "ny", "Ź": "zh", "Ś": "sh"}
+)
 _CAPITALISED = re.compile(
     r"(?!(?:Th?|D|N|Sh)[aiu](?:s|'i)?$)[a-z'.]*[B-HJ-TV-Z][a-z'.]*[aeiou][a-z']*"
 )
@@ -53,8 +59,11 @@ def _read_word(word: str, script: Script) -> _Word:
     if script == "acip":
         wylie = ACIPtoEWTS(word)
     else:
-        capitalised = _CAPITALISED.fullmatch(word) and _SYLLABLE.fullmatch(word.lower())
-        wylie = word.lower() if capitalised else word
+        wylie = unicodedata.normalize("NFC", word).translate(_DIACRITICS)
+        if _CAPITALISED.fullmatch(wylie) and _SYLLABLE.fullmatch(wylie.lower()):
+            wylie = wylie.lower()
+    if not wylie.isascii():
+        return _Word(word, False, False)
     one, sanskrit = _SYLLABLE.fullmatch(wylie), "+" in word or _SANSKRIT.search(wylie)
     warnings: list[str] = []
     wylie = _INNER_STACK.sub(lambda stack: "+".join(tokenize_consonnants(stack[0])), wylie)
@@ -73,7 +82,7 @@ def to_wylie(tibetan: str) -> str:
 def _syllable_in_wylie(syllable: str) -> str:
     return str(_converter().toWylie(syllable))
 
-# %% ../../nbs/tibetan_spans/formats/01_scripts.ipynb #c7c6e53f
+# %% ../../nbs/tibetan_spans/formats/01_scripts.ipynb #2dd9369b
 _PIECES, _PIECE = 16, 400  # examined, and the characters in each
 _REGULAR_SHARE = 0.5  # of words; English has about 0.3, and Wylie 0.95
 _TELLING_SHARE = 0.1  # of words; English has about 0.02, and Wylie 0.45
@@ -83,11 +92,13 @@ _APOSTROPHES = "’‘ʼʾʹ"  # what word processors make of the letter '
 
 _TIBETAN = re.compile("[\u0f40-\u0fbc]+")
 _PRIVATE = re.compile("[\ue000-\uf8ff]")
+_LATIN = "A-Za-zÀ-ÖØ-öø-ɏḀ-ỿ\u0300-\u036f"
+_ESCAPE = r"\\u0[fF][0-9a-fA-F]{2}"
 _WORD = {
-    "wylie": r"(?:[A-Za-z']|-[iI])(?:[A-Za-z'+~^?`&]|\.(?=[a-z])|-[iI]|\\u0[fF][\da-fA-F]{2})*+",
+    "wylie": rf"(?:[{_LATIN}']|-[iI])(?:[{_LATIN}'+~^?`&]|\.(?=[a-z])|-[iI]|{_ESCAPE})*+",
     "acip": r"[A-Za-z'](?:[A-Za-z'+:%^~\\]|-(?=[A-Za-z]))*+",
 }
-_NOTE = r"\[[^\[\]\n]{0,200}\]|\{[^{}\n]{0,200}\}|@[0-9]\w*|\\u\w{4}"  # with folios and escapes
+_NOTE = r"\[[^\[\]\n]{0,200}\]|\{[^{}\n]{0,200}\}|@[0-9]\w*|\\u\w{4}"  # also folios, escapes
 
 
 def _sample(text: str) -> str:
@@ -171,7 +182,7 @@ def _move(offset: int, edges: Sequence[int], to: Sequence[int]) -> int:
     at = bisect_right(edges, offset) - 1
     return min(to[at] + offset - edges[at], to[min(at + 1, len(to) - 1)])
 
-# %% ../../nbs/tibetan_spans/formats/01_scripts.ipynb #71c82c24
+# %% ../../nbs/tibetan_spans/formats/01_scripts.ipynb #c9254707
 _SHORT_LINE = 50  # characters; e-texts are wrapped at 60 to 80
 _FEW_LINES = 10  # where most lines end in a word, and more than these, short ones are wrapped too
 _REGULAR_SHARE_ALONE = 0.75  # in a line without a telling word; English lines seldom reach it
@@ -180,11 +191,11 @@ _SIGNS = {
     "acip": {",": "།", ";": "༑", "`": "༈", "*": "༄༅", "#": "༄༅༅"},
 }
 _TSHEG = {
-    "wylie": re.compile(r"(?<=[A-Za-z'`?\]}])(?:[ \t\xa0]|-(?![iI]))(?![ \xa0]*+[/;|!:])"),
+    "wylie": re.compile(rf"(?<=[{_LATIN}'`?\]}}])(?:[ \t\xa0]|-(?![iI]))(?![ \xa0]*+[/;|!:])"),
     "acip": re.compile(r"(?<=[A-Za-z':%\]}])[ \t\xa0](?![ \xa0]*+[,;`])"),
 }
 _TOKEN = {script: re.compile(f"({word})|({_NOTE}|.)", re.S) for script, word in _WORD.items()}
-_OPEN_END = re.compile(r"[A-Za-z'][\r\n]")
+_OPEN_END = re.compile(f"[{_LATIN}'][\r\n]")
 
 
 def _line_tokens(line: str, script: Script) -> tuple[list[str], list[str]]:

@@ -37,7 +37,7 @@ def table_format(name: StrPath, default: TableFormat | None = None) -> TableForm
         raise input_error(name, "the output's name must end in .csv, .tsv, .xlsx or .jsonl")
     return format
 
-# %% ../../nbs/tibetan_spans/formats/03_tables.ipynb #5064c1ac
+# %% ../../nbs/tibetan_spans/formats/03_tables.ipynb #42c3e786
 _FORMULA = r"\s*[=+@-].*|[\t\r].*"
 _ALTERED_NUMBER = r"0\d+|\d{12,}|\d+\.\d*0|\d+(?:[-/:]\d+)+|\d+(?:\.\d+){2}|[\d.]+[eE][+-]?\d+"
 _NOT_KEPT = re.compile(f"{_FORMULA}|{_ALTERED_NUMBER}", re.S | re.A)
@@ -48,8 +48,9 @@ def _cell(value: Any) -> Any:
         return value
     if len(value) == 1:
         return value[0]
-    items = ["" if item is None else str(item) for item in value]
-    return "; ".join(items) if any(items) else None
+    if all(item is None for item in value):
+        return None
+    return "; ".join("?" if item is None else str(item) for item in value)
 
 
 def _csv_cell(value: Any) -> Any:
@@ -57,7 +58,7 @@ def _csv_cell(value: Any) -> Any:
         return str(value).upper()
     return f"'{value}" if isinstance(value, str) and _NOT_KEPT.fullmatch(value) else value
 
-# %% ../../nbs/tibetan_spans/formats/03_tables.ipynb #8187b831
+# %% ../../nbs/tibetan_spans/formats/03_tables.ipynb #4aaef913
 _XLSX_ROWS, _XLSX_CHARACTERS = 1_048_575, 32_767  # Excel's limits, below the header and in a cell
 _XLSX_DIGITS = 15  # Excel rounds a longer number
 _WIDEST_COLUMN = 45  # characters
@@ -81,6 +82,7 @@ def _write_xlsx(file: IO[bytes], rows: Iterable[Row], columns: Sequence[str]) ->
     packed, widths, number = io.BytesIO(), list(map(len, columns)), 0
     book = xlsxwriter.Workbook(packed, {"in_memory": True})
     sheet, bold = book.add_worksheet(), book.add_format({"bold": True})
+    truth = book.add_format({"num_format": '"TRUE";;"FALSE"'})  # or LibreOffice shows 1 and 0
     for at, column in enumerate(columns):
         sheet.write_string(0, at, column, bold)
     for number, row in enumerate(rows, 1):
@@ -90,7 +92,7 @@ def _write_xlsx(file: IO[bytes], rows: Iterable[Row], columns: Sequence[str]) ->
                 raise InputError(f"row {number:,} does not fit in Excel; write .csv or .jsonl")
             widths[at] = max(widths[at], len(shown))
             if isinstance(value, float) or isinstance(value, int) and len(shown) <= _XLSX_DIGITS:
-                sheet.write(number, at, value)
+                sheet.write(number, at, value, truth if isinstance(value, bool) else None)
             elif shown:
                 sheet.write_string(number, at, shown)
     for at, width in enumerate(widths):

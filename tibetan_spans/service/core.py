@@ -243,7 +243,7 @@ def _durable_store(settings: ServiceSettings) -> AnnotationStore | None:
         return None
     return open_store(address)
 
-# %% ../../nbs/tibetan_spans/service/04_core.ipynb #7342d6b0
+# %% ../../nbs/tibetan_spans/service/04_core.ipynb #bfc3097b
 # Both set by hand.
 _LOAD_WAIT_SECONDS = (
     3.0  # how long the start waits for the model, so that a small one is ready at once
@@ -298,8 +298,8 @@ class PredictionService:
 
     async def predict(
         self, texts: Sequence[str], cut: bool = True
-    ) -> list[tuple[LoggedPrediction, list[TextRange]]]:
-        """For each input, its spans, which are also logged, and the texts that it holds."""
+    ) -> list[tuple[LoggedPrediction, Extraction]]:
+        """For each input, its spans, which are also logged, and all that was found in it."""
         if self.log_writer and self.log_writer.full and self.log_writer.up:
             raise BusyError("the prediction log is catching up", 1)
         entries, worker = [], self.worker
@@ -307,7 +307,7 @@ class PredictionService:
         for text, found in zip(texts, await worker.predict(texts, cut), strict=True):
             judged = (replace(s, passed=s.confidence >= thresholds[s.label]) for s in found.spans)
             entry = LoggedPrediction(text, worker.version, tuple(judged))
-            entries.append((entry, found.texts))
+            entries.append((entry, found))
             if self.log_writer:
                 self.log_writer.log(entry)
         return entries

@@ -7,7 +7,7 @@ __all__ = ['BODY_ERRORS', 'CurrentService', 'public_router', 'router', 'JsonRout
            'generate_title_author', 'save_review', 'add_texts', 'list_texts', 'open_text', 'remove_text',
            'read_thresholds', 'set_thresholds', 'health', 'metrics']
 
-# %% ../../nbs/tibetan_spans/service/07_routes.ipynb #02b0eb96
+# %% ../../nbs/tibetan_spans/service/07_routes.ipynb #9eb64914
 import codecs
 import math
 from collections.abc import Callable, Coroutine, Mapping, Sequence
@@ -24,7 +24,7 @@ from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, generate_latest
 
 from _labkit.errors import InputError, UserError
 from _labkit.files import Row
-from tibetan_spans.records import LABELS, Prediction, TextRange, parse_record, parse_span
+from tibetan_spans.records import LABELS, Extraction, Prediction, parse_record, parse_span
 from tibetan_spans.service import schemas
 from tibetan_spans.service.core import (
     BusyError,
@@ -138,16 +138,17 @@ public_router = APIRouter(route_class=JsonRoute, responses=error_responses(403, 
 router = APIRouter(route_class=JsonRoute, responses=error_responses(401, 403, 503))
 _READING_ERRORS, _STORING_ERRORS = error_responses(*BODY_ERRORS), error_responses(*BODY_ERRORS, 409)
 
-# %% ../../nbs/tibetan_spans/service/07_routes.ipynb #ac3bdfce
+# %% ../../nbs/tibetan_spans/service/07_routes.ipynb #1b8c63fa
 def _prediction_response(
     prediction_id: str | None,
     version: str,
     spans: Sequence[Prediction],
-    texts: Sequence[TextRange] = (),
+    found: Extraction | None = None,
 ) -> schemas.Found:
     return schemas.Found.model_validate(
         {"prediction_id": prediction_id, "model_version": version}
-        | {"texts": [*map(asdict, texts)], "spans": [*map(asdict, spans)]}
+        | ({"script": found.script, "texts": [*map(asdict, found.texts)]} if found else {})
+        | {"spans": [*map(asdict, spans)]}
     )
 
 
@@ -158,8 +159,8 @@ async def predict(
     """Cut a volume into its texts, and suggest their titles and names."""
     entries = await service.predict(body.texts if isinstance(body, schemas.Batch) else [body.text])
     results = [
-        _prediction_response(entry.id, entry.model_version, entry.predictions, texts)
-        for entry, texts in entries
+        _prediction_response(entry.id, entry.model_version, entry.predictions, found)
+        for entry, found in entries
     ]
     return schemas.FoundBatch(results=results) if isinstance(body, schemas.Batch) else results[0]
 

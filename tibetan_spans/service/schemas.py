@@ -8,13 +8,14 @@ __all__ = ['MAX_BATCH_SIZE', 'MAX_SPANS', 'Label', 'Probability', 'Text', 'Name'
            'ReviewChange', 'SavedReview', 'NamedText', 'NewTexts', 'TextIds', 'ListedText', 'TextList', 'OpenedText',
            'NewThresholds', 'Thresholds', 'Health', 'Problem']
 
-# %% ../../nbs/tibetan_spans/service/06_schemas.ipynb #e5e835a3
+# %% ../../nbs/tibetan_spans/service/06_schemas.ipynb #48d8469c
 import unicodedata
 from datetime import datetime
 from typing import Annotated, Any, ClassVar, Literal
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Discriminator, Field, Tag
 
+from tibetan_spans.formats.scripts import Script
 from tibetan_spans.service.reviews import ChangeKind
 
 # %% ../../nbs/tibetan_spans/service/06_schemas.ipynb #6ed5fd81
@@ -41,7 +42,7 @@ class _Schema(BaseModel):
 class _Request(_Schema):
     model_config = ConfigDict(strict=True, extra="forbid")
 
-# %% ../../nbs/tibetan_spans/service/06_schemas.ipynb #9056f936
+# %% ../../nbs/tibetan_spans/service/06_schemas.ipynb #174511ce
 _TITLE, _VERSION = "ཟླ་འོད་ཕྲེང་བ", "239af6788118"
 _TEXT = f"༄༅། །{_TITLE}་བཞུགས་སོ། །བླ་མ་ལ་ཕྱག་འཚལ་ལོ། །"
 _TEXT_ID = "32d53f6803880179cf5bd1d31087837779e9c6b8feda408e91db6a834983710d"
@@ -49,6 +50,7 @@ _SPAN = {"label": "TITLE", "start": 5, "end": 18}
 _FOUND = {
     "prediction_id": "0b8f6c1e5a7d4e0f9c3b2a1d8e7f6a54",
     "model_version": _VERSION,
+    "script": "tibetan",
     "texts": [{"start": 0, "end": len(_TEXT), "confidence": 1.0}],
     "spans": [
         _SPAN | {"confidence": 0.9983, "predicted_text": _TITLE, "passed": True, "text_index": 0}
@@ -62,11 +64,11 @@ _REVIEW = {
     "time": "2027-01-02T09:30:00Z",
     "spans": [_SPAN],
     "complete": dict.fromkeys(_THRESHOLDS, True),
-    "prediction": _FOUND | {"texts": []},
+    "prediction": _FOUND | {"script": None, "texts": []},
     "changes": [{"kind": "accepted", "label": "TITLE", "before": _SPAN, "after": _SPAN}],
 }
 
-# %% ../../nbs/tibetan_spans/service/06_schemas.ipynb #be1db591
+# %% ../../nbs/tibetan_spans/service/06_schemas.ipynb #c06cd8bb
 class OneText(_Request):
     """One text."""
 
@@ -122,6 +124,9 @@ class Found(_Request):
     example = _FOUND
     prediction_id: Name | None
     model_version: Name
+    script: Script | None = Field(
+        None, description="legacy-font and none mean that the text could not be read."
+    )
     texts: list[FoundText] = Field([], description="Reviews do not keep these.")
     spans: list[Suggestion]
 
