@@ -64,6 +64,12 @@ def test_each_text_gets_its_own_title_and_bare_names():
     assert second["authors"] == ["གངས་རིའི་སྒོམ་ཆེན"] and second["reasons"] == ["doubtful author"]
 
 
+def test_a_name_is_listed_once_whatever_ocr_made_of_its_tshegs():
+    text = "ཀུན།དགས་བྲིས། ཀུནདགའ།"
+    (row,) = catalogue_rows("v", text, [Span("AUTHOR", 0, 7), Span("AUTHOR", 14, 20)])
+    assert row["authors"] == ["ཀུན་དགའ"]
+
+
 def test_a_doubtful_cut_sends_both_neighbours_to_a_person():
     rows = catalogue_rows("v", VOLUME, SPANS, texts(0.6))
     assert all("doubtful start or end" in row["reasons"] for row in rows)

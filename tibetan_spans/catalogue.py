@@ -27,7 +27,7 @@ from tibetan_spans.pipeline import Extractor
 from tibetan_spans.records import Prediction, Span, TextRange
 from tibetan_spans.syllables import iter_syllables
 
-# %% ../nbs/tibetan_spans/09_catalogue.ipynb #b46fe7e0
+# %% ../nbs/tibetan_spans/09_catalogue.ipynb #e3a13b7b
 _LIKELY = 0.5
 _SURE_START = 0.9  # the confidence of a text's start, below which a person should look; set by hand
 _INCIPIT = 12  # syllables: enough to find the text by
@@ -45,16 +45,19 @@ def _title(read: UnicodeText, spans: Sequence[Prediction]) -> tuple[str, Predict
 
 def _names(read: UnicodeText, spans: Sequence[Prediction], role: str) -> dict[str, Prediction]:
     """Each name of that role, with its most confident span."""
-    names: dict[str, Prediction] = {}
+    names: dict[str, tuple[str, Prediction]] = {}
     for span in spans:
         if span.label == role.upper():
             start, end = read.own_offset(span.start), read.own_offset(span.end)
             after = read.text[end : end + _NEXT_SYLLABLE].partition("།")[0]
             following = next((syllable.form for syllable in iter_syllables(after)), "")
-            name = without_case_ending(plain_spelling(read.text[start:end]), following)
-            if name and (name not in names or span.confidence > names[name].confidence):
-                names[name] = span
-    return names
+            # OCR loses tshegs, and reads some as stops.
+            spelt = plain_spelling(read.text[start:end]).replace("། ", "་")
+            name = without_case_ending(spelt, following)
+            letters = name.replace("་", "")
+            if name and (letters not in names or span.confidence > names[letters][1].confidence):
+                names[letters] = name, span
+    return dict(names.values())
 
 
 def _entry(read: UnicodeText, part: TextRange, spans: Sequence[Prediction], cut: float) -> Row:
