@@ -24,7 +24,7 @@ app = new_app(
     "Expand abbreviations and rejoin broken words in early modern Latin and Spanish print."
 )
 
-# %% ../nbs/salamanca_abbr/10_cli.ipynb #50d4289a
+# %% ../nbs/salamanca_abbr/10_cli.ipynb #a39f4fec
 class Language(StrEnum):
     """The languages that the models know."""
 
@@ -33,7 +33,7 @@ class Language(StrEnum):
 
 
 InputOption = Annotated[
-    Path, typer.Option("--input", "-i", help="TEI, PAGE, ALTO, JSONL or plain text, or a folder.")
+    Path, typer.Option("--input", "-i", help="TEI, PAGE, ALTO, hOCR, JSONL or text, or a folder.")
 ]
 OutputOption = Annotated[
     Path | None, typer.Option("--output", "-o", help="Where to write. Without it, print.")
@@ -61,7 +61,7 @@ OverridesOption = Annotated[
 ]
 DecisionsOption = Annotated[Path | None, typer.Option(help="Decisions saved from a review page.")]
 
-# %% ../nbs/salamanca_abbr/10_cli.ipynb #8ce8068c
+# %% ../nbs/salamanca_abbr/10_cli.ipynb #3d60b130
 @app.command()
 def infer(
     input: InputOption,
@@ -71,6 +71,9 @@ def infer(
     ] = None,
     reading_text: Annotated[
         bool, typer.Option("--reading-text", help="Write running text with whole words.")
+    ] = False,
+    fold: Annotated[
+        bool, typer.Option("--fold", help="In that text, fold ſ, ligatures and u/v for searching.")
     ] = False,
     lang: LangOption = None,
     overrides: OverridesOption = None,
@@ -106,7 +109,8 @@ def infer(
     \b
     Examples:
       salamanca-abbr infer --input work.xml --output expanded.xml
-      salamanca-abbr infer --input pages/ --output text/ --reading-text
+      salamanca-abbr infer --input pages/ --output book.xml
+      salamanca-abbr infer --input pages/ --output book.txt --reading-text
     """
     from salamanca_abbr.pipeline import Pipeline
 
@@ -122,7 +126,9 @@ def infer(
         cascade=cascade,
     )
     code = lang.value if lang else ""
-    pipeline.process(input, output, reading_text=reading_text, lang=code, workers=workers)
+    pipeline.process(
+        input, output, reading_text=reading_text, fold=fold, lang=code, workers=workers
+    )
 
 # %% ../nbs/salamanca_abbr/10_cli.ipynb #1aa6b495
 @app.command()
@@ -151,11 +157,11 @@ def review(
     check_outputs([output], pipeline.sources)
     write_review(input, output, pipeline.read, lang=lang.value if lang else "", decisions=decisions)
 
-# %% ../nbs/salamanca_abbr/10_cli.ipynb #4e8dd535
+# %% ../nbs/salamanca_abbr/10_cli.ipynb #8e692e19
 @app.command()
 def export(
     input: Annotated[
-        Path, typer.Option("--input", "-i", help="Edited TEI or tagged PAGE, or a folder.")
+        Path, typer.Option("--input", "-i", help="Edited TEI, PAGE or ALTO, or a folder.")
     ],
     output: OutputOption = None,
 ) -> None:

@@ -176,7 +176,7 @@ def works_from_rows(rows: Iterable[Row]) -> list[Work]:
             bar.update(len(book))
     return [work for work in works if work.streams]
 
-# %% ../nbs/salamanca_abbr/06_corpus.ipynb #06ffadbe
+# %% ../nbs/salamanca_abbr/06_corpus.ipynb #6629d659
 def _checked_rows(path: StrPath, rows: Iterable[tuple[int, Row]]) -> Iterator[Row]:
     seen = set()
     for number, row in rows:
@@ -204,7 +204,7 @@ def load_works(path: StrPath) -> list[Work]:
     """The edited works in a file or folder, ready for training or scoring.
 
     Args:
-        path: Training JSONL (also `.xz`), or an edited TEI or PAGE file, or a folder of those.
+        path: Training JSONL (also `.xz`), or an edited TEI, PAGE or ALTO, or a folder of those.
     """
     works = works_from_rows(read_gold_rows(path))
     if not works:

@@ -5,15 +5,15 @@
 # %% auto #0
 __all__ = ['Overrides', 'Result', 'Pipeline']
 
-# %% ../nbs/salamanca_abbr/09_pipeline.ipynb #17b20fc6
+# %% ../nbs/salamanca_abbr/09_pipeline.ipynb #02298779
 import re
 import unicodedata
-from bisect import bisect_left, insort
+from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, partial
-from itertools import chain
+from itertools import chain, islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
@@ -27,12 +27,12 @@ from salamanca_abbr.default.boundary import DefaultBoundary
 from salamanca_abbr.default.expander import DefaultExpander, word_edits
 from salamanca_abbr.default.folder import holds_default_models, load_models, shipped_folder
 from salamanca_abbr.formats import files
+from salamanca_abbr.formats.marks import Word, for_models, keep_marks
 from salamanca_abbr.formats.reading_text import reading_text
 from salamanca_abbr.letters import GLUE, NO_MARKERS, SAME_STROKE, TOKEN, letter_forms, to_forms
 from salamanca_abbr.long_books import read_in_parts, split_into_streams
 from salamanca_abbr.records import (
     CLOSE,
-    EDIT_RANGE,
     GAP,
     INVISIBLE,
     OPEN,
@@ -51,7 +51,7 @@ from salamanca_abbr.records import (
 if TYPE_CHECKING:
     from salamanca_abbr.review.decisions import Decisions
 
-# %% ../nbs/salamanca_abbr/09_pipeline.ipynb #10ab790b
+# %% ../nbs/salamanca_abbr/09_pipeline.ipynb #ccc5b623
 _LOOK_ALIKES = letter_forms("ſꝛ") | SAME_STROKE | NO_MARKERS | {ord(GLUE): None}
 _SEPARATOR = re.compile('[-=>→:;,|]+ |".*"$')  # or quotation marks, as other lists are written
 
@@ -96,10 +96,8 @@ class Overrides:
     def _row(self, word: str) -> str | None:
         return next((row for row in (word, word.lower()) if row in self.words), None)
 
-    def edits(
-        self, batch: LineBatch, joins: Flags
-    ) -> Iterator[tuple[list[tuple[int, Edit]], bool]]:
-        """The edits of each listed word, and whether they change it."""
+    def edits(self, batch: LineBatch, joins: Flags) -> Iterator[Word]:
+        """The edits of each listed word. Those of a word that is to stay change nothing."""
         tokens = Tokens(batch, joins)
         keys = [_override_key(printed) for printed in tokens.printed]
         listed = np.array([bool(self._row(w) or self._row(w + ".")) for w in keys], bool)
@@ -113,12 +111,10 @@ class Overrides:
                 printed = to_forms(
                     [batch.lines[line].text[start:end] for line, start, end in places]
                 )
-                yield (
-                    word_edits(tokens, token, [(tuple(split_from_end(printed, full)), 1.0)]),
-                    bool(full),
-                )
+                edits = word_edits(tokens, token, [(tuple(split_from_end(printed, full)), 1.0)])
+                yield edits if full else [(at, replace(e, expansion=e.printed)) for at, e in edits]
 
-# %% ../nbs/salamanca_abbr/09_pipeline.ipynb #248e0b2d
+# %% ../nbs/salamanca_abbr/09_pipeline.ipynb #64c07d27
 def _ranges_at_gaps(batch: LineBatch, joins: Flags) -> Iterator[tuple[int, Edit]]:
     """Each gap with the character on either side of it, which may be across a join."""
     for i, line in enumerate(batch.lines):
@@ -131,28 +127,21 @@ def _ranges_at_gaps(batch: LineBatch, joins: Flags) -> Iterator[tuple[int, Edit]
                 yield i + 1, Edit(0, 1, GAP, GAP)
 
 
-def _new_edits(
-    batch: LineBatch, joins: Flags, overrides: Overrides | None, expander: Expander
-) -> dict[int, list[Edit]]:
+def _new_edits(batch: LineBatch, joins: Flags, words: Iterable[Word]) -> dict[int, list[Edit]]:
     taken = {i: list(in_order(line.settled)) for i, line in enumerate(batch.lines) if line.settled}
     gaps: dict[int, set[int]] = defaultdict(set)
     for line, gap in _ranges_at_gaps(batch, joins):
         gaps[line].update(range(gap.start, gap.end))
     edits: dict[int, list[Edit]] = defaultdict(list)
 
-    def is_free(word: list[tuple[int, Edit]]) -> bool:
+    def is_free(word: Word) -> bool:
         return not any(
             (line in taken and overlapping(edit, taken[line]))
             or (line in gaps and gaps[line].intersection(range(edit.start, edit.end)))
             for line, edit in word
         )
 
-    for word, changes in overrides.edits(batch, joins) if overrides else ():
-        if is_free(word):
-            for line, edit in word:
-                insort(taken.setdefault(line, []), edit, key=EDIT_RANGE)
-                edits[line] += [edit] * changes
-    for word in filter(is_free, expander.edits(batch, joins)):
+    for word in filter(is_free, words):
         for line, edit in word:
             edits[line].append(edit)
     return edits
@@ -170,7 +159,7 @@ def _make_readings(
             reading.edits = without_markers(reading.line.text, reading.edits)
     return readings
 
-# %% ../nbs/salamanca_abbr/09_pipeline.ipynb #f9436bea
+# %% ../nbs/salamanca_abbr/09_pipeline.ipynb #482bccd8
 def _hide_invisible(line: Line) -> Line:
     if not INVISIBLE.search(line.text):
         return line
@@ -188,7 +177,8 @@ def _hide_invisible(line: Line) -> Line:
 
 
 def _restore_invisible(reading: Reading, line: Line) -> Reading:
-    if reading.line is line:
+    if reading.line.text == line.text:
+        reading.line = line
         return reading
     offsets = visible_offsets(line.text)
 
@@ -249,7 +239,7 @@ class Result(list[Reading]):
 
         return review_html({"lines": [self]})
 
-# %% ../nbs/salamanca_abbr/09_pipeline.ipynb #d48fdef3
+# %% ../nbs/salamanca_abbr/09_pipeline.ipynb #5a394396
 @dataclass
 class Pipeline:
     """A boundary model and an expander, chained."""
@@ -313,16 +303,30 @@ class Pipeline:
 
     def _read_batch(self, documents: Sequence[Document]) -> list[Readings]:
         batch = LineBatch(
-            [[list(map(_hide_invisible, stream)) for stream in one] for one in documents]
+            [
+                [[_hide_invisible(for_models(x)) for x in stream] for stream in one]
+                for one in documents
+            ]
         )
         guessed = _with_drop_capitals(batch, self.boundary.probabilities(batch))
         probability = np.where(batch.undecided, guessed, batch.joined)
         likely = probability >= self.boundary.threshold
         joins = batch.joined | (batch.undecided & ~batch.ends_file & likely)
-        edits = _new_edits(batch, joins, self.overrides, self.expander)
-        given = chain.from_iterable(chain.from_iterable(documents))
-        rest = map(_restore_invisible, _make_readings(batch, joins, probability, edits), given)
-        return [list(split_into_streams(rest, document)) for document in documents]
+        streams = list(chain.from_iterable(documents))
+
+        def readings(words: Iterable[Word]) -> list[list[Reading]]:
+            found = _make_readings(batch, joins, probability, _new_edits(batch, joins, words))
+            return list(
+                split_into_streams(map(_restore_invisible, found, chain(*streams)), streams)
+            )
+
+        proposed = readings(self.expander.edits(batch, joins))
+        rows = self.overrides.edits(batch, joins) if self.overrides else None
+        listed = readings(rows) if rows else [[] for _ in streams]
+        for stream in zip(streams, proposed, listed, strict=True):
+            keep_marks(*stream)
+        rest = iter(proposed)
+        return [list(islice(rest, len(document))) for document in documents]
 
     def _propose(self, documents: Sequence[Document]) -> list[Readings]:
         batches = read_in_parts(self._read_batch, [documents])
@@ -360,21 +364,28 @@ class Pipeline:
         out_path: StrPath | None = None,
         *,
         reading_text: bool = False,
+        fold: bool = False,
         lang: str = "",
         workers: int | None = None,
     ) -> None:
         """Read a file or a folder, and write the results in the same format.
 
         Args:
-            in_path: TEI, PAGE, ALTO, JSONL or plain text, or a folder of such files.
-            out_path: A file or a folder for the results. Without it, they are printed.
+            in_path: TEI, PAGE, ALTO, hOCR, JSONL or plain text, or a folder of such files.
+            out_path: A file or a folder for the results. Without it, they are printed. For a
+                folder of pages, a name in `.xml` gives one TEI file and one in `.txt` one text.
             reading_text: Write running text with whole words in place of the input's format.
+            fold: In that text, write ſ, ligatures and v in plain letters, for searching.
             lang: "la" or "es", for lines whose file names no language. By default it is guessed.
             workers: How many processes share long work. Default: one for each core. Neural
                 models and decisions use one process.
         """
         process = partial(
-            files.process_files, reading_text=reading_text, lang=lang, protected=self.sources
+            files.process_files,
+            reading_text=reading_text,
+            fold=fold,
+            lang=lang,
+            protected=self.sources,
         )
         if self.decisions:  # they need each book whole, and record here which were applied
             process(self.read_many, in_path, out_path)

@@ -7,6 +7,7 @@ weigh what a file has marked: in a document with any mark, they also read ꝓ as
 import re
 import unicodedata
 
+from salamanca_abbr.formats.marks import for_models, keep_marks
 from salamanca_abbr.records import Edit, LastLine, Reading, body_end, has_hyphen
 
 
@@ -23,6 +24,19 @@ def read_line(line, last, signs):
     return Reading(line, tuple(edits), joins, 0.95 if joins else 0.01)
 
 
+def with_marks(model):
+    """`model` as the pipeline calls it: earlier marks are hidden from it, and then put back."""
+
+    def read(document):
+        readings = model([list(map(for_models, stream)) for stream in document])
+        for lines, stream in zip(document, readings, strict=True):
+            keep_marks(lines, stream, listed=list(map(Reading, lines)))
+        return readings
+
+    return read
+
+
+@with_marks
 def read(document):
     marked = any(line.settled or line.joins_next for stream in document for line in stream)
     signs = str.maketrans({"\u0304": "n", "ꝑ": "per"} | ({"ꝓ": "pro"} if marked else {}))

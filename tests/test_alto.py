@@ -37,7 +37,10 @@ def run(folder, data, **options):
 def said(data):
     """The attributes and the alternatives of each `String`."""
     return [
-        {**string.attrib, **{a.get("PURPOSE"): a.text for a in string.iter("{*}ALTERNATIVE")}}
+        {
+            **string.attrib,
+            **{a.get("PURPOSE"): a.text for a in string.iter("{*}ALTERNATIVE") if a.text},
+        }
         for string in etree.fromstring(data).iter("{*}String")
     ]
 
@@ -97,7 +100,9 @@ def test_what_the_file_says_is_kept(tmp_path):
 
 def test_an_alternative_stands_between_shape_and_glyphs(tmp_path):
     given = alto(block('<String CONTENT="ꝑ"><Shape/><Glyph CONTENT="ꝑ"/></String>'))
-    assert b'<Shape/><ALTERNATIVE PURPOSE="expansion">per</ALTERNATIVE><Gl' in run(tmp_path, given)
+    out = run(tmp_path, given)
+    assert b'<Shape/><ALTERNATIVE PURPOSE="expansion">per</ALTERNATIVE><ALT' in out
+    assert b'resp:salamanca-abbr; cert:0.90;}"/><Glyph' in out
 
 
 def test_margins_and_numbers_are_not_main_text(tmp_path):

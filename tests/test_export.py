@@ -160,7 +160,7 @@ def test_a_folder_reports_each_file_and_writes_the_others(tmp_path, caplog):
     rows = map(json.loads, (tmp_path / "out.jsonl").read_bytes().splitlines())
     assert [(row["source_sic"], row["target_sic"]) for row in rows] == [("a", "a"), ("⦃nõ⦄", "non")]
     assert "a.xml, line 1: malformed XML" in caplog.text
-    assert "c.xml: no rows, because it is not TEI or PAGE" in caplog.text
+    assert "c.xml: no rows, because it is not TEI, PAGE or ALTO" in caplog.text
 
 
 def test_books_in_subfolders_stay_apart_and_copies_stay_out(tmp_path, caplog):

@@ -52,7 +52,7 @@ def test_a_word_runs_only_into_the_next_page(tmp_path, first, second, joined):
 def test_furniture_without_a_label_takes_no_word(tmp_path):
     files = {"1.txt": "Lex eſt cōsen-\nA 2\nsus\n", "2.txt": "4 DE LEGE.\nsus qui\n"}
     assert run(tmp_path, files, reading_text=True) == {
-        "1.txt": "Lex eſt consensus\n\nA 2 sus\n",
+        "1.txt": "Lex eſt consensus\n",
         "2.txt": "4 DE LEGE.\n\nqui\n",
     }
 
@@ -73,9 +73,9 @@ def test_a_folder_without_a_transcription(tmp_path):
 
 
 def test_files_of_other_kinds_are_skipped(tmp_path, caplog):
-    others = {"README.txt": "nō", "a.md": "nō", "._a.txt": "\udcff", "mets.xml": "<mets/>"}
+    others = {"README.txt": "nō", "a.md": "nō", "._a.txt": "\udcff", "doc.xml": "<doc/>"}
     assert run(tmp_path, {"page/a.TXT": "nō", **others}) == {"page/a.TXT": "non"}
-    assert "mets.xml" in caplog.text
+    assert "doc.xml" in caplog.text
 
 
 def test_a_bad_file_does_not_stop_the_others(tmp_path, caplog):
@@ -108,7 +108,7 @@ def test_an_output_inside_the_input_is_not_read_again(tmp_path):
         ("in/a.txt", "in", "the output is the input"),
         ("in/a.txt", "in/in/../a.txt", "the output is the input"),
         ("in", "in/in", "holds files of the input"),
-        ("in", "in/a.txt", "need a folder"),
+        ("in", "in/a.txt", "for a folder"),
         ("in/a.txt", "in/a.txt/b.txt", "cannot be written"),
         ("notes", "out", "holds no .xml"),
     ],

@@ -80,7 +80,8 @@ def test_corrections_and_notes_in_a_result_are_kept(tmp_path):
     [out] = results(tmp_path, [row("a", "nō", input_edits="mine")])
     noted = [out["edits"][0] | {"by": "MG"}]
     [again] = results(tmp_path, [out | {"expanded_text": "nomen", "edits": noted}])
-    assert again == out | {"input_expanded_text": "nomen", "input_input_edits": noted}
+    assert again.items() >= {"input_expanded_text": "nomen", "input_input_edits": noted}.items()
+    assert again["expanded_text"] == "nomen" and again["edits"][0]["checked"]
 
 
 def test_bom_crlf_and_blank_lines_change_nothing(tmp_path):

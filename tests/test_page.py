@@ -55,7 +55,8 @@ def test_expansions_are_transkribus_tags_beside_the_others(tmp_path):
     """Transkribus/TranskribusCore#28, dariok/page2tei#18, ocropus-archive/DUP-ocropy#257."""
     given = line("nō ꝑ cōſul", ' custom="readingOrder {index:0;}"')
     ours = "resp:salamanca-abbr; cert:0.90;}"
-    assert customs(run(tmp_path, page(region("paragraph", given)))) == [
+    out = re.sub(rb"checksum:\w{4}; ", b"", run(tmp_path, page(region("paragraph", given))))
+    assert customs(out) == [
         "readingOrder {index:0;}"
         f" abbrev {{offset:0; length:2; expansion:non; {ours}"
         f" abbrev {{offset:3; length:1; expansion:per; {ours}"
@@ -156,7 +157,7 @@ def test_a_result_that_breaks_the_promise_is_not_written(tmp_path, monkeypatch):
     def overwrite(xml, element, _):
         return [xml.set_attribute(element, "custom", "b {}")]
 
-    monkeypatch.setattr(page_format, "_add_tags", overwrite)
+    monkeypatch.setattr(page_format, "_PAGE", page_format._PAGE._replace(add=overwrite))
     with pytest.raises(InputError, match="would not give back the input"):
         run(tmp_path, page(region("", line("nō", ' custom="a {}"'))))
     assert not (tmp_path / "out").exists()
@@ -176,7 +177,7 @@ def test_a_page_that_changes_meanwhile_is_not_written(tmp_path):
     ("text", "cause"),
     [
         (page(region("", " ")), "has no lines"),
-        ("<html/>", "not TEI, PAGE or ALTO: its root is <html>"),
+        ("<svg/>", "not TEI, PAGE, ALTO or hOCR: its root is <svg>"),
         (page("\n<TextRegion>"), "line 2: malformed XML"),
     ],
 )

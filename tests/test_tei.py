@@ -15,20 +15,16 @@ from lxml import etree
 from _labkit.errors import InputError
 from salamanca_abbr import Pipeline
 from salamanca_abbr.export import tei_rows
-from salamanca_abbr.formats.books import restore_all_marks
 from salamanca_abbr.formats.files import process_files
 from salamanca_abbr.formats.reading_text import reading_text
-from salamanca_abbr.formats.tei_writing import (
-    PARAGRAPH_TAGS,
-    SECTION_CHARACTERS,
-    LargeTeiFile,
-    TeiFile,
-    check_round_trip,
-)
+from salamanca_abbr.formats.tei_books import PARAGRAPH_TAGS, SECTION_CHARACTERS, LargeTeiFile
+from salamanca_abbr.formats.tei_writing import TeiFile, check_round_trip
 from salamanca_abbr.formats.xml import parse_bytes
 from salamanca_abbr.records import Edit, Line, Reading, body_end, has_hyphen
 from salamanca_abbr.review.decisions import Decisions, EditorDecision
 from salamanca_abbr.review.page import ReviewCases
+
+from .stand_in import with_marks
 
 DATA = Path(__file__).parents[1] / "data"
 SCHEMA = DATA / "raw/salamanca/meta/saltei.rng"
@@ -59,6 +55,7 @@ def read_stream(lines, signs):
     return readings
 
 
+@with_marks
 def read(document):
     """Like the real models, it weighs an editor's marks: with any, it also expands ꝓ."""
     marked = any(line.settled or line.joins_next for stream in document for line in stream)
@@ -82,11 +79,15 @@ def p5(body):
     return f'<TEI xmlns="http://www.tei-c.org/ns/1.0"><text>{body}</text></TEI>'.encode()
 
 
+def starred(text):
+    return re.sub(CREDIT + r'( n="\w{4}"(?=>))?', "*", text)
+
+
 def written(body):
     """The body after a run, with `[abbr|expan]` for our `choice` and `*` for our credit."""
     result = run(p5(body))
     assert run(result) == result
-    text = re.sub("^<TEI.*?><text>|</text></TEI>$", "", result.decode()).replace(CREDIT, "*")
+    text = re.sub("^<TEI.*?><text>|</text></TEI>$", "", starred(result.decode()))
     return re.sub(
         r"<choice><abbr>((?:(?!<abbr>).)*?)</abbr><expan\*>(.*?)</expan></choice>",
         r"[\1|\2]",
@@ -97,7 +98,7 @@ def written(body):
 
 def as_text(data):
     streams = opened(data).streams
-    return reading_text(restore_all_marks(streams, read(streams)))
+    return reading_text(read(streams))
 
 
 def text_of(body):
@@ -171,7 +172,7 @@ def test_what_is_written(before, after):
 
 def test_tite_gets_its_own_join():
     result = run("<text><p>cõ<pb/>\n<lb/>tra le-<lb type='nb'/>x</p></text>".encode())
-    assert result.decode().replace(CREDIT, "*") == (
+    assert starred(result.decode()) == (
         '<text><p><choice><abbr>cõ<pb/>\n<lb type="nb"*/>tra</abbr><expan*>contra</expan></choice>'
         " le-<lb type='nb'/>x</p></text>"
     )
@@ -366,6 +367,7 @@ def nest(inner):
 
 
 def without_additions(text):
+    text = re.sub(f'(?<={CREDIT}) n="\\w{{4}}"(?=/?>)', "", text)
     """The input again, by a way that shares nothing with the product's own check."""
     expan = f"<expan{CREDIT}>.*?</expan></choice>"
     text = re.sub(f'<choice resp="#salamanca-abbr">(.*?){expan}', r"\1", text, flags=re.S)
@@ -427,9 +429,9 @@ def test_sections_give_what_the_whole_file_gives(paragraphs, size, encoding):
 def test_a_large_file_takes_the_way_of_sections(tmp_path, monkeypatch):
     data = p5(f"<p>nõ{' ' * SECTION_CHARACTERS}cõ<lb/>tra</p>" * 3)
     (tmp_path / "a.xml").write_bytes(data)
-    monkeypatch.setattr("salamanca_abbr.formats.tei_writing.LARGE_FILE_BYTES", SECTION_CHARACTERS)
+    monkeypatch.setattr("salamanca_abbr.formats.tei_books.LARGE_FILE_BYTES", SECTION_CHARACTERS)
     in_sections = Mock(wraps=LargeTeiFile)
-    monkeypatch.setattr("salamanca_abbr.formats.tei_writing.LargeTeiFile", in_sections)
+    monkeypatch.setattr("salamanca_abbr.formats.tei_books.LargeTeiFile", in_sections)
     process_files(lambda books: list(map(read, books)), tmp_path / "a.xml", tmp_path / "b.xml")
     in_sections.assert_called_once()
     assert (tmp_path / "b.xml").read_bytes() == run(data) != data

@@ -6,7 +6,7 @@
 __all__ = ['FORM', 'UPOS', 'ConlluSentence', 'read_conllu', 'Sentence', 'text_sentences', 'input_files', 'read_sentences',
            'open_sentences']
 
-# %% ../../nbs/salamanca_abbr/latin/02_reading.ipynb #76baa0bc
+# %% ../../nbs/salamanca_abbr/latin/02_reading.ipynb #52c99428
 import re
 from bisect import bisect_right
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -24,10 +24,10 @@ from salamanca_abbr.formats.books import (
     book_from_pages,
     page_number,
     printable_name,
-    restore_marks,
 )
 from salamanca_abbr.formats.files import is_transcription, open_xml
 from salamanca_abbr.formats.lines import check_row, row_streams
+from salamanca_abbr.formats.marks import marked_reading
 from salamanca_abbr.formats.reading_text import words_by_line
 from salamanca_abbr.latin.words import sentences
 from salamanca_abbr.records import Document, Line, Reading, has_hyphen
@@ -165,7 +165,7 @@ def text_sentences(text: str, name: str = "text", rejoin: bool = True) -> Iterat
         readings = [Reading(Line(line), joins_next=rejoin and has_hyphen(line)) for line in texts]
         yield from _lines_to_sentences(readings, [f"{name}:{number}" for number in numbers])
 
-# %% ../../nbs/salamanca_abbr/latin/02_reading.ipynb #0ca24763
+# %% ../../nbs/salamanca_abbr/latin/02_reading.ipynb #c3ae7ae3
 def _infer_output_sentences(rows: Sequence[Row]) -> Iterator[Sentence]:
     for stream in row_streams(rows):
         lines = [rows[index] for index in stream]
@@ -191,9 +191,7 @@ def _read_jsonl_file(path: Path, name: str) -> Iterator[Sentence]:
 
 def _document_sentences(document: Document, citations: dict[int, str]) -> Iterator[Sentence]:
     for stream in document:
-        joins = (bool(line.joins_next) or has_hyphen(line.text) for line in stream)
-        pairs = zip(stream, joins, strict=True)
-        readings = [restore_marks(line, Reading(line, joins_next=join)) for line, join in pairs]
+        readings = list(map(marked_reading, stream))
         yield from _lines_to_sentences(readings, [citations[id(line)] for line in stream])
 
 
