@@ -1,5 +1,7 @@
 """Making the review page, working in it, and applying its decisions; and scoring a corpus."""
 
+import copy
+import os
 import random
 import shutil
 import statistics
@@ -8,11 +10,14 @@ import tempfile
 import time
 from pathlib import Path
 
+from lxml import etree
+from PIL import Image
 from playwright.sync_api import Browser, sync_playwright
 
 from _labkit.files import Row, StrPath, write_jsonl
 from _labkit.timing import hardware, measure_command
 from salamanca_abbr.export import export_rows
+from salamanca_abbr.formats.files import read_documents
 
 DATA = Path(__file__).parents[1] / "data"
 SIZES = 2_000, 20_000, 200_000  # lines
@@ -25,6 +30,13 @@ LIBRARY = {
     "evaluate": "from salamanca_abbr.evaluation.report import evaluate_files\n"
     "evaluate_files(*sys.argv[1:])",
 }
+BOOK_PAGES, SAMPLE_REPEATS, SCAN_SIZE = 422, 15, (2000, 3000)
+TEXT_KEYS = "PageDown", "ArrowDown", "ArrowRight", "r", "n", "Enter"
+SELECT_LARGEST = """async () => {
+  const [{ groups }, { selectGroup }] = await Promise.all(
+    ["book", "moving"].map((name) => import(`review/${name}.js`)));
+  selectGroup(groups.reduce((a, b, at) => (b.items.length > groups[a].items.length ? at : a), 0));
+}"""
 UNMARKED = str.maketrans("", "", "⦃⦄")
 # Milliseconds from a key press until the page has been laid out again.
 KEY_PRESS = """(key) => {
@@ -56,27 +68,50 @@ def gold_rows(size: int) -> list[Row]:
 
 
 def in_browser(browser: Browser, path: Path, decisions: Path) -> list[str]:
-    """Open the page, decide 200 groups and then the largest, and save."""
+    """Open the page, decide 200 groups and then the largest, work in the text, and save."""
     with browser.new_context() as context:
         page, start = context.new_page(), time.perf_counter()
         page.goto(path.as_uri())
         page.wait_for_selector("[data-ready]")
         opening = time.perf_counter() - start
         presses = [page.evaluate(KEY_PRESS, "Enter") for _ in range(200)]
-        page.evaluate(
-            "goTo(groups.reduce((a, b) => b.cases.length > a.cases.length ? b : a), null)"
-        )
+        page.evaluate(SELECT_LARGEST)
         largest = page.evaluate(KEY_PRESS, "Enter")
+        page.keyboard.press("t")
+        in_text = [page.evaluate(KEY_PRESS, key) for key in TEXT_KEYS * 10]
         with page.expect_download() as download:
             page.keyboard.press("s")
         download.value.save_as(decisions)
-        cases = page.evaluate("cases.length")
+        cases = page.evaluate("progress.max")
+    spreads = (statistics.quantiles(times, n=20) for times in (presses, in_text))
     return [
         f"{cases:,}",
         f"{opening:.2f} s",
-        f"{statistics.median(presses):.0f} ms",
+        *(f"{spread[9]:.0f}, {spread[18]:.0f} ms" for spread in spreads),
         f"{largest:.0f} ms",
     ]
+
+
+def scanned_book(folder: Path) -> Path:
+    """A book of ALTO pages, each with a scan of its own: those in the folder named as an argument,
+    or else copies of the sample. A page whose scan is missing gets one of noise."""
+    pages = folder / "pages"
+    if sys.argv[1:]:
+        shutil.copytree(sys.argv[1], pages, copy_function=shutil.copyfile)
+    else:
+        pages.mkdir()
+        sample = etree.parse(DATA / "samples/editors_files/alto/lines.xml")
+        block = sample.find(".//{*}TextBlock")
+        block.extend(copy.deepcopy(line) for line in list(block) * SAMPLE_REPEATS)
+        for number in range(BOOK_PAGES):
+            sample.write(pages / f"{number}.xml", encoding="utf-8")
+    Image.effect_noise(SCAN_SIZE, 20).save(noise := folder / "noise.jpg", quality=30)
+    documents = (document for _, document in read_documents(pages))
+    for image in {line.origin.image for one in documents for stream in one for line in stream}:
+        if Path(image).is_relative_to(pages) and not Path(image).exists():
+            Path(image).parent.mkdir(parents=True, exist_ok=True)
+            os.link(noise, image)
+    return pages
 
 
 def both_ways(job: str, **options: StrPath) -> list[str]:
@@ -105,17 +140,33 @@ def table_row(browser: Browser, folder: Path, size: int) -> list[str]:
     ]
 
 
+def scanned_row(browser: Browser, folder: Path) -> list[str]:
+    """The figures for a book of pages with scans."""
+    pages, page, decisions = scanned_book(folder), folder / "page.html", folder / "decisions.json"
+    return [
+        f"{len(list(pages.rglob('*.xml')))} pages",
+        *both_ways("review", input=pages, output=page),
+        f"{page.stat().st_size / 1e6:.1f} MB",
+        *in_browser(browser, page, decisions),
+        *both_ways("infer", input=pages, output=folder / "out", decisions=decisions),
+        "",
+        "",
+    ]
+
+
 def main() -> None:
     """Print the table."""
     program = shutil.which("chromium") or shutil.which("google-chrome")
     if program is None:
         return print("The review benchmark was not run: it needs Chromium on PATH.")
-    titles = ["Lines", "`review`", "Library", "Page", "Cases", "Opening", "A key press"]
-    titles += ["Largest group", "`infer` with decisions", "Library", "`evaluate`", "Library"]
+    titles = ["Lines", "`review`", "Library", "Page", "Cases", "Opening", "Key, median and p95"]
+    titles += ["In the text", "Largest group", "`infer` with decisions", "Library"]
+    titles += ["`evaluate`", "Library"]
     print(f"Review and evaluation on {hardware()}\n")
     print(f"| {' | '.join(titles)} |\n{'|---' * len(titles)}|")
     with tempfile.TemporaryDirectory() as folder, sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=program)
+        print(f"| {' | '.join(scanned_row(browser, Path(folder)))} |", flush=True)
         for size in SIZES:
             print(f"| {' | '.join(table_row(browser, Path(folder), size))} |", flush=True)
 

@@ -59,7 +59,7 @@ def test_a_decision_changes_its_own_case_alone_and_outlives_the_model():
 
 def test_a_rejected_word_stays_as_printed():
     stream, _ = apply([decide("cōmunis", None)], book(TEXTS))
-    assert stream[0].edits == ()
+    assert stream[0].edits == (Edit(8, 15, "cōmunis", "cōmunis", checked=True),)
 
 
 def test_a_join_is_fixed_before_the_model_reads_and_the_lines_come_back_as_given():
