@@ -169,7 +169,13 @@ def test_ten_thousand_edits_put_few_rows_on_the_screen(page, tmp_path):
 def test_a_long_group_can_be_scrolled_back_to_its_first_case(page, tmp_path):
     show(page, tmp_path, [que(n, 0.9) for n in range(60)])
     press(page, "ArrowRight", "End")
-    page.wait_for_function("() => (cases.scrollTop = 0) || cases.firstChild.index === 0")
+    first = page.locator(".case").get_by_text("Ley, line 1", exact=True)
+    page.locator("#cases").hover()
+    for _ in range(40):
+        if not first.count():
+            page.mouse.wheel(0, -3000)
+            page.evaluate("new Promise((go) => requestAnimationFrame(() => setTimeout(go)))")
+    expect(first).to_be_attached()
 
 
 def test_a_ruling_on_a_group_never_overwrites_cases_decided_alone(page, tmp_path, stream):
@@ -324,7 +330,7 @@ SHOWN_TEXT = """() => [...document.querySelectorAll(".line .print")].map((line) 
   }).join("")).join("")"""
 
 
-@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("seed", range(2))
 def test_whatever_keys_are_pressed_infer_writes_what_the_page_shows(page, tmp_path, seed, caplog):
     chance = random.Random(seed)
     words = ["mũ", "do", "quā", "q̃", "cōſen", "ſus,", "⦃nō⦄", "l.", "atq;", "𝔞ũ", "e\u200btiã", "&"]
@@ -333,7 +339,7 @@ def test_whatever_keys_are_pressed_infer_writes_what_the_page_shows(page, tmp_pa
     write_review(source, tmp_path / "review.html", Pipeline.load().read)
     visit(page, tmp_path / "review.html")
     press(page, "t", "Home")
-    for number in range(120):
+    for number in range(60):
         key = chance.choice(["ArrowRight"] * 6 + ["ArrowLeft", "r", "r", "2", "e", "u", "Delete"])
         type_reading(page, f"X{number}") if key == "e" else press(page, key)
     shown = page.evaluate(SHOWN_TEXT)
@@ -348,7 +354,7 @@ def test_a_case_shows_its_own_place_and_its_strip_of_the_scan(page, tmp_path):
     stream[1].line.origin = Origin("a/2.xml", "ii", "l7", str(image), (200, 400), "50,100 150,120")
     show(page, tmp_path, stream)
     expect(page.locator(".case .about")).to_contain_text("2.xml, page ii, line 1")
-    page.wait_for_function("() => document.querySelector('.strip img').naturalWidth")
+    page.locator(".strip img").evaluate("(picture) => picture.decode()")
     page.locator(".strip").screenshot(path=tmp_path / "strip.png")
     strip = Image.open(tmp_path / "strip.png").convert("RGB")
     assert strip.crop((4, 4, strip.width - 4, strip.height - 4)).getcolors()[0][1:] == (

@@ -18,7 +18,8 @@ PREFERENCES = 'user_pref("network.dns.disabled", true); user_pref("network.proxy
 # Presses the keys once the page is ready, waits until they are stored, and reads the header.
 PRESS = """async (keys) => {
   while (!document.body.dataset.ready) await new Promise((go) => setTimeout(go, 20));
-  for (const key of keys) document.body.dispatchEvent(new KeyboardEvent("keydown", { key, bubbles: true }));
+  for (const key of keys)
+    document.body.dispatchEvent(new KeyboardEvent("keydown", { key, bubbles: true }));
   await new Promise((go) => (indexedDB.open("salamanca-abbr-review").onsuccess = ({ target }) =>
     (target.result.transaction("log").objectStore("log").count().onsuccess = go)));
   return ["count", "unsaved"].map((id) => document.getElementById(id).textContent).join("; ");
