@@ -185,6 +185,14 @@ def test_a_ruling_on_a_group_never_overwrites_cases_decided_alone(page, tmp_path
     assert saved(page, tmp_path) == [("q̃", "que"), ("q̃", "quam"), ("q̃", None)]
 
 
+def test_what_a_result_records_as_checked_is_not_asked_again(page, tmp_path, stream):
+    stream[0].edits = (replace(stream[0].edits[0], checked=True),)
+    show(page, tmp_path, stream)
+    expect(page.locator("#count")).to_have_text("1 of 5 decided")
+    press(page, "2")
+    assert saved(page, tmp_path) == [("q̃", "quam")] * 2
+
+
 def test_a_double_click_or_a_held_key_decides_one_group(page, tmp_path, stream):
     show(page, tmp_path, stream)
     page.locator("#options button").first.dblclick()

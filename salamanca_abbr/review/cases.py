@@ -258,7 +258,7 @@ def _pages(lines: Sequence[_PlacedLine]) -> Iterator[list[_PlacedLine]]:
             blocks.sort(key=lambda block: min(tops[id(block)] + first[3] / 2, first[1]))
         yield list(chain.from_iterable(blocks))
 
-# %% ../../nbs/salamanca_abbr/review/02_cases.ipynb #0516f6ad
+# %% ../../nbs/salamanca_abbr/review/02_cases.ipynb #ee0c84b5
 @dataclass
 class ReviewCases:
     """The pages, lines and cases of some books. Blank lines are left out."""
@@ -267,6 +267,7 @@ class ReviewCases:
     lines: list[ShownLine] = field(default_factory=list)
     cases: list[ReviewCase] = field(default_factory=list)
     spare: dict[str, tuple[str | bool | None, float]] = field(default_factory=dict)  # by place
+    checked: list[str] = field(default_factory=list)  # places that an earlier round has decided
 
     def add(self, name: str, readings: Readings, read: Reader | None = None) -> None:
         """Add one book. `read` gives the `spare` readings of words whose join may be reversed."""
@@ -291,6 +292,8 @@ class ReviewCases:
                 shares = [clean_line(edit.expansion) for _, edit in word] if word[1:] else ()
                 place = _place_of(word, lines, places)
                 self.cases.append(ReviewCase(place, printed, odds, shown[word[0][0]], shares))
+                self.checked += [place] * word[0][1].checked
+        self.checked += (place for at, place in places.items() if lines[at].join_checked)
         self.cases += (replace(c, line=shown[c.line]) for c in _join_cases(lines, places, ends))
         for word in _reversed_words(lines, ends, read) if read else ():
             self.spare[_place_of(word, lines, places)] = next(iter(_word_readings(word).items()))

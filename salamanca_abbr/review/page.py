@@ -57,7 +57,7 @@ def _style(lines: Iterable[ShownLine]) -> str:
     font = _data_url(f"Junicode-{subset}.woff2", "font/woff2")
     return (ASSETS / "page.css").read_text("utf-8").replace("/*FONT*/", font)
 
-# %% ../../nbs/salamanca_abbr/review/03_page.ipynb #20de5190
+# %% ../../nbs/salamanca_abbr/review/03_page.ipynb #1afc141c
 _SAMPLE_SIZE = 16  # places; a book is known again while half of them stand
 _LINE_FIELDS = attrgetter("place", "text", "end", "page", "number", "id", "box", "given")
 
@@ -112,6 +112,7 @@ def review_page(
         "pages": [_page_row(page, folder) for page in review.pages],
         "lines": list(map(_LINE_FIELDS, review.lines)),
         "groups": review.groups(),
+        "checked": review.checked,
         "spare": review.spare,
         "decisions": [
             {name: v for name, v in vars(d).items() if v or name == "reading"} for d in decided

@@ -9,6 +9,7 @@ export const lines = data.lines.map(([place, text, end, page, number, id, box, g
   ({ place, text, end, page, number, id, box, given, cases: [] }));
 export const lineAt = new Map(lines.map((line, index) => [line.place, index]));
 export const pages = data.pages;
+export const checked = new Set(data.checked); // places where the input records a decision
 
 export const isJoin = (place) => !place.includes(":");
 export const linePlace = (place) => place.split(":", 1)[0];

@@ -54,7 +54,7 @@ export function drawCases() {
   let top = [...list.children].find((row) => row.offsetTop + row.offsetHeight > list.scrollTop);
   if (!top || items[top.index] !== top.item || Math.abs((caseAt ?? 0) - top.index) >= batch()) top = null;
   const [start, hidden] = top ? [top.index, list.scrollTop - top.offsetTop] : [caseAt ?? 0, 0];
-  list.replaceChildren(...rows(Math.min(start, caseAt ?? start) - 2, start + batch() + 1));
+  list.replaceChildren(...rows(Math.min(start, caseAt ?? start, items.length - batch()) - 2, start + batch() + 1));
   const rowAt = (index) => [...list.children].find((row) => row.index === index);
   list.scrollTop = (rowAt(start)?.offsetTop ?? 0) + hidden;
   reveal(list, rowAt(caseAt), MIN_ROW);

@@ -1,16 +1,17 @@
 // Making, reopening and undoing decisions.
 
-import { isJoin, lineAt, mayJoin, proposedJoin } from "review/book.js";
+import { checked, isJoin, lineAt, mayJoin, proposedJoin } from "review/book.js";
 import { inText, move, moveToOpen, selected, selectNextOpen } from "review/moving.js";
 import { notify, state } from "review/state.js";
 import { record } from "review/storage.js";
 import { cut, isJoined, isOpen, readingOf, superseded, wordsAtEnd } from "review/words.js";
 
 const isAlone = () => inText() || state.caseAt !== null;
+const isException = ({ place }) => state.decided.get(place)?.alone || checked.has(place);
 
 // The items that a key acts on. A ruling on a group leaves its exceptions standing.
 export const targets = () =>
-  selected().filter((item) => !superseded.has(item) && (isAlone() || !state.decided.get(item.place)?.alone));
+  selected().filter((item) => !superseded.has(item) && (isAlone() || !isException(item)));
 
 function stamped(changes) {
   const time = new Date().toISOString();
@@ -60,7 +61,7 @@ function goOn() {
 
 function refuse() {
   if (selected().some((item) => !superseded.has(item))) {
-    notify("Each of these was decided alone, and stays so. Press → to change one.");
+    notify("Each of these was decided alone or in an earlier round, and stays so. Press → to change one.");
   } else if (selected().length) notify("This is no longer a word of the text. Click the word that has replaced it.");
 }
 
@@ -88,7 +89,7 @@ export function reject() {
 
 export function reopen() {
   if (!targets().length) return refuse();
-  rule(targets().filter((item) => !isOpen(item)).map((item) => [item.place, null]));
+  rule(targets().filter(({ place }) => state.decided.has(place)).map((item) => [item.place, null]));
 }
 
 export function decideTyped(text) {

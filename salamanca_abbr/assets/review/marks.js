@@ -5,17 +5,17 @@ import { element, percent, withAction } from "review/dom.js";
 import { isFound } from "review/find.js";
 import { selectInText } from "review/moving.js";
 import { state } from "review/state.js";
-import { endOf, isJoined, isOpen, layOut, readingOf } from "review/words.js";
+import { endOf, isDecided, isJoined, isOpen, layOut, readingOf } from "review/words.js";
 
 function standing(item) {
-  if (!state.decided.has(item.place)) return item.odds ? "open" : "plain";
+  if (!isDecided(item)) return item.odds ? "open" : "plain";
   return readingOf(item) === item.proposed ? "kept" : "changed";
 }
 
 export function statusNode(items) {
   const open = items.find(isOpen);
   if (open) return element("small", "status", open.odds ? (open.odds[0] ? percent(open.odds[0]) : "?") : "");
-  if (!items.some((item) => state.decided.has(item.place))) return element("small", "status", "–");
+  if (!items.some(isDecided)) return element("small", "status", "–");
   const changed = items.some((item) => standing(item) === "changed");
   return element("span", `status ${changed ? "changed" : "kept"}`, changed ? "✎" : "✓");
 }
@@ -29,7 +29,7 @@ function marked(node, item, at, current) {
 }
 
 function pieceNode({ at, printed, given, word }, current) {
-  const above = word ? (word.first === at && readingOf(word)) || "" : given;
+  const above = word ? (word.first === at && readingOf(word)) || "" : given === printed ? "" : given;
   const kind = word ? (at < word.last ? "cut" : "") : "given";
   const node = element("span", `word ${kind}`, element("span", "above", above), element("span", "below", printed));
   if (word && word.first < at && readingOf(word)) node.classList.add("read-above");

@@ -3,7 +3,7 @@
 // A line is cut into pieces. The file's own marks come first, then decisions, then the model's
 // cases, and what is left falls into plain words. Pieces on either side of a join make one word.
 
-import { cases, data, isJoin, lines, mayJoin, proposedJoin, rangesOf } from "review/book.js";
+import { cases, checked, data, isJoin, lines, mayJoin, proposedJoin, rangesOf } from "review/book.js";
 import { linesOf, state, watchers } from "review/state.js";
 
 const PLAIN_WORD = /(?:[^\s\p{P}=¬\u00ad]|(?<=q\p{M}?);)+|[⁊&]/gu;
@@ -163,7 +163,8 @@ watchers.push((touched) => {
   }
 });
 
-export const isOpen = (item) => !state.decided.has(item.place) && !superseded.has(item);
+export const isDecided = ({ place }) => state.decided.has(place) || checked.has(place);
+export const isOpen = (item) => !isDecided(item) && !superseded.has(item);
 
 // Undecided words that the model has not read as they now stand. The file names their readings,
 // so that `infer` writes what the page shows.
