@@ -220,9 +220,11 @@ def _load_expander(folder: StrPath, defaults: _LoadDefaults, **options: Any) -> 
 
     return load_expander(folder, defaults(shipped_folder())[1], **options)
 
-# %% ../nbs/salamanca_abbr/09_pipeline.ipynb #36a0e143
+# %% ../nbs/salamanca_abbr/09_pipeline.ipynb #c5e745f2
 class Result(list[Reading]):
-    """A reading for each line. In JupyterLab it shows as the review page."""
+    """A reading for each line. In JupyterLab it shows as the review page, which changes it."""
+
+    _proposed: list[Reading] | None = None  # the readings before any decision on the page
 
     @property
     def lines(self) -> list[str]:
@@ -235,9 +237,20 @@ class Result(list[Reading]):
         return reading_text([self]).rstrip("\n")
 
     def _repr_html_(self) -> str:
-        from salamanca_abbr.review.page import review_html
+        from salamanca_abbr.review.notebook import review_html
 
-        return review_html({"lines": [self]})
+        return review_html({"lines": [self._proposed or self]})
+
+    def _repr_mimebundle_(self, **_: Any) -> dict[str, Any]:
+        from salamanca_abbr.review.notebook import decided_readings, review_widget
+
+        proposed = self._proposed = self._proposed or list(self)
+
+        def follow(saved: str) -> None:
+            self[:] = decided_readings(proposed, saved)
+
+        frame = self._repr_html_()
+        return {"text/html": frame} | review_widget(frame, follow)
 
 # %% ../nbs/salamanca_abbr/09_pipeline.ipynb #5a394396
 @dataclass

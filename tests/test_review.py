@@ -12,7 +12,9 @@ from playwright.sync_api import expect
 
 from salamanca_abbr import Pipeline
 from salamanca_abbr.formats.reading_text import reading_text
+from salamanca_abbr.pipeline import Result
 from salamanca_abbr.records import Alternative, Edit, Line, Origin, Reading
+from salamanca_abbr.review import notebook
 from salamanca_abbr.review.decisions import Decisions, read_decisions
 from salamanca_abbr.review.notebook import review_html
 from salamanca_abbr.review.page import review_page, write_review
@@ -151,6 +153,29 @@ def test_two_results_in_one_notebook_keep_apart(page, tmp_path, stream):
     press(page, "Enter")
     expect(second.locator("#count")).to_have_text("2 of 2 decided")
     expect(first.locator("#count")).to_have_text("0 of 5 decided")
+
+
+def test_decisions_in_a_notebook_reach_the_result(page, tmp_path, stream, monkeypatch):
+    widgets = []
+    monkeypatch.setattr(notebook, "review_widget", lambda *given: widgets.append(given) or {})
+    (result := Result(stream))._repr_mimebundle_()
+    [(frame, on_change)] = widgets
+    (path := tmp_path / "notebook.html").write_text('<meta charset="utf-8"><p></p>', "utf-8")
+    page.goto(path.as_uri())
+    page.evaluate(
+        """async ([script, frame]) => {
+          const { render } = (await import(`data:text/javascript,${encodeURIComponent(script)}`))
+            .default;
+          const model = { get: () => frame, set: (_, text) => (window.sent = text) };
+          render({ model: { ...model, save_changes() {} }, el: document.querySelector("p") });
+        }""",
+        [(notebook.ASSETS / "widget.mjs").read_text("utf-8"), frame],
+    )
+    page.frame_locator("iframe").locator(".group").first.click()
+    for key, word in ("2", "quam"), ("u", "que"):
+        press(page, key)
+        on_change(page.evaluate("sent"))
+        assert result.text == f"{word} es ley ſinrazon non {word} manda {word} veda"
 
 
 def test_ten_thousand_edits_put_few_rows_on_the_screen(page, tmp_path):

@@ -24,7 +24,7 @@ def review_html(name_to_readings: Mapping[str, Readings]) -> str:
     page = html.escape(review_page(name_to_readings.items()))
     return f'<iframe title="Review" style="{style}" srcdoc="{page}"></iframe>'
 
-# %% ../../nbs/salamanca_abbr/review/04_notebook.ipynb #11fc7b5f
+# %% ../../nbs/salamanca_abbr/review/04_notebook.ipynb #d67a1efe
 def decided_readings(proposed: Sequence[Reading], saved: str) -> list[Reading]:
     """`proposed`, with the decisions in `saved`, which is the text of a decisions file."""
     decisions = Decisions(parse_decisions(saved, "the review page"))
@@ -32,9 +32,17 @@ def decided_readings(proposed: Sequence[Reading], saved: str) -> list[Reading]:
     return read([[[reading.line for reading in proposed]]])[0][0]
 
 
+def _is_interactive() -> bool:
+    """Whether a person runs the cell. A program that runs it should store the plain page."""
+    from IPython.core.interactiveshell import InteractiveShell
+
+    kernel = InteractiveShell.initialized() and getattr(InteractiveShell.instance(), "kernel", None)
+    return bool(kernel and kernel.get_parent().get("content", {}).get("allow_stdin"))
+
+
 def review_widget(frame: str, on_change: Callable[[str], None]) -> dict[str, Any]:
     """The display data of a widget that shows `frame`. It is empty without anywidget."""
-    if find_spec("anywidget") is None:
+    if find_spec("anywidget") is None or not _is_interactive():
         return {}
     import anywidget
     import traitlets
