@@ -1,11 +1,13 @@
-"""Time and memory of `infer`, as command and library, on JSONL and on a folder of PAGE files.
+"""Time and memory of `infer`, as command and library, on JSONL and on folders of pages.
 
     python benchmarks/salamanca.py
 
 The lines are those of the real works in data/raw, or else of the samples, without their markers.
-A longer file repeats whole works under new names. Every time includes start-up.
+A longer file repeats whole works under new names. The ALTO book is a real one, and is left out if
+data/raw lacks it. Every time includes start-up.
 """
 
+import shutil
 import sys
 from collections.abc import Iterable, Iterator
 from itertools import count, islice
@@ -15,11 +17,13 @@ from xml.sax.saxutils import escape
 
 from _labkit.files import Row, read_jsonl, write_jsonl
 from _labkit.timing import hardware, measure_command
+from salamanca_abbr.formats.files import read_documents
 from salamanca_abbr.records import CLOSE, OPEN
 
 DATA = Path(__file__).parents[1] / "data"
 REAL = DATA / "raw/salamanca/svsal_poco_export.jsonl.xz"
 SOURCE = REAL if REAL.exists() else DATA / "samples/lines.jsonl"
+ALTO_BOOK = DATA / "raw/editors_files/whole_books/daneau-1577.tar.xz"
 LINES, PAGES, LINES_A_PAGE = (1, 100_000, 1_000_000), (2, 200, 2000), 40
 
 PLAIN_JSON = """
@@ -79,12 +83,13 @@ def write_book(folder: Path, pages: int) -> Path:
     return folder
 
 
-def compare(job: str, lines: int, source: Path, plain: str) -> None:
+def compare(job: str, lines: int, source: Path, plain: str, suffix: str = "") -> None:
     """Print the cost of `source`, beside that of the script `plain`, which only rewrites it."""
     output, repeats = source.with_name(f"out-{source.name}"), 5 if lines < 1000 else 1
     floor = measure_command(
         sys.executable, "-c", plain, source, output, repeats=3 if lines < 10**6 else 1
     )
+    output = output.with_name(output.name + suffix)
     ways = {
         "command": ("-m", "salamanca_abbr", "infer", "--input", source, "--output", output),
         "library": ("-c", LIBRARY, source, output),
@@ -110,6 +115,12 @@ def main() -> None:
         for pages in PAGES:
             book = write_book(Path(scratch, f"{pages}-pages"), pages)
             compare(f"{pages:,} PAGE files of one book", pages * LINES_A_PAGE, book, PLAIN_XML)
+        if ALTO_BOOK.exists():
+            shutil.unpack_archive(ALTO_BOOK, scratch, filter="data")
+            book = Path(scratch, ALTO_BOOK.name.removesuffix(".tar.xz"))
+            lines = sum(len(stream) for _, streams in read_documents(book) for stream in streams)
+            compare("422 ALTO pages", lines, book, PLAIN_XML)
+            compare("422 ALTO pages to one TEI file", lines, book, PLAIN_XML, ".xml")
 
 
 if __name__ == "__main__":

@@ -14,7 +14,7 @@ from lxml import etree
 
 from _labkit.errors import InputError
 from salamanca_abbr import Pipeline
-from salamanca_abbr.export import tei_rows
+from salamanca_abbr.export import large_tei_rows, tei_rows
 from salamanca_abbr.formats.files import process_files
 from salamanca_abbr.formats.reading_text import reading_text
 from salamanca_abbr.formats.tei_books import PARAGRAPH_TAGS, SECTION_CHARACTERS, LargeTeiFile
@@ -72,7 +72,7 @@ def opened(data, size=None):
 
 def run(data, reader=read, size=None):
     tei = opened(data, size)
-    return tei.write(reader(tei.streams))
+    return b"".join(tei.chunks(reader(tei.streams))) if size else tei.write(reader(tei.streams))
 
 
 def p5(body):
@@ -424,12 +424,16 @@ def test_sections_give_what_the_whole_file_gives(paragraphs, size, encoding):
     for given_file in (data, run(data)):
         assert opened(given_file, size).streams == opened(given_file).streams
         assert run(given_file, size=size) == run(given_file)
+    whole = tei_rows(parse_bytes(data, "a.xml"))
+    in_sections = large_tei_rows(parse_bytes(data, "a.xml", PARAGRAPH_TAGS), size=size)
+    blank = {"ancestor_id": ""}  # a `div` without an id gets one in each section
+    assert [row | blank for row in in_sections] == [row | blank for row in whole]
 
 
 def test_a_large_file_takes_the_way_of_sections(tmp_path, monkeypatch):
     data = p5(f"<p>nõ{' ' * SECTION_CHARACTERS}cõ<lb/>tra</p>" * 3)
     (tmp_path / "a.xml").write_bytes(data)
-    monkeypatch.setattr("salamanca_abbr.formats.tei_books.LARGE_FILE_BYTES", SECTION_CHARACTERS)
+    monkeypatch.setattr("salamanca_abbr.formats.files.LARGE_FILE_BYTES", SECTION_CHARACTERS)
     in_sections = Mock(wraps=LargeTeiFile)
     monkeypatch.setattr("salamanca_abbr.formats.tei_books.LargeTeiFile", in_sections)
     process_files(lambda books: list(map(read, books)), tmp_path / "a.xml", tmp_path / "b.xml")

@@ -156,7 +156,7 @@ def _read_line(element: Element, lang: str, marked: bool, old_result: bool) -> L
     _read_join(line, strings[-1][0])
     return line
 
-# %% ../../nbs/salamanca_abbr/formats/12_alto.ipynb #bc223539
+# %% ../../nbs/salamanca_abbr/formats/12_alto.ipynb #9fce2c92
 _SUBSTITUTION = ("SUBS_TYPE", "SUBS_CONTENT")
 
 
@@ -193,11 +193,13 @@ def _insert_alternatives(xml: XmlFile, string: Element, alternatives: dict[str, 
         element_markup("ALTERNATIVE", {"PURPOSE": purpose}, escape(text), string.prefix)
         for purpose, text in alternatives.items()
     )
-    glyph = next(string.iterchildren("{*}Glyph"), None)  # the schema wants these last
+    glyph = next((e for e in string if local_name(e) == "Glyph"), None)  # these come last
     return xml.append(string, added) if glyph is None else xml.before(glyph, added)
 
 
 def _within(place: Edit, edits: Sequence[Edit]) -> tuple[Edit, ...]:
+    if not edits:
+        return ()
     found = (e for e in overlapping(place, edits) if place.start <= e.start and e.end <= place.end)
     return shifted(found, -place.start)
 

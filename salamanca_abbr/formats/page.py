@@ -71,14 +71,14 @@ def _labels(element: Element) -> Iterator[str]:
     yield from (tag.get("type", "") for tag in find_tags(element.get("custom", ""), "structure"))
     yield element.get("type", local_name(element))
 
-# %% ../../nbs/salamanca_abbr/formats/11_page.ipynb #b28e3146
+# %% ../../nbs/salamanca_abbr/formats/11_page.ipynb #ab3bc5ba
 def _line_text(element: Element) -> str:
-    readings = _by_index(element.iterchildren("{*}TextEquiv"))
-    texts = (text for reading in readings for text in reading.iterchildren("{*}Unicode"))
-    text = next(("".join(t.itertext()) if len(t) else t.text for t in texts), "")
+    readings = _by_index([child for child in element if local_name(child) == "TextEquiv"])
+    texts = [text for reading in readings for text in reading if local_name(text) == "Unicode"]
+    text = texts and ("".join(texts[0].itertext()) if len(texts[0]) else texts[0].text)
     return text or " ".join(map(_line_text, element.iterchildren("{*}Word")))
 
-# %% ../../nbs/salamanca_abbr/formats/11_page.ipynb #e61830e4
+# %% ../../nbs/salamanca_abbr/formats/11_page.ipynb #0dfb5a5e
 def _split_continued_tag(before: MarkedLine, line: Line) -> None:
     first, second = before.settled[-1], line.settled[0]
     if first.continues and second.continues and first.expansion == second.expansion:
@@ -92,10 +92,12 @@ def _lines_in_order(xml: XmlFile, lang: str, origin: Origin) -> list[LayoutLine]
     found = []
     for region in _regions(xml):
         labels = [*_labels(region), *map(local_name, region.iterancestors())]
+        usual = role_of(*labels)
         for element in _by_index(region.iterchildren("{*}TextLine")):
             line = tagged_line(_line_text(element), element.get("custom", ""), lang)
             outline = next(element.iterchildren("{*}Coords"), element).get("points", "")
-            role = role_of(*labels, *_labels(element))
+            labelled = "structure" in element.get("custom", "") or element.get("type")
+            role = role_of(*labels, *_labels(element)) if labelled else usual
             found.append(LayoutLine(element, role, line, origin, outline))
     for before, line in pairwise(item.line for item in found):
         if isinstance(before, MarkedLine) and before.settled and line.settled:

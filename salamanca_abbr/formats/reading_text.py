@@ -5,13 +5,13 @@
 # %% auto #0
 __all__ = ['HyphenCounts', 'words_by_line', 'join_paragraphs', 'reading_text', 'fold_letters']
 
-# %% ../../nbs/salamanca_abbr/formats/01_reading_text.ipynb #43e706d9
+# %% ../../nbs/salamanca_abbr/formats/01_reading_text.ipynb #e7b01056
 import re
 import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 from salamanca_abbr.letters import letter_forms
 from salamanca_abbr.records import (
@@ -27,11 +27,12 @@ from salamanca_abbr.records import (
     visible,
 )
 
-# %% ../../nbs/salamanca_abbr/formats/01_reading_text.ipynb #7c1481df
+# %% ../../nbs/salamanca_abbr/formats/01_reading_text.ipynb #5a8e9087
 _STEM_LENGTH = 5  # letters of a compound's second part that are compared; set by hand
 _VISIBLE_HYPHEN = re.compile(f"[{HYPHENS.replace(SOFT_HYPHEN, '')}]")
 _WORD = re.compile(r"[^\W\d_]+")
 _LETTER_FORMS = letter_forms("vjꝛꝺæœ")
+_NO_TEXT = re.compile(f"[{OPEN}{CLOSE}{SOFT_HYPHEN}]")
 _OPEN_RANGE = re.compile(rf"\d({_VISIBLE_HYPHEN.pattern}|–)")
 
 
@@ -40,7 +41,7 @@ def _expanded_line(reading: Reading) -> str:
     if not (reading.edits or reading.line.settled):
         return visible(reading.line.text)
     edits = in_order(reading.line.settled + reading.edits)
-    held = (edit if edit.expansion else replace(edit, expansion=OPEN) for edit in edits)
+    held = [edit if edit.expansion else replace(edit, expansion=OPEN) for edit in edits]
     return visible(apply_edits(reading.line.text, held))
 
 
@@ -48,6 +49,7 @@ def _letters(text: str) -> str:
     return "".join(_WORD.findall(text))
 
 
+@lru_cache(1 << 16)
 def _spelling_key(word: str) -> str:
     """The letters of `word`, whatever their case, accents and forms."""
     return _letters(unicodedata.normalize("NFD", word.casefold()).translate(_LETTER_FORMS))
@@ -100,7 +102,7 @@ def _kept_hyphen(
         hard = bool(hyphen or reading.hyphen_encoded) and hyphens.is_compound(left, right)
     return (hyphen or "-") if hard else ""
 
-# %% ../../nbs/salamanca_abbr/formats/01_reading_text.ipynb #68a059d8
+# %% ../../nbs/salamanca_abbr/formats/01_reading_text.ipynb #b96c19e3
 def words_by_line(
     stream: Sequence[Reading], hyphens: HyphenCounts | None = None
 ) -> list[list[str]]:
@@ -127,8 +129,7 @@ def words_by_line(
             last[-1] = last[-1].replace("¬", "-") + words.pop(0)
         last, broken = words or last, (reading, text[end:]) if joins else None
         open_range = bool(_OPEN_RANGE.match(last[-1][-2:])) and reading.line.joins_next is None
-    texts = (" ".join(words).replace(OPEN, "").replace(CLOSE, "") for words in lines)
-    return [text.replace(SOFT_HYPHEN, "").split() for text in texts]
+    return [_NO_TEXT.sub("", " ".join(words)).split() for words in lines]
 
 # %% ../../nbs/salamanca_abbr/formats/01_reading_text.ipynb #3812bc86
 def join_paragraphs(blocks: Iterable[Iterable[list[str]]]) -> str:

@@ -155,7 +155,7 @@ def tagged_line(text: str, tags: str, lang: str = "") -> Line:
         whole_word="" if _is_ours(end) else end.get("word", ""),
     )
 
-# %% ../../nbs/salamanca_abbr/formats/09_tags.ipynb #f072eeff
+# %% ../../nbs/salamanca_abbr/formats/09_tags.ipynb #0056c4a0
 def _end_tag(text: str, line: LineResult) -> str:
     reading, body = line.reading, text[: body_end(text)]
     last = body.split()[-1]
@@ -185,5 +185,7 @@ def revised_tags(
 def line_tags(tags: str, line: LineResult) -> str:
     """The `tags` of a whole line, brought up to date with its result."""
     given = line.reading.line
+    if not (line.reading.edits or line.mark_end or RESP in tags):
+        return tags
     stale, new = revision(kept_edits(given), line.reading.edits)
     return revised_tags(tags, given.text, stale, new, line if line.mark_end else None)

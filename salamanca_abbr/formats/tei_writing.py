@@ -508,7 +508,7 @@ def check_round_trip(xml: XmlFile, result: bytes) -> None:
     if serialise_tree(root) != expected:
         raise xml.error("not written: the result would not give this file back unchanged")
 
-# %% ../../nbs/salamanca_abbr/formats/07_tei_writing.ipynb #68fde4da
+# %% ../../nbs/salamanca_abbr/formats/07_tei_writing.ipynb #476b9f97
 class TeiFile:
     """A TEI or Tite file, or a section of one that has these `conventions`."""
 
@@ -516,8 +516,10 @@ class TeiFile:
         self, xml: XmlFile, lang: str = "", conventions: FileConventions | None = None
     ) -> None:
         self.xml, self._lang, self._conventions = xml, lang, conventions or FileConventions(xml)
-        streams = read_tei_lines(xml, self._conventions.glyphs)
-        found = (p for stream in streams for p in split_lines(stream.lines, _new_paragraph))
+        self.tei_streams = read_tei_lines(xml, self._conventions.glyphs)
+        found = (
+            p for stream in self.tei_streams for p in split_lines(stream.lines, _new_paragraph)
+        )
         self.paragraphs = sorted(found, key=lambda lines: lines[0].number)
 
     @cached_property
@@ -559,7 +561,7 @@ class TeiFile:
         used = conventions.used | {"#auto"} if conventions.used else set()
         patches += _header_patches(xml, [name for name in conventions.undeclared if name in used])
         result = xml.patched(patches)
-        del patches, file.paragraphs  # they hold on to the tree, whose memory the check needs
+        del patches, file.paragraphs, file.tei_streams  # they hold on to the tree's memory
         if result != xml.data:
             check_round_trip(xml, result)
         return result

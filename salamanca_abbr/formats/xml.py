@@ -6,8 +6,9 @@
 __all__ = ['Element', 'XML_ID', 'XML_LANG', 'local_name', 'parent_of', 'remove_element', 'escape', 'element_markup', 'Patch',
            'node_offsets', 'XmlFile', 'serialise_tree', 'parse_bytes', 'parse_xml']
 
-# %% ../../nbs/salamanca_abbr/formats/05_xml.ipynb #0c8a5ee4
+# %% ../../nbs/salamanca_abbr/formats/05_xml.ipynb #135a5033
 import io
+import os
 import re
 from array import array
 from collections.abc import Iterable, Mapping, Sequence
@@ -24,13 +25,14 @@ from _labkit.errors import InputError, input_error
 from _labkit.files import StrPath
 from _labkit.xml import MAX_BYTES, parse_tree, wide_encoding
 
-# %% ../../nbs/salamanca_abbr/formats/05_xml.ipynb #c38c308c
+# %% ../../nbs/salamanca_abbr/formats/05_xml.ipynb #008978de
 Element: TypeAlias = etree._Element
 XML_ID = "{http://www.w3.org/XML/1998/namespace}id"
 XML_LANG = "{http://www.w3.org/XML/1998/namespace}lang"
 _ESCAPES = str.maketrans(
     {"&": "&amp;", "<": "&lt;", ">": "&gt;"} | {char: f"&#{ord(char)};" for char in "\t\n\r"}
 )
+_SPECIAL_IN_MARKUP = re.compile("[&<>\"'\t\n\r]")
 
 
 @cache
@@ -60,7 +62,7 @@ def remove_element(element: Element) -> None:
 
 def escape(text: str, quote: str = "") -> str:
     """`text` as character data, or as the value of an attribute between two `quote`."""
-    if text.isalnum():  # as most words are
+    if not _SPECIAL_IN_MARKUP.search(text):
         return text
     escaped = text.translate(_ESCAPES)
     return escaped.replace(quote, "&quot;" if quote == '"' else "&apos;") if quote else escaped
@@ -68,7 +70,7 @@ def escape(text: str, quote: str = "") -> str:
 
 @lru_cache(256)
 def _attributes(*pairs: tuple[str, str]) -> str:
-    return "".join(f' {name}="' + escape(value, '"') + '"' for name, value in pairs)
+    return "".join([f' {name}="' + escape(value, '"') + '"' for name, value in pairs])
 
 
 def element_markup(
@@ -252,7 +254,7 @@ def serialise_tree(root: Element) -> bytes:
     """The whole tree, with what stands before and after `root`. Equal trees give equal bytes."""
     return etree.tostring(root.getroottree(), encoding="utf-8")
 
-# %% ../../nbs/salamanca_abbr/formats/05_xml.ipynb #5f9200d1
+# %% ../../nbs/salamanca_abbr/formats/05_xml.ipynb #c2ef0e77
 def _entity_lengths(xml: XmlFile) -> dict[str, int]:
     """How many characters each entity stands for, of those that the file declares and uses."""
     dtd = xml.root.getroottree().docinfo.internalDTD
@@ -292,7 +294,8 @@ def _check_declaration(xml: XmlFile) -> None:
 def parse_xml(path: StrPath, drop_children: Sequence[str] = ()) -> XmlFile:
     """The XML file at `path`."""
     with Path(path).open("rb") as file:
-        data = file.read(MAX_BYTES + 1)
+        size = os.fstat(file.fileno()).st_size or MAX_BYTES  # `read` reserves all that it is asked
+        data = file.read(min(size, MAX_BYTES) + 1)
     if len(data) > MAX_BYTES:
         raise input_error(path, f"larger than {MAX_BYTES // 10**6} MB; split it into volumes")
     xml = parse_bytes(data, path, drop_children)
