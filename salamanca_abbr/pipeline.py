@@ -252,7 +252,7 @@ class Result(list[Reading]):
         frame = self._repr_html_()
         return {"text/html": frame} | review_widget(frame, follow)
 
-# %% ../nbs/salamanca_abbr/09_pipeline.ipynb #5a394396
+# %% ../nbs/salamanca_abbr/09_pipeline.ipynb #d988f02a
 @dataclass
 class Pipeline:
     """A boundary model and an expander, chained."""
@@ -390,8 +390,8 @@ class Pipeline:
             reading_text: Write running text with whole words in place of the input's format.
             fold: In that text, write ſ, ligatures and v in plain letters, for searching.
             lang: "la" or "es", for lines whose file names no language. By default it is guessed.
-            workers: How many processes share long work. Default: one for each core. Neural
-                models and decisions use one process.
+            workers: How many processes share long work. Default: one for each core, but one
+                for an XML file of over 8 MB. Neural models and decisions use one process.
         """
         process = partial(
             files.process_files,
@@ -406,6 +406,8 @@ class Pipeline:
             return
         if (type(self.boundary), type(self.expander)) != (DefaultBoundary, DefaultExpander):
             workers = 1  # torch uses every core by itself
+        if workers is None and files.is_large_xml(Path(in_path)):
+            workers = 1  # each worker would add as much memory as the whole job takes
         process(
             self._read_batch, in_path, out_path, map_batches=partial(read_in_parts, workers=workers)
         )

@@ -4,7 +4,7 @@
 
 # %% auto #0
 __all__ = ['PendingFile', 'Role', 'FURNITURE', 'printable_name', 'Book', 'page_number', 'image_path', 'page_origin', 'Block',
-           'LineResult', 'Page', 'PageResult', 'page_streams', 'page_results', 'book_from_pages']
+           'LineResult', 'Page', 'PageResult', 'page_streams', 'page_results', 'book_from_pages', 'without_furniture']
 
 # %% ../../nbs/salamanca_abbr/formats/03_books.ipynb #ba3f225c
 import os
@@ -251,7 +251,7 @@ def _with_kind(block: Block, kinds: dict[int, str], ends: dict[int, Line]) -> Bl
     kind = next((kind for kind in found if kind not in FURNITURE), found[0])
     return Block(block.role, [ends.get(id(line), line) for line in block.lines], kind)
 
-# %% ../../nbs/salamanca_abbr/formats/03_books.ipynb #f9dae0d2
+# %% ../../nbs/salamanca_abbr/formats/03_books.ipynb #1730d624
 def _running_words(lines: Iterable[list[str]]) -> Iterator[str]:
     """For each line of `words_by_line`, the whole word that its end belongs to."""
     word = ""
@@ -336,3 +336,10 @@ def book_from_pages(pages: Sequence[Page]) -> Book:
 
     name, streams = pages[0].path.name, page_streams(pages)
     return Book(name, streams, outputs, pages)
+
+
+def without_furniture(book: Book) -> Document:
+    """The streams of `book` that a reading text has."""
+    blocks = (block for page in book.pages for block in page.blocks)
+    furniture = {id(block.lines[0]) for block in blocks if block.kind in FURNITURE}
+    return [stream for stream in book.document if id(stream[0]) not in furniture]

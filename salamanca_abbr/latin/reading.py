@@ -6,7 +6,7 @@
 __all__ = ['FORM', 'UPOS', 'ConlluSentence', 'read_conllu', 'Sentence', 'text_sentences', 'input_files', 'read_sentences',
            'open_sentences']
 
-# %% ../../nbs/salamanca_abbr/latin/02_reading.ipynb #52c99428
+# %% ../../nbs/salamanca_abbr/latin/02_reading.ipynb #7c150450
 import re
 from bisect import bisect_right
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -24,6 +24,7 @@ from salamanca_abbr.formats.books import (
     book_from_pages,
     page_number,
     printable_name,
+    without_furniture,
 )
 from salamanca_abbr.formats.files import is_transcription, open_xml
 from salamanca_abbr.formats.lines import check_row, row_streams
@@ -165,7 +166,7 @@ def text_sentences(text: str, name: str = "text", rejoin: bool = True) -> Iterat
         readings = [Reading(Line(line), joins_next=rejoin and has_hyphen(line)) for line in texts]
         yield from _lines_to_sentences(readings, [f"{name}:{number}" for number in numbers])
 
-# %% ../../nbs/salamanca_abbr/latin/02_reading.ipynb #c3ae7ae3
+# %% ../../nbs/salamanca_abbr/latin/02_reading.ipynb #8f116b9c
 def _infer_output_sentences(rows: Sequence[Row]) -> Iterator[Sentence]:
     for stream in row_streams(rows):
         lines = [rows[index] for index in stream]
@@ -216,7 +217,7 @@ def _read_xml_files(
                 book.document, {id(line): f"{name}:{n}" for n, line in numbered}
             )
     if pages:
-        yield from _document_sentences(book_from_pages(pages).document, citations)
+        yield from _document_sentences(without_furniture(book_from_pages(pages)), citations)
 
 
 def _read_conllu_file(path: Path, name: str) -> Iterator[Sentence]:
