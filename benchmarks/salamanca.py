@@ -3,8 +3,8 @@
     python benchmarks/salamanca.py
 
 The lines are those of the real works in data/raw, or else of the samples, without their markers.
-A longer file repeats whole works under new names. The ALTO book is a real one, and is left out if
-data/raw lacks it. Every time includes start-up.
+A longer file repeats whole works under new names. The ALTO book is a real one if data/raw has it,
+and else a sample page repeated. Every time includes start-up.
 """
 
 import shutil
@@ -24,6 +24,7 @@ DATA = Path(__file__).parents[1] / "data"
 REAL = DATA / "raw/salamanca/svsal_poco_export.jsonl.xz"
 SOURCE = REAL if REAL.exists() else DATA / "samples/lines.jsonl"
 ALTO_BOOK = DATA / "raw/editors_files/whole_books/daneau-1577.tar.xz"
+ALTO_SAMPLE, ALTO_PAGES = DATA / "samples/editors_files/alto/lines.xml", 422
 LINES, PAGES, LINES_A_PAGE = (1, 100_000, 1_000_000), (2, 200, 2000), 40
 
 PLAIN_JSON = """
@@ -83,6 +84,18 @@ def write_book(folder: Path, pages: int) -> Path:
     return folder
 
 
+def alto_book(scratch: Path) -> Path:
+    """A folder of ALTO pages."""
+    folder = scratch / ALTO_BOOK.name.removesuffix(".tar.xz")
+    if ALTO_BOOK.exists():
+        shutil.unpack_archive(ALTO_BOOK, scratch, filter="data")
+        return folder
+    folder.mkdir()
+    for number in range(ALTO_PAGES):
+        shutil.copy(ALTO_SAMPLE, folder / f"{number}.xml")
+    return folder
+
+
 def compare(job: str, lines: int, source: Path, plain: str, suffix: str = "") -> None:
     """Print the cost of `source`, beside that of the script `plain`, which only rewrites it."""
     output, repeats = source.with_name(f"out-{source.name}"), 5 if lines < 1000 else 1
@@ -115,12 +128,10 @@ def main() -> None:
         for pages in PAGES:
             book = write_book(Path(scratch, f"{pages}-pages"), pages)
             compare(f"{pages:,} PAGE files of one book", pages * LINES_A_PAGE, book, PLAIN_XML)
-        if ALTO_BOOK.exists():
-            shutil.unpack_archive(ALTO_BOOK, scratch, filter="data")
-            book = Path(scratch, ALTO_BOOK.name.removesuffix(".tar.xz"))
-            lines = sum(len(stream) for _, streams in read_documents(book) for stream in streams)
-            compare("422 ALTO pages", lines, book, PLAIN_XML)
-            compare("422 ALTO pages to one TEI file", lines, book, PLAIN_XML, ".xml")
+        book = alto_book(Path(scratch))
+        lines = sum(len(stream) for _, streams in read_documents(book) for stream in streams)
+        compare(f"{ALTO_PAGES} ALTO pages", lines, book, PLAIN_XML)
+        compare(f"{ALTO_PAGES} ALTO pages to one TEI file", lines, book, PLAIN_XML, ".xml")
 
 
 if __name__ == "__main__":

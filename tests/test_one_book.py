@@ -67,6 +67,12 @@ def test_a_book_that_lacks_a_letter_or_a_page_is_not_written(tmp_path, monkeypat
         make(tmp_path, {"p1.xml": FIRST}, "book.xml")
     with pytest.raises(InputError, match="1 of its files"):
         make(tmp_path, {"p2.xml": SECOND[:-9]}, "book.xml")
+    with pytest.raises(InputError, match="p2.xml: a region has text but no TextLine"):
+        make(
+            tmp_path,
+            {"p2.xml": SECOND.replace("TextLine", "X", 2).replace("<X>", "").replace("</X>", "")},
+            "book.xml",
+        )
     assert not (tmp_path / "book.xml").exists()
 
 

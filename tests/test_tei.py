@@ -4,6 +4,7 @@ import re
 import shutil
 import subprocess
 import unicodedata
+from dataclasses import replace
 from pathlib import Path
 from unittest.mock import Mock
 
@@ -483,3 +484,25 @@ def test_results_are_valid(tmp_path):
     subprocess.run(
         ["jing", SCHEMA, result, *DATA.glob("samples/salamanca/works/*.xml")], check=True
     )
+
+
+def overruled(document):
+    """A person changes or rejects every word, and confirms every join."""
+    readings = read(document)
+    for reading in (reading for stream in readings for reading in stream):
+        reading.join_checked = reading.joins_next and reading.line.joins_next is None
+        reading.edits = tuple(
+            replace(e, expansion=e.printed if "ꝑ" in e.printed else e.printed + "x", checked=True)
+            for e in reading.edits
+        )
+    return readings
+
+
+@given(st.lists(st.recursive(st.sampled_from(LEAVES), nest, max_leaves=8), max_size=10))
+def test_decisions_on_a_result_leave_the_print_and_are_kept(parts):
+    body = re.sub("ID", lambda found: f'xml:id="i{found.start()}"', "".join(parts))
+    data = f'<!DOCTYPE a [<!ENTITY q "ã ꝑ">]><TEI><text><p>a{body}</p></text></TEI>'.encode()
+    decided = run(run(data), overruled)
+    assert b'<expan resp="#auto' not in decided and run(decided) == decided
+    before, after = ([[x.text for x in s] for s in opened(d).streams] for d in (data, decided))
+    assert before == after

@@ -78,7 +78,7 @@ def page_origin(file: Path, image: str = "", width: str = "", height: str = "") 
     size = (float(width), float(height)) if given else None
     return Origin(str(file), file.stem, "", image_path(file, image), size)
 
-# %% ../../nbs/salamanca_abbr/formats/03_books.ipynb #3b4c6af1
+# %% ../../nbs/salamanca_abbr/formats/03_books.ipynb #cabe632a
 Role = Literal["text", "heading", "initial", "margin", "footnote", "apart"]
 FURNITURE = frozenset({"header", "footer", "pageNum", "sig", "catch"})  # TEI's types of `fw`
 
@@ -118,6 +118,7 @@ class Page:
     number: int = -1  # its position in the book; by default, what its name says
     format: str = "text"
     origin: Origin | None = None  # of the file as a whole, for a page that has no lines
+    has_unread_text: bool = False  # a region has text, but no lines to hold it
 
     def __post_init__(self) -> None:
         if self.number < 0:

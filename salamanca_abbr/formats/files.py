@@ -295,7 +295,7 @@ def _chosen_pages(source: Path, books: Sequence[Book], listed: Listed) -> list[P
         logging.getLogger(__name__).warning(note, source, len(left), ", ".join(left[:3]))
     return sorted(chosen, key=lambda path: _book_order(path, listed))
 
-# %% ../../nbs/salamanca_abbr/formats/16_files.ipynb #6b7847bd
+# %% ../../nbs/salamanca_abbr/formats/16_files.ipynb #4becfc40
 MapBatches = Callable[[ReadMany, Iterator[Sequence[Document]]], Iterable[Sequence[LazyReadings]]]
 _ReadBooks = Callable[[Iterable[Book]], Iterator[tuple[Book, LazyReadings]]]
 
@@ -338,6 +338,8 @@ def _one_book(
     sources = [page.path for book in books for page in book.pages if page.is_scan or not scans]
     check_outputs([output], [*sources, *listed])
     wanted = set(order)
+    for page in (p for book in books for p in book.pages if p.has_unread_text and p.path in wanted):
+        raise input_error(page.path, "a region has text but no TextLine, so the book would lack it")
     results = {
         result.page.path: result
         for book, readings in read(b for b in books if any(p.path in wanted for p in b.pages))

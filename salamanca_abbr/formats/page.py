@@ -104,7 +104,7 @@ def _lines_in_order(xml: XmlFile, lang: str, origin: Origin) -> list[LayoutLine]
             _split_continued_tag(before, line)
     return found
 
-# %% ../../nbs/salamanca_abbr/formats/11_page.ipynb #d6053fe7
+# %% ../../nbs/salamanca_abbr/formats/11_page.ipynb #e942ed5f
 _SCHEMA_WITHOUT_CUSTOM = re.compile(r"/pagecontent/(2009|2010)-")
 _PAGE = LayoutFormat(
     "PAGE", text_lines, partial(add_tags, "custom"), partial(remove_tags, "custom")
@@ -126,4 +126,10 @@ def read_page_xml(xml: XmlFile, lang: str = "") -> Page:
     page = next(xml.root.iter("{*}Page"), xml.root)
     scan = (page.get(name, "") for name in ("imageFilename", "imageWidth", "imageHeight"))
     origin = page_origin(Path(xml.path), *scan)
-    return layout_page(xml, form, _lines_in_order(xml, lang, origin), origin)
+    found = _lines_in_order(xml, lang, origin)
+    regions = {parent_of(item.element) for item in found if item.line.text}
+    read = regions.union(*(region.iterancestors() for region in regions))
+    unread = (_line_text(region) for region in page.iter("{*}TextRegion") if region not in read)
+    return replace(
+        layout_page(xml, form, found, origin), has_unread_text=any(map(str.strip, unread))
+    )
