@@ -4,6 +4,7 @@ import re
 import unicodedata
 from dataclasses import replace
 from functools import cache
+from pathlib import Path
 
 import orjson
 import pytest
@@ -18,6 +19,7 @@ from salamanca_abbr.review.decisions import Decisions, line_places, word_place
 from .test_alto import alto, block, strings
 from .test_page import page, region
 
+OLD_RESULTS = Path(__file__).parent / "results_0_3_0"  # what that release made of `FILES`
 LINES = ["Lex nō eſt cōmunis in mũ-", "do, ſed ratio ꝓpter quā", "homo etiã dicitur"]
 HOCR = "".join(f"<span class='ocr_line'>{text}</span>" for text in LINES)
 ROWS = [{"id": at, "doc_id": "lex", "source_sic": text} for at, text in enumerate(LINES)]
@@ -115,15 +117,18 @@ def test_a_mark_that_was_changed_by_hand_is_a_persons(rounds, form):
     assert text == GUESSED.replace("non eſt communis", "nomen eſt comūnis")
 
 
-@pytest.mark.parametrize("name", ["tei.xml", "page.xml", "alto_lines.xml"])
-def test_a_result_without_checksums_as_0_3_0_wrote_it(tmp_path, name):
-    rounds = Rounds(tmp_path, name)
-    new = rb' n="\w{4}"|<ALTERNATIVE PURPOSE="\w+ \{[^"]*"/>|checksum:\w+; '
-    old = re.sub(new, b"", rounds.infer(rounds.original)).replace(b"communis", b"comunis")
+@pytest.mark.parametrize("path", sorted(OLD_RESULTS.glob("*.xml")), ids=lambda path: path.name)
+def test_a_result_of_release_0_3_0(tmp_path, path):
+    rounds, old = Rounds(tmp_path, path.name), path.read_bytes().replace(b"communis", b"comunis")
     assert rounds.infer(old) == old
     again = rounds.infer(old, word("etiã", "etenim"), rows="nō nomen\ncōmunis y")
     expected = GUESSED.replace("non eſt communis", "nomen eſt comunis").replace("etiam", "etenim")
     assert rounds.text(again) == expected
+
+
+def test_jsonl_of_release_0_3_0_is_a_result(tmp_path):
+    rounds = Rounds(tmp_path, "rows.jsonl")
+    assert rounds.infer((OLD_RESULTS / "rows.jsonl").read_bytes()) == rounds.infer(rounds.original)
 
 
 def test_a_join_that_was_undone_by_hand_stays_undone(tmp_path):

@@ -1,0 +1,4 @@
+<TEI><teiHeader/><text><p>
+<lb xml:id="l0"/>Lex <choice><abbr>nō</abbr><expan resp="#auto #salamanca-abbr" cert="high">non</expan></choice> eſt <choice><abbr>cōmunis</abbr><expan resp="#auto #salamanca-abbr" cert="high">communis</expan></choice> in <choice><abbr>mũ-
+<lb xml:id="l1" break="no" resp="#auto #salamanca-abbr" cert="high"/>do</abbr><expan resp="#auto #salamanca-abbr" cert="high">mun-<lb xml:id="l1-copy1" sameAs="#l1" break="no"/>do</expan></choice>, ſed ratio <choice><abbr>ꝓpter</abbr><expan resp="#auto #salamanca-abbr" cert="high">propter</expan></choice> <choice><abbr>quā</abbr><expan resp="#auto #salamanca-abbr" cert="high">quam</expan></choice>
+<lb xml:id="l2"/>homo <choice><abbr>etiã</abbr><expan resp="#auto #salamanca-abbr" cert="high">etiam</expan></choice> dicitur</p></text></TEI>
