@@ -120,7 +120,7 @@ def test_a_mark_that_was_changed_by_hand_is_a_persons(rounds, form):
 @pytest.mark.parametrize("path", sorted(OLD_RESULTS.glob("*.xml")), ids=lambda path: path.name)
 def test_a_result_of_release_0_3_0(tmp_path, path):
     rounds, old = Rounds(tmp_path, path.name), path.read_bytes().replace(b"communis", b"comunis")
-    assert rounds.infer(old) == old
+    assert rounds.infer(old).endswith(old.split(b"<teiHeader/>")[-1])  # a header gains our name
     again = rounds.infer(old, word("etiã", "etenim"), rows="nō nomen\ncōmunis y")
     expected = GUESSED.replace("non eſt communis", "nomen eſt comunis").replace("etiam", "etenim")
     assert rounds.text(again) == expected
