@@ -59,6 +59,7 @@ site: install
 
 bench: install
 	for script in benchmarks/*.py; do $(BIN)/python $$script || exit 1; done
+	$(BIN)/python benchmarks/service.py --team
 
 $(BIN)/uv:
 	$(PYTHON) -m venv .venv

@@ -1,14 +1,20 @@
 """The service as its clients meet it: start-up, sizes, load, memory, and Outliner's titles.
 
     python benchmarks/service.py [MODEL_FOLDER ...]
+    python benchmarks/service.py --team [POSTGRESQL_URL]
 
 The shipped model serves 16 clients, with the log on, in SQLite. Each request has a text that the
 log has not seen. The clients share the machine with the server. Every further model folder is
 timed on a typical text, while `/health` is asked beside it.
+
+`--team` times the annotators' work on a list of 44,777 texts, in SQLite or in an empty PostgreSQL
+database. The list is written directly: 500 texts with their real suggestions, each many times with
+a number added. Eight invented annotators have reviewed half of it.
 """
 
 import re
 import runpy
+import shutil
 import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -19,16 +25,23 @@ from statistics import median, quantiles
 from tempfile import TemporaryDirectory
 
 import orjson
+import sqlalchemy as sa
 
-from _labkit.timing import hardware
+from _labkit.timing import hardware, measure_command
+from tibetan_spans import Extractor
 from tibetan_spans.data.split import split_records
 from tibetan_spans.records import Record, read_records
+from tibetan_spans.service import database as tables
+from tibetan_spans.service.reviews import SpanReview, model_version, text_hash
+from tibetan_spans.service.store import entry_row, open_store, row_rank
+from tibetan_spans.service.worklist import Suggester, entry_names
 
 ROOT = Path(__file__).parents[1]
 serving = runpy.run_path(str(ROOT / "tests/service_process.py"))["serving"]
 REAL = ROOT / "data/raw/tibetan/records.jsonl.xz"
 SOURCE = REAL if REAL.exists() else ROOT / "data/samples/tibetan/records.jsonl"
 CLIENTS, REQUESTS, ROUNDS = 16, 20_000, 4
+LISTED, DISTINCT, ANNOTATORS = 44_777, 500, 8
 MEGABYTE = 333_334  # Tibetan characters
 
 
@@ -38,7 +51,8 @@ class Client(HTTPConnection):
 
     def ask(self, path: str, body: object = None) -> tuple[float, int, bytes]:
         """The seconds that a request took, its status and its answer."""
-        method, data = ("POST", orjson.dumps(body)) if body else ("GET", None)
+        method, data = ("POST", body) if body else ("GET", None)
+        data = data if data is None or isinstance(data, bytes) else orjson.dumps(data)
         start = time.perf_counter()
         self.request(method, path, data, {"Content-Type": "application/json"})
         answer = self.getresponse()
@@ -77,7 +91,7 @@ def sizes(folder: Path, typical: str, long: str) -> None:
     print()
 
 
-def load(url: str, texts: list[str]) -> None:
+def load(url: str, texts: list[str], rounds: int = ROUNDS) -> None:
     def work(numbers: range) -> list[tuple[float, int]]:
         with closing(Client(url)) as client:
             bodies = ({"text": f"{texts[n % len(texts)]} {n}"} for n in numbers)
@@ -86,7 +100,7 @@ def load(url: str, texts: list[str]) -> None:
     print(f"| Requests, {CLIENTS} clients | A second | Median ms | p95 ms | Errors ", end="")
     print("| Server CPU ms each | Server MB |\n|---|" + "---:|" * 6)
     with closing(Client(url)) as client, ThreadPoolExecutor(CLIENTS) as pool:
-        for first in range(0, REQUESTS, size := REQUESTS // ROUNDS):
+        for first in range(0, rounds * (size := REQUESTS // ROUNDS), size):
             shares = [range(first + n, first + size, CLIENTS) for n in range(CLIENTS)]
             cpu, start = client.metric("process_cpu_seconds_total"), time.perf_counter()
             answers = [answer for share in pool.map(work, shares) for answer in share]
@@ -139,6 +153,99 @@ def one_model(name: str, folder: Path, typical: str, long: str, *options: str) -
     print(f"| {name} | {first:.2f} | " + " | ".join(f"{1000 * x:,.0f}" for x in figures) + " |")
 
 
+def fill_list(address: str, records: list[Record]) -> int:
+    """Write the list, and return the bytes of its texts."""
+    extractor, size = Extractor.load(), 0
+    suggester = Suggester(extractor, model_version(), extractor.thresholds)
+    with closing(open_store(address)) as store:
+        for first, record in enumerate(records):
+            shared = suggester.suggest(record.text) | {"start": 0, "end": len(record.text) + 6}
+            shared |= {"start_confidence": 1, "end_confidence": 1}
+            review = SpanReview(record.text, record.spans, f"a{first // 2 % ANNOTATORS}")
+            reviews = [review] * (first % 2)
+            row = entry_row(shared, record.text, shared["predictions"], reviews)
+            shared |= row_rank(row) | {"row": row, "model_version": suggester.version}
+            shared |= {k: getattr(review, k) for k in ("annotator", "spans", "complete", "time")}
+            shared |= {"annotator_key": review.annotator, "source": "page", "revision": 1}
+            rows = []
+            for number in range(first, LISTED, len(records)):
+                key, name = text_hash(text := f"{record.text} {number:05}"), f"W{number}_001"
+                own = dict.fromkeys(("hash", "text_hash", "id", "file_id"), key)
+                own |= {"content": text.encode(), "file_name": name, "changes": []}
+                rows.append(shared | own | entry_names(name, 1, 1))
+                size += len(rows[-1]["content"])
+            with store.transaction() as connection:
+                for table in (tables.TEXTS, tables.ENTRIES, tables.CATALOGUE):
+                    connection.execute(sa.insert(table), rows)
+                if reviews:
+                    unnumbered = [{k: v for k, v in one.items() if k != "id"} for one in rows]
+                    connection.execute(sa.insert(tables.REVIEWS), unnumbered)
+    return size
+
+
+def page_seconds(url: str) -> list[float]:
+    """From asking for the page, with an empty cache, to a text's spans, the list and the count."""
+    from playwright.sync_api import sync_playwright
+
+    ready = "list.children.length > 100 && tally.textContent && !save.disabled && !save.hidden"
+    seconds = []
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
+        for _ in range(5):
+            page, start = browser.new_page(), time.perf_counter()
+            page.goto(url)
+            while not page.evaluate(ready):
+                time.sleep(0.02)
+            seconds.append(time.perf_counter() - start)
+            page.close()
+    return seconds
+
+
+def team(folder: Path, records: list[Record], address: str) -> None:
+    def report(name: str, seconds: list[float], cpu: float) -> None:
+        figures = (median(seconds), max(seconds), cpu / len(seconds))
+        print(f"| {name} | " + " | ".join(f"{1000 * x:,.0f}" for x in figures) + " |", flush=True)
+
+    def timed(name: str, requests: list[tuple[str, object]]) -> None:
+        before = client.metric("process_cpu_seconds_total")
+        answers = [client.ask(*request) for request in requests]
+        if failed := [answer for answer in answers if answer[1] >= 300]:
+            sys.exit(f"{name}: {failed[0][2].decode()}")
+        report(name, [a[0] for a in answers], client.metric("process_cpu_seconds_total") - before)
+
+    def nexts(**filters: str) -> list[tuple[str, object]]:
+        return [("/next", {"tab": f"tab {n}", "annotator": "a1"} | filters) for n in range(20)]
+
+    chosen = records[:: max(1, len(records) // DISTINCT)][:DISTINCT]
+    print(f"{LISTED:,} texts, {fill_list(address, chosen) / 1e6:.0f} MB\n")
+    print("| | Median ms | Slowest ms | Server CPU ms each |\n|---|" + "---:|" * 3)
+    with serving(folder, database_url=address) as (url, process), closing(Client(url)) as client:
+        before = client.metric("process_cpu_seconds_total")
+        seconds = page_seconds(url)
+        report("The page opens", seconds, client.metric("process_cpu_seconds_total") - before)
+        words = ["w", "W4", "777", "_001", "44776", "none"] * 3
+        timed("A search", [(f"/texts?limit=200&search={word}", None) for word in words])
+        timed("By person", [(f"/texts?limit=200&reviewer=a{n}", None) for n in range(ANNOTATORS)])
+        timed("By status", [("/texts?limit=200&status=reviewed&offset=20000", None)] * 5)
+        timed("Next", nexts())
+        timed("Next, in a search with no match", nexts(search="none"))
+        timed("Next, among one person's", nexts(reviewer="a2"))
+        timed("Progress", [("/progress", None)] * 10)
+        texts = [f"{record.text} {number:05}" for number, record in enumerate(chosen[:20])]
+        timed("A save", [("/reviews", {"text": t, "annotator": "b", "spans": []}) for t in texts])
+        for format in ("csv", "xlsx"):
+            timed(f"The catalogue as {format.upper()}", [(f"/catalogue?format={format}", None)])
+        timed("The dashboard", [("/dashboard", None)])
+        lines = [orjson.dumps({"id": r.id, "text": r.text}) for r in chosen]
+        parts = [b"\n".join(lines[first : first + 50]) for first in range(0, len(lines), 50)]
+        timed("Loading 50 texts", [("/files?name=more.jsonl", part) for part in parts])
+        print(f"\nThe server's peak: {peak_mb(process):.0f} MB\n")
+        load(url, [record.text for record in records], rounds=1)
+    if "://" not in address:
+        command = [sys.executable, "-m", "tibetan_spans", "catalogue", "--database", address]
+        print("The command, to XLSX:", measure_command(*command, "-o", folder / "all.xlsx"))
+
+
 def main() -> None:
     records = read_records(SOURCE)
     texts = [record.text for record in records]
@@ -147,6 +254,8 @@ def main() -> None:
     print(f"{hardware()}; texts from {SOURCE.relative_to(ROOT)}\n")
     with TemporaryDirectory() as scratch:
         folder = Path(scratch)
+        if sys.argv[1:2] == ["--team"]:
+            return team(folder, records, "".join(sys.argv[2:]) or str(folder / "list.sqlite"))
         print("| Model | Start to first answer, s | Typical text, ms | 1 MB text, ms ", end="")
         print("| Slowest `/health` meanwhile, ms |\n|---|" + "---:|" * 4)
         for name in ("Shipped, new database", "Shipped, restarted"):

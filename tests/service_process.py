@@ -8,7 +8,14 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+import pytest
+
 SERVE = [sys.executable, "-m", "tibetan_spans", "serve", "--port", "0"]
+
+
+def missing(what: str) -> None:
+    """Skip a test for want of a program, or in CI fail it."""
+    (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)(f"no {what} here")
 
 
 def environment(**settings: str) -> dict[str, str]:

@@ -142,6 +142,13 @@ def test_an_overruled_import_is_replaced_even_after_the_log_has_expired(store):
     assert imported((), TITLE=False, AUTHOR=False) == ((), False, "v1")
 
 
+def test_importing_again_brings_no_withdrawn_review_back(store):
+    import_segments(store, segments := [Record("s", TEXT, (TITLE,))])
+    (review,) = store.reviews()
+    store.withdraw_review(review.id)
+    assert import_segments(store, segments)["stored before"] == 1 and not list(store.reviews())
+
+
 @given(st.text(" \n\t\ufeff", max_size=5), st.integers(0, len(TEXT) - 1), st.integers(1, 30))
 def test_a_trimmed_segments_span_quotes_the_same_text(lead, start, length):
     end = min(start + length, len(TEXT))
@@ -165,7 +172,25 @@ def test_the_dashboard_gives_each_share_by_label_and_version(store):
         ["Title", "v2", "1", "100.0%", "0.0%", "0.0%", "0.0%"],
         ["Author", "v1", "1", "0.0%", "0.0%", "0.0%", "100.0%"],
     ]
-    assert "6, of which 1" in page and not re.search("<script|http|annotator-|[ཀ-ྼ]", page)
+    assert "6, of which 1" in page and not re.search("<script|http|[ཀ-ྼ]", page)
+
+
+def test_the_dashboard_gives_each_persons_figures_and_their_agreement(store):
+    shown = (LOGGED.predictions[0],)
+    for text, name, spans in (
+        (TEXT, "Tenzin", (TITLE, AUTHOR)),
+        (TEXT, "<Pema>", (TITLE,)),
+        (TEXT + " ", "tenzin", (TITLE,)),
+        (TEXT + " ", "<Pema>", (TITLE,)),
+        (TEXT + "  ", "TENZIN", ()),
+    ):
+        store.save_review(SpanReview(text, spans, name, shown, "v1"))
+    page = render_dashboard(count_decisions(store.reviews()))
+    assert [re.sub("<.*?>", " ", row).split() for row in re.findall("<tr><th scope.*", page)] == [
+        ["&lt;Pema&gt;", "2", "0", "2", "100.0%", "0.0%", "0.0%", "0.0%"],
+        ["Tenzin", "3", "0", "4", "50.0%", "0.0%", "25.0%", "25.0%"],
+        ["&lt;Pema&gt;", "Tenzin", "2", "50.0%", "100.0%", "0.0%", "–"],
+    ]
 
 
 @settings(max_examples=20)

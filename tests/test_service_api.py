@@ -195,7 +195,7 @@ def test_the_list_keeps_each_annotators_review(client):
     saved = [(review["annotator"], review["spans"]) for review in opened["reviews"]]
     assert opened["text"] == TEXT and saved == [("B", []), ("Zo\u00eb", [TITLE])]
     assert client.delete(f"/texts/{key}").status_code == 204
-    assert client.get("/texts").json() == {"texts": []}
+    assert client.get("/texts").json()["texts"] == []
     assert client.get(f"/texts/{key}").status_code == 404
 
 
@@ -258,7 +258,7 @@ def test_a_listed_page_passes_the_preflight_and_reads_refusals(start):
 
 def test_a_token_guards_all_but_the_health_and_the_pages_files(start):
     client = start(peer="192.0.2.7", token="lotus")
-    for path in ("/texts", "/thresholds", "/metrics", "/dashboard"):
+    for path in ("/texts", "/catalogue", "/progress", "/thresholds", "/metrics", "/dashboard"):
         for given, status in ((b"", 401), (b"Bearer l\xf6tus", 401), (b"bearer lotus", 200)):
             assert client.get(path, headers={"Authorization": given}).status_code == status
     assert client.put("/thresholds", json={"thresholds": {"TITLE": 0}}).status_code == 401
@@ -443,6 +443,7 @@ def test_every_body_in_the_spec_has_an_example_and_the_requests_work(client):
                     m.get("example") or m["examples"] for m in answer.get("content", {}).values()
                 ]
                 assert shown or status == "204"
-            if body := operation.get("requestBody"):
-                for example in body["content"]["application/json"]["examples"].values():
-                    assert client.request(method, path, json=example["value"]).is_success
+            if body := operation.get("requestBody", {}).get("content", {}).get("application/json"):
+                for example in body["examples"].values():
+                    answer = client.request(method, path.format(id=1), json=example["value"])
+                    assert answer.is_success or (path, answer.status_code) == ("/cuts", 409)

@@ -1,6 +1,13 @@
 """The annotation page in a real browser, against a real server."""
 
+import csv
+import io
 import json
+import re
+import shutil
+import subprocess
+import time
+from contextlib import contextmanager
 from itertools import count
 from pathlib import Path
 
@@ -10,7 +17,8 @@ from playwright.sync_api import expect
 from tibetan_spans.service.reviews import text_hash
 from tibetan_spans.syllables import split_syllables
 
-from .service_process import serving
+from .postgres_server import free_port
+from .service_process import missing, serving
 
 SAMPLES = Path(__file__).parents[1] / "data/samples/tibetan"
 TEXT = (SAMPLES / "text.txt").read_text("utf-8")
@@ -67,9 +75,10 @@ def choose(page, files):
     page.set_input_files("#files", chosen)
 
 
-def load(page, *texts):
+def load(page, *texts, wait=".card"):
     choose(page, {f"{number}.txt": text.encode() for number, text in enumerate(texts, 1)})
-    page.wait_for_selector(".card")
+    expect(page.locator("#loading")).to_contain_text(f"Loaded {len(texts)} text")
+    page.wait_for_selector(wait)
     return texts[0]
 
 
@@ -80,6 +89,7 @@ def marks(page):
 def save(page):
     press(page, "s")
     expect(page.locator("#notice")).to_contain_text("Saved")
+    expect(page.locator("main")).not_to_have_attribute("aria-busy", "true")
 
 
 def stored(page, text):
@@ -141,8 +151,10 @@ def test_a_review_by_keyboard_is_saved_and_comes_back(page):
     expect(page.locator("mark.suggested")).to_have_text(SUGGESTED)
     save(page)
     assert [len(changes) for changes in stored(page, text).values()] == [6, 4]
-    page.click("#show-dashboard")
-    expect(page.frame_locator("iframe").locator("h1")).to_contain_text("annotators")
+    for _ in range(2):
+        page.click("#show-dashboard")
+        expect(page.frame_locator("iframe").locator("#pairs")).to_be_visible()
+        page.get_by_role("button", name="Close").click()
 
 
 def test_a_review_by_mouse_snaps_to_syllables(page):
@@ -179,9 +191,14 @@ def test_unsure_suggestions_are_hidden_and_saved_only_if_accepted(page):
     page.locator("body").dispatch_event("keydown", {"key": "ཧ", "code": "KeyH"})  # a Tibetan layout
     marks(page).to_have_text(SUGGESTED)
     press(page, "Enter")
+    page.locator(".card.weak").click()
+    press(page, "x")
     save(page)
     translators = {change for change in stored(page, text)["A"] if "TRANSLATOR" in change}
     assert translators == {("added", "TRANSLATOR", SUGGESTED[3])}
+    page.reload()
+    marks(page).to_have_text(SUGGESTED[:4])
+    expect(page.locator("#weak")).to_contain_text("No unsure")
 
 
 def test_a_text_of_a_megabyte_shows_its_ends_and_keeps_every_character(page):
@@ -202,27 +219,27 @@ def test_work_stays_on_the_page_while_the_database_is_down(page):
     def refuse(route):
         route.fulfill(status=503, json={"detail": "database: connection refused"})
 
-    page.route("**/{texts,reviews}", refuse)
     text = load(page, fresh(), fresh())
-    expect(page.locator("#notice")).to_contain_text("only in this page")
+    expect(page.locator("#list button")).to_have_count(2)
+    page.route("**/reviews", refuse)
     press(page, "x", "s")
     expect(page.locator("#notice")).to_contain_text("Not saved: database: connection refused")
     press(page, "j")
     marks(page).to_have_text(SUGGESTED)
     press(page, "k")
     marks(page).to_have_text(SUGGESTED[1:])
-    page.unroute("**/{texts,reviews}")
+    page.unroute("**/reviews")
     save(page)
     assert ("deleted",) in stored(page, text)["A"]
 
 
 def test_files_are_read_as_people_save_them_and_text_stays_text(page):
     markup = "<img src=x onerror=alert(1)>"
-    rows = [json.dumps({"id": markup, "text": fresh(markup + TEXT)}), "", '{"id": 2}']
-    files = {"rows.JSONL": "\r\n".join(rows).encode("utf-8-sig"), "wide.txt": TEXT.encode("utf-16")}
+    rows = [json.dumps({"id": markup, "text": fresh(markup + TEXT)}), *[""] * 3, '{"id": 2}']
+    files = {"rows.JSONL": "\r\n".join(rows).encode("utf-16"), "scan.pdf": b"%PDF"}
     choose(page, files | {"empty.txt": b""})
-    for words in ("Loaded 1 text", "rows.JSONL, row 3", "wide.txt: the text is not UTF-8", "empty"):
-        expect(page.locator("#notice")).to_contain_text(words)
+    for words in ("Loaded 1 text", "rows.JSONL, row 5", "scan.pdf: expected", "empty.txt: "):
+        expect(page.locator("#loading")).to_contain_text(words)
     for place in ("h1", "#list", "#heading"):
         expect(page.locator(place)).to_contain_text(markup)
     expect(page.locator("img")).to_have_count(0)
@@ -239,3 +256,208 @@ def test_files_are_read_as_people_save_them_and_text_stays_text(page):
     script = "async text => (await import('./assets/text.js')).syllablesNear(text, 0)"
     found = [(one["start"], one["end"]) for one in page.evaluate(script, TEXT)]
     assert found == [(one.start, one.end) for one in split_syllables(TEXT)]
+
+
+def second_tab(page):
+    other = page.context.new_page()
+    other.add_init_script("if (self === top) sessionStorage.setItem('token', 'lotus')")
+    other.goto(page.url)
+    other.wait_for_selector(".card")
+    return other
+
+
+def click_twice(page, target):
+    box = target.bounding_box()
+    for pause in (350, 0):
+        page.mouse.click(box["x"] + box["width"] - 9, box["y"] + 9)
+        page.wait_for_timeout(pause)
+
+
+def test_a_double_click_deletes_one_span_and_saves_one_text(page):
+    texts = fresh(), fresh()
+    load(page, *texts)
+    click_twice(page, page.locator(".card.current [data-do=remove]"))
+    marks(page).to_have_text(SUGGESTED[1:])
+    click_twice(page, page.locator("#save"))
+    expect(page.locator("h1")).to_have_text("2.txt")
+    expect(page.locator("#people")).to_have_text("A 1")
+    page.wait_for_timeout(300)
+    assert not stored(page, texts[1])
+
+
+@pytest.mark.parametrize(("answer", "left"), [("Replace it", 3), ("Drop my work", 4)])
+def test_a_stale_tab_is_asked_before_it_replaces_a_review(page, answer, left):
+    text = load(page, fresh())
+    stale = second_tab(page)
+    press(page, "x")
+    save(page)
+    press(stale, "x", "x", "s")
+    expect(stale.locator("#reviews .differs")).to_have_count(1)
+    assert ("accepted", "TITLE", TITLE) in stored(page, text)["A"]
+    stale.get_by_role("button", name=answer).click()
+    expect(stale.locator("mark.accepted")).to_have_count(left)
+    assert (("accepted", "TITLE", TITLE) in stored(page, text)["A"]) == (left == 4)
+
+
+def test_unsaved_work_goes_under_another_name_only_after_two_questions(page):
+    text = load(page, fresh())
+    save(page)
+    before = stored(page, text)
+    sign_in(page, "B")
+    expect(page.locator("mark.suggested")).to_have_count(5)
+    press(page, "x")
+    sign_in(page, "a")  # the question is dismissed
+    expect(page.locator("#annotator")).to_have_value("B")
+    page.once("dialog", lambda dialog: dialog.accept())
+    sign_in(page, "a")
+    press(page, "s")
+    expect(page.locator("#reviews")).to_contain_text("has changed")
+    assert stored(page, text) == before
+
+
+def test_a_load_that_stops_says_what_is_left_and_goes_on(page):
+    rows = [json.dumps({"id": f"row {n}", "text": fresh("ཀ་ཁ།")}) for n in range(250)]
+    files, last_part = {"rows.jsonl": "\n".join(rows).encode()}, re.compile("first_row=201")
+    page.route(last_part, lambda route: route.abort())
+    page.on("dialog", lambda dialog: dialog.accept())
+    choose(page, files)
+    expect(page.locator("#loading")).to_contain_text(re.compile("stopped.*\n50 of 250 not stored"))
+    page.reload()
+    expect(page.locator("#loading")).to_contain_text("50 of 250 not stored")
+    expect(page.locator("#tally")).to_have_text("0 of 200 texts")
+    choose(page, files)
+    expect(page.locator("#resume")).to_be_visible()
+    page.unroute(last_part)
+    page.click("#resume")
+    expect(page.locator("#loading")).to_contain_text("Loaded 50 texts; 200 already")
+    expect(page.locator("#tally")).to_have_text("0 of 250 texts")
+    page.get_by_role("button", name="50 later").click()
+    expect(page.locator("#list button").last).to_have_text("row 249")
+
+
+def test_search_links_and_long_names(page):
+    names = [f"{'W1KG12345_' * 8}{end}.txt" for end in ("one", "two")]
+    texts = {name: fresh() for name in names}
+    choose(page, {name: text.encode() for name, text in texts.items()})
+    expect(page.locator("#list button")).to_have_text(names)
+    assert page.locator("#list button").last.evaluate("b => b.scrollWidth <= b.clientWidth")
+    page.fill("#search", "three")
+    expect(page.locator("#list")).to_have_text("No text matches.")
+    page.fill("#search", "ONE")
+    expect(page.locator("#list button")).to_have_text(names[:1])
+    page.click("#save")
+    expect(page.locator("#notice")).to_contain_text("No more matches")
+    page.goto(f"/#{text_hash(texts[names[1]])}")
+    expect(page.locator("h1")).to_have_text(names[1])
+
+
+def test_the_token_can_be_given_after_esc(page):
+    load(page, fresh())
+    page.evaluate("sessionStorage.clear()")
+    page.goto("/")
+    expect(page.get_by_label("Token")).to_be_visible()
+    press(page, "Escape")
+    page.get_by_role("button", name="Enter the token").click()
+    page.get_by_label("Token").fill("lotus")
+    press(page, "Enter")
+    expect(page.locator("#tally")).to_have_text("0 of 1 text")
+    expect(page.locator("#unlock")).to_be_hidden()
+
+
+def test_cuts_are_added_moved_and_removed(page):
+    def cut(button, words=None):
+        if words:
+            x, y = middle_of(page, words)
+            drag(page, (x - 12, y), (x + 12, y))
+        page.wait_for_timeout(900)  # the page ignores what may be a double click
+        page.get_by_role("button", name=button).click()
+
+    load(page, "ཀ་ཀ། ༄༅། །ཁྱུང་ཁ། ༄༅། །གླིང་ག།\n" + (text := fresh("ངོ་ང་།")), wait=".pane > div")
+    page.evaluate("document.fonts.ready")
+    page.click("summary")
+    cut("Begin a new text", "ཁྱུང")
+    expect(page.locator("#list button")).to_have_text(["1.txt, text 1", "1.txt, text 2"])
+    expect(page.locator("#heading")).to_have_text(re.compile("^༄༅། །ཁྱུང"))
+    cut("Begin this text", "གླིང")
+    expect(page.locator("#heading")).to_have_text(re.compile("^༄༅། །གླིང"))
+    cut("Join to the previous")
+    expect(page.locator("#list button")).to_have_text(["1.txt"])
+    expect(page.locator("#heading")).to_contain_text(text)
+
+
+@contextmanager
+def behind_nginx(folder, url):
+    """nginx with the `location` that the guide gives, and the page's address behind it."""
+    program = shutil.which("nginx") or shutil.which("/usr/sbin/nginx") or missing("nginx")
+    guide, port = (SAMPLES.parents[2] / "docs/service.md").read_text("utf-8"), free_port()
+    location = re.search(r"location /spans/ \{.*?\}", guide, re.DOTALL)[0]
+    location = location.replace("http://127.0.0.1:8000", url)
+    kinds = ("client_body", "proxy", "fastcgi", "uwsgi", "scgi")
+    (folder / "nginx.conf").write_text(
+        f"daemon off; master_process off; pid {folder}/pid; events {{}} http {{ access_log off; "
+        + "".join(f"{kind}_temp_path {folder}/{kind}; " for kind in kinds)
+        + f"server {{ listen 127.0.0.1:{port}; {location} }} }}"
+    )
+    with subprocess.Popen([program, "-e", "stderr", "-c", folder / "nginx.conf"]) as proxy:
+        try:
+            while not (folder / "pid").exists() and proxy.poll() is None:
+                time.sleep(0.02)
+            yield f"http://127.0.0.1:{port}/spans"
+        finally:
+            proxy.terminate()
+
+
+def test_two_annotators_finish_a_catalogue_on_postgresql_behind_a_prefix(
+    browser, postgres, tmp_path
+):
+    def join(name):
+        page = browser.new_context().new_page()
+        page.on("response", lambda answer: answer.status == 404 and faults.append(answer.url))
+        page.on("pageerror", faults.append)
+        page.goto(front)
+        page.get_by_label("Token").fill("lotus")
+        press(page, "Enter")
+        sign_in(page, name)
+        return page
+
+    faults = []
+    with (
+        serving(tmp_path, token="lotus", database_url=postgres) as (url, _),
+        behind_nginx(tmp_path, url) as front,
+    ):
+        pema = join("Pema")
+        expect(pema.locator("#tally")).to_have_text("0 of 0 texts")
+        load(pema, fresh(), fresh())
+        tenzin = join("Tenzin")
+        expect(tenzin.locator("h1")).to_have_text("2.txt")
+        marks(tenzin).to_have_text(SUGGESTED)
+        save(pema)
+        expect(pema.locator("#notice")).to_contain_text("is open here or elsewhere")
+        expect(tenzin.locator("#people")).to_have_text("Pema 1")  # with no action of his own
+
+        tenzin.get_by_role("button", name="1.txt").click()
+        expect(tenzin.locator("#about")).to_contain_text("Also open with Pema")
+        marks(tenzin).to_have_text(SUGGESTED)
+        press(tenzin, "ArrowUp", "x")
+        save(tenzin)
+        pema.select_option("#status", "differing")
+        expect(pema.locator("#list button")).to_have_text(["1.txt"])
+        press(pema, "r")
+        expect(pema.locator("#reviews .differs b")).to_have_text(SUGGESTED[4:])
+        pema.get_by_role("button", name="Make final").first.click()
+        expect(pema.locator("#reviews")).to_contain_text("Final, chosen by Pema")
+        press(pema, "Escape")
+        expect(pema.locator("#compare")).to_contain_text("Settled")
+
+        with tenzin.expect_download() as download:
+            tenzin.click("#csv")
+        rows = csv.DictReader(io.StringIO(download.value.path().read_text("utf-8-sig")))
+        assert [(r["id"], r["status"], r["reviewed_by"], r["also_reviewed_by"]) for r in rows] == [
+            ("1.txt", "settled", "Pema", "Tenzin"),
+            ("2.txt", "unreviewed", "", ""),
+        ]
+        tenzin.click("#show-dashboard")
+        expect(tenzin.frame_locator("iframe").locator("#pairs")).to_be_visible()
+        for page in (pema, tenzin):
+            page.context.close()
+    assert not faults

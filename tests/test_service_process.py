@@ -19,7 +19,7 @@ from tibetan_spans.service.reviews import text_hash
 from tibetan_spans.service.store import open_store
 
 from .postgres_server import PASSWORD, programs, running_server
-from .service_process import SERVE, environment, serving
+from .service_process import SERVE, environment, missing, serving
 
 ROOT = Path(__file__).parents[1]
 TEXT = (ROOT / "data/samples/tibetan/text.txt").read_text("utf-8")
@@ -30,10 +30,6 @@ RUNNERS = {
     "python": [sys.executable, "-c"],
     "js": ["node", "--input-type=module", "-e"],
 }
-
-
-def missing(what):
-    (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)(f"no {what} here")
 
 
 def connect(url):
@@ -68,9 +64,8 @@ def test_postgresql_holds_the_work_and_its_loss_stops_no_prediction(tmp_path):
         ):
             assert client.put("/thresholds", json={"thresholds": {"TITLE": 1}}).is_success
             found = client.post("/predict", json={"text": TEXT}).json()
-            assert client.post("/reviews", json=REVIEW).json()["prediction"] == found | {
-                "texts": []
-            }
+            shown = client.post("/reviews", json=REVIEW).json()["prediction"]
+            assert shown == found | {"script": None, "texts": []}
             stack.close()
             assert client.post("/predict", json={"text": TEXT}).json()["spans"] == found["spans"]
             refused = client.post("/reviews", json=REVIEW | {"spans": []})
@@ -128,6 +123,19 @@ def test_the_guides_samples_print_what_it_says(url, language, tmp_path):
         printed = subprocess.check_output(run, cwd=tmp_path, env=variables, text=True)
         pattern = ".*".join(map(re.escape, shown.strip().split("…")))
         assert re.fullmatch(pattern, printed.strip())
+
+
+def test_the_guides_functions_for_outliners_server_reach_the_log(url, monkeypatch):
+    for name, value in {"SPANS_URL": url, "SPANS_TOKEN": "lotus", "no_proxy": "127.0.0.1"}.items():
+        monkeypatch.setenv(name, value)
+    exec(re.search(r"```py\n(.*?)```", GUIDE, re.DOTALL)[1], made := {"os": os, "httpx": httpx2})
+    text = f"{TEXT}split"
+    assert made["generate_title_from_start"](text, None)["title"] == TEXT[67:97]
+    assert made["generate_author_from_end"](text, None)["author"] == TEXT[407:420]
+    with connect(url) as client:
+        headers = {"Authorization": "Bearer lotus"}
+        saved = client.post("/reviews", json=REVIEW | {"text": text}, headers=headers)
+    assert saved.json()["prediction"]["spans"]
 
 
 def test_schemathesis_finds_no_server_error_and_no_undocumented_answer(url, tmp_path):

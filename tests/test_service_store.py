@@ -35,31 +35,11 @@ from tibetan_spans.service.reviews import (
 )
 from tibetan_spans.service.store import open_store
 
-from .postgres_server import PASSWORD, programs, running_server
+from .postgres_server import PASSWORD
 
 TEXT = "ཟླ་འོད་ཕྲེང་བ། 📖\x00'); DROP TABLE spans_reviews; --\r\n"
 SUGGESTED = (Prediction("TITLE", 0, 6, 0.8, TEXT[:6], True),)
 REVIEW = SpanReview(TEXT, (Span("TITLE", 0, 13),), "O'Brien %s", SUGGESTED, "v1", "p1")
-
-
-@pytest.fixture(scope="module")
-def postgres():
-    if (binaries := programs()) is None:
-        (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)("no PostgreSQL server")
-    with running_server(binaries) as url:
-        yield url
-
-
-@pytest.fixture(params=["sqlite", "postgres"])
-def address(request, tmp_path):
-    if request.param == "sqlite":
-        return f"sqlite:///{tmp_path}/100% ?.sqlite"
-    url = request.getfixturevalue("postgres")
-    store = open_store(url)
-    with store.engine.begin() as connection:
-        connection.exec_driver_sql("DROP SCHEMA public CASCADE; CREATE SCHEMA public")
-    store.close()
-    return url
 
 
 @pytest.fixture
@@ -102,24 +82,18 @@ def test_saves_that_race_are_each_stored_once(store):
 
 def test_the_log_is_found_by_hash_and_forgotten_in_time(store):
     old = utc_now() - timedelta(days=100)
-    entries = [
-        LoggedPrediction(text, "v1", SUGGESTED, time=old)
-        for text in (TEXT, "listed", "gone", "new")
-    ]
+    entries = [LoggedPrediction(text, "v1", SUGGESTED, time=old) for text in (TEXT, "gone", "new")]
     store.log_predictions([*entries, newest := LoggedPrediction("new", "v2", ())])
     store.log_predictions([newest])
     assert store.find_prediction(text_hash("new")) == newest
     assert store.find_prediction(text_hash("new"), entries[-1].id) == entries[-1]
     store.save_review(REVIEW)
-    (listed,) = store.add_texts([("a.txt", "listed")])
-    assert store.text(text_hash("gone")) is None  # only the list is served
 
     store.delete_expired(timedelta(days=90))
     assert store.find_prediction(text_hash(TEXT)) is None
-    assert store.list_texts() == [(listed, "a.txt", [])]
     with store.transaction() as connection:
         kept = connection.scalars(sa.text("SELECT hash FROM spans_texts"))
-        assert set(kept) == {text_hash(text) for text in (TEXT, "listed", "new")}
+        assert set(kept) == {text_hash(text) for text in (TEXT, "new")}
 
 
 def test_a_log_from_before_expiry_dates_is_migrated_and_outlasts_a_short_retention(store):

@@ -65,10 +65,10 @@ def reject_password(source: str | None) -> str | None:
         )
     return source
 
-# %% ../../nbs/tibetan_spans/data/01_database.ipynb #d759621c
-def reject_database_url(path: Path) -> Path:
+# %% ../../nbs/tibetan_spans/data/01_database.ipynb #03100d49
+def reject_database_url(path: Path | None) -> Path | None:
     """`path`, unless it is a PostgreSQL URL."""
-    if re.match(r"postgres[\w+]*:/", path.as_posix()):
+    if path and re.match(r"postgres[\w+]*:/", path.as_posix()):
         raise InputError("this command reads files: run tibetan-spans export on the database first")
     return path
 

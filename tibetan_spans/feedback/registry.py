@@ -152,7 +152,12 @@ class RegistryFolder:
             raise input_error(self.current, f"must be a link to one of {', '.join(versions)}")
         return versions[: versions.index(version) + 1]
 
-# %% ../../nbs/tibetan_spans/feedback/04_registry.ipynb #b6df4d4a
+# %% ../../nbs/tibetan_spans/feedback/04_registry.ipynb #a1077280
+def _review_marks(corrections: Collection[Record]) -> set[str]:
+    """The ids without the texts' names, which change when a volume is cut anew."""
+    return {record.id.rpartition("@")[2] for record in corrections}
+
+
 class ModelRegistry(RegistryFolder):
     """The frozen test set and the promoted models of one service."""
 
@@ -214,8 +219,8 @@ class ModelRegistry(RegistryFolder):
     def count_new(self, corrections: Collection[Record]) -> int:
         """How many of `corrections` came after the last retraining."""
         used = self.state()["used"] if self.state_file.exists() else ()
-        return len({record.id for record in corrections}.difference(used))
+        return len(_review_marks(corrections).difference(used))
 
     def mark_used(self, corrections: Collection[Record]) -> None:
         """Note that a retraining had `corrections`, whatever its verdict."""
-        self._update(used=sorted(record.id for record in corrections))
+        self._update(used=sorted(_review_marks(corrections)))

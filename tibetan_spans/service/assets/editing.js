@@ -3,6 +3,8 @@
 import { neighbour } from "./text.js";
 import { $, draw, offsetAt, placeChooser } from "./view.js";
 
+const DOUBLE_CLICK = 600; // ms
+
 const ACTIONS = {
   next: sheet => sheet.step(1),
   previous: sheet => sheet.step(-1),
@@ -45,8 +47,8 @@ const CURSOR_KEYS = {
 
 /** The name of a key, or null if it is meant for a field, a dialog or a button. */
 export function keyName(event) {
-  if (event.altKey || event.target.closest("input, dialog")) return null;
-  if (event.key === "Enter" && event.target.closest("button")) return null;
+  if (event.altKey || event.target.closest("input, select, dialog")) return null;
+  if (event.key === "Enter" && event.target.closest("button, summary")) return null;
   // A Tibetan keyboard types other signs, so there the key's place counts.
   const place = /^(?:Key|Digit)(.)$/.exec(event.code)?.[1];
   const key = place && !/^[a-z?]$/i.test(event.key) ? place : event.key;
@@ -103,11 +105,15 @@ export function listen(editable, edited) {
     const action = (editable()?.cursor ? CURSOR_KEYS : SPAN_KEYS)[keyName(event)];
     if (!action) return;
     event.preventDefault();
-    apply(action);
+    if (!(event.repeat && action === ACTIONS.remove)) apply(action);
   });
+  let decidedAt = -Infinity;
   addEventListener("click", event => {
     const button = event.target.closest("button"), card = event.target.closest(".card");
-    if (event.detail) button?.blur(); // so that Enter accepts, and does not press it again
+    if (event.detail) event.target.closest("button, summary")?.blur(); // so that Enter accepts
+    // Accept and Delete bring the next span's buttons under the pointer, where a second click lands.
+    if (card && event.timeStamp - decidedAt < DOUBLE_CLICK) return;
+    if (["accept", "remove"].includes(button?.dataset.do)) decidedAt = event.timeStamp;
     if (button?.dataset.do) apply(ACTIONS[button.dataset.do], button.dataset.do !== "between");
     else if (card) apply(sheet => sheet.choose(card.span));
   });

@@ -6,6 +6,7 @@
 import { blocks, converters, neighbour, snap } from "./text.js";
 
 const overlap = (one, other) => one.start < other.end && other.start < one.end;
+const same = (one, other) => ["label", "start", "end"].every(key => one[key] === other[key]);
 const byStart = (one, other) => one.start - other.start;
 
 export class Sheet {
@@ -23,7 +24,8 @@ export class Sheet {
 
   /** Begin from the model's prediction, or from the review that was saved of it. */
   fill(prediction, saved) {
-    const offered = (prediction?.spans ?? []).filter(span => !(saved && span.passed));
+    const settled = span => span.passed || saved.dismissed.some(other => same(other, span));
+    const offered = (prediction?.spans ?? []).filter(span => !(saved && settled(span)));
     this.spans = [
       ...(saved?.spans ?? []).map(span => ({ ...span, state: "accepted" })),
       ...offered.map(span => ({ ...span, state: span.passed ? "suggested" : "weak" })),
@@ -45,9 +47,12 @@ export class Sheet {
 
   /** What /reviews takes. Each span quotes its text, so the server checks the offsets. */
   review() {
-    const spans = this.kept.map(({ label, start, end }) =>
-      this.toPoints({ label, start, end, text: this.text.slice(start, end) }));
-    return { text: this.text, spans, prediction: this.prediction, source: "page" };
+    const spans = this.kept.map(({ label, start, end, person }) =>
+      this.toPoints({ label, start, end, person, text: this.text.slice(start, end) }));
+    const dismissed = (this.prediction?.spans ?? [])
+      .filter(span => !span.passed && !this.spans.some(other => same(other, this.toUnits(span))))
+      .map(({ label, start, end }) => ({ label, start, end }));
+    return { text: this.text, spans, dismissed, prediction: this.prediction, source: "page" };
   }
 
   markSaved(saved) {

@@ -41,6 +41,11 @@ export function snap(text, start, end) {
   return first && last && first.start < last.end ? { start: first.start, end: last.end } : null;
 }
 
+/** An offset, moved back over the head mark (༄༅། །, @#/ / or *, ,) that stands right before it. */
+export function headingStart(text, offset) {
+  return offset - (/[༁-༇@#*][༁-༇@#*།༎༔/,_\s]*$/.exec(text.slice(Math.max(0, offset - 30), offset))?.[0].length ?? 0);
+}
+
 const HEADING = 300, COLOPHON = 700, WINDOW = 1500, BLOCK = 2000;
 
 /** Where to cut near an offset: at the next phrase, or else at the next syllable. */

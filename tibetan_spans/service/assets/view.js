@@ -1,7 +1,9 @@
 // Draws a sheet. A text only ever enters the page as text nodes.
 
 export const $ = id => document.getElementById(id);
-export const count = (number, noun) => `${number.toLocaleString("en")} ${noun}${number === 1 ? "" : "s"}`;
+export const number = value => value.toLocaleString("en");
+export const count = (value, noun) => `${number(value)} ${noun}${value === 1 ? "" : "s"}`;
+export const when = time => new Date(time).toLocaleString("en-GB", { dateStyle: "medium", timeStyle: "short" });
 
 export function element(tag, properties, ...children) {
   const made = Object.assign(document.createElement(tag), properties);
@@ -9,7 +11,9 @@ export function element(tag, properties, ...children) {
   return made;
 }
 
-export function say(message = "", bad = false) {
+/** Show a message. With `again`, a button offers to call that. */
+export function say(message = "", bad = false, again = null) {
+  Object.assign($("again"), { hidden: !again, onclick: again });
   Object.assign($("notice"), { textContent: message, className: bad ? "bad" : "" });
 }
 
@@ -83,7 +87,7 @@ function card(sheet, span) {
   const long = span.end - span.start > 200, quoted = sheet.text.slice(span.start, span.end);
   part(".label").textContent = span.label;
   part("p").textContent = long ? `${quoted.slice(0, 100)} … ${quoted.slice(-60)}` : quoted;
-  part(".state").textContent = span.state === "accepted" ? "✓ accepted"
+  part(".state").textContent = span.state === "accepted" ? `${span.person ?? ""} ✓ accepted`
     : `${span.state === "weak" ? "unsure" : "suggested"}, ${percent(span)}`;
   part(`.labels .${span.label}`).ariaPressed = true;
   part("[data-do=accept]").disabled = span.state === "accepted";
