@@ -38,13 +38,8 @@ SELECT_LARGEST = """async () => {
   selectGroup(groups.reduce((a, b, at) => (b.items.length > groups[a].items.length ? at : a), 0));
 }"""
 UNMARKED = str.maketrans("", "", "⦃⦄")
-# Milliseconds from a key press until the page has been laid out again.
-KEY_PRESS = """(key) => {
-  const start = performance.now();
-  document.body.dispatchEvent(new KeyboardEvent("keydown", { key, bubbles: true }));
-  document.body.offsetHeight;
-  return performance.now() - start;
-}"""
+PAINTED = "new Promise((done) => requestAnimationFrame(() => setTimeout(done)))"
+IDLE_SECONDS = 0.002  # of work in a tenth of a second
 
 
 def gold_rows(size: int) -> list[Row]:
@@ -68,17 +63,35 @@ def gold_rows(size: int) -> list[Row]:
 
 
 def in_browser(browser: Browser, path: Path, decisions: Path) -> list[str]:
-    """Open the page, decide 200 groups and then the largest, work in the text, and save."""
+    """Open the page, decide 100 groups and then the largest, work in the text, and save."""
     with browser.new_context() as context:
-        page, start = context.new_page(), time.perf_counter()
+        page = context.new_page()
+        tools = context.new_cdp_session(page)
+        tools.send("Performance.enable", {"timeDomain": "threadTicks"})
+
+        def busy() -> float:
+            """The processor time of the page's thread, which other programs do not lengthen."""
+            metrics = tools.send("Performance.getMetrics")["metrics"]
+            return next(one["value"] for one in metrics if one["name"] == "TaskDuration")
+
+        def press(key: str) -> float:
+            before = busy()
+            page.keyboard.press(key)
+            page.evaluate(PAINTED)
+            return 1000 * (busy() - before)
+
+        start = time.perf_counter()
         page.goto(path.as_uri())
         page.wait_for_selector("[data-ready]")
-        opening = time.perf_counter() - start
-        presses = [page.evaluate(KEY_PRESS, "Enter") for _ in range(200)]
+        opening, worked, before = time.perf_counter() - start, busy(), 0.0
+        while (now := busy()) - before > IDLE_SECONDS:  # the text is being indexed for Find
+            before = now
+            page.wait_for_timeout(100)
+        presses = [press("Enter") for _ in range(100)]
         page.evaluate(SELECT_LARGEST)
-        largest = page.evaluate(KEY_PRESS, "Enter")
+        largest = press("Enter")
         page.keyboard.press("t")
-        in_text = [page.evaluate(KEY_PRESS, key) for key in TEXT_KEYS * 10]
+        in_text = [press(key) for key in TEXT_KEYS * 10]
         with page.expect_download() as download:
             page.keyboard.press("s")
         download.value.save_as(decisions)
@@ -86,7 +99,7 @@ def in_browser(browser: Browser, path: Path, decisions: Path) -> list[str]:
     spreads = (statistics.quantiles(times, n=20) for times in (presses, in_text))
     return [
         f"{cases:,}",
-        f"{opening:.2f} s",
+        f"{opening:.2f}, {worked:.2f} s",
         *(f"{spread[9]:.0f}, {spread[18]:.0f} ms" for spread in spreads),
         f"{largest:.0f} ms",
     ]
@@ -159,7 +172,15 @@ def main() -> None:
     program = shutil.which("chromium") or shutil.which("google-chrome")
     if program is None:
         return print("The review benchmark was not run: it needs Chromium on PATH.")
-    titles = ["Lines", "`review`", "Library", "Page", "Cases", "Opening", "Key, median and p95"]
+    titles = [
+        "Lines",
+        "`review`",
+        "Library",
+        "Page",
+        "Cases",
+        "Opening, and its CPU",
+        "Key, median and p95",
+    ]
     titles += ["In the text", "Largest group", "`infer` with decisions", "Library"]
     titles += ["`evaluate`", "Library"]
     print(f"Review and evaluation on {hardware()}\n")

@@ -7,6 +7,7 @@ import { selectLine } from "review/moving.js";
 import { state } from "review/state.js";
 
 const MARGIN = 60; // pixels kept in sight below the current line
+const NEAR_LINES = 12; // lines further below it are laid out only when they come into sight
 const isCurrent = (at) => at >= state.cursor?.first && at <= state.cursor.last;
 
 function drawScan({ image, lines: own }) {
@@ -29,9 +30,13 @@ $("picture").onerror = () => ($("missing").hidden = false);
 
 export function drawText() {
   const page = pages[state.page];
-  $("lines").replaceChildren(...page.lines.map((at) => {
+  const inSight = Math.max(0, page.lines.indexOf(state.cursor?.first)) + NEAR_LINES;
+  $("lines").replaceChildren(...page.lines.map((at, index) => {
     const text = element("span", "print", ...lineNodes(at, state.cursor));
-    return element("li", `line ${lines[at].end === "last" ? "last" : ""}`, element("small", "", lines[at].number), text);
+    const row = element("li", "line", element("small", "", lines[at].number), text);
+    row.classList.toggle("last", lines[at].end === "last");
+    row.classList.toggle("far", index > inSight);
+    return row;
   }));
   reveal($("lines"), $("lines").querySelector(".this")?.closest("li"), MARGIN);
   drawScan(page);
