@@ -1,6 +1,6 @@
 // Keys and clicks change the state, and then the whole page is drawn from it.
 
-import { cases, data } from "review/book.js";
+import { cases, data, lines } from "review/book.js";
 import { drawCases, extendCases } from "review/cases.js";
 import { accept, decide, decideTyped, reject, reopen, undo } from "review/deciding.js";
 import { $, count, element, withAction } from "review/dom.js";
@@ -17,12 +17,12 @@ import { drawText } from "review/text.js";
 import { isOpen } from "review/words.js";
 
 const LONG_STEP = 15; // rows
-let done = 0; // decided cases
+const done = new Set(); // the cases that are not open
 
 function drawBars() {
   const { notice, unsaved } = state;
-  Object.assign($("progress"), { max: cases.size || 1, value: done });
-  $("count").textContent = `${count(done)} of ${count(cases.size)} decided`;
+  Object.assign($("progress"), { max: cases.size || 1, value: done.size });
+  $("count").textContent = `${count(done.size)} of ${count(cases.size)} decided`;
   $("unsaved").textContent = unsaved.size ? `${count(unsaved.size)} not saved` : "";
   $("save").classList.toggle("due", unsaved.size > 0);
   $("undo").disabled = !state.undoable.length;
@@ -138,10 +138,14 @@ function listen() {
   };
 }
 
+function recount(items) {
+  for (const item of items) done[isOpen(item) ? "delete" : "add"](item);
+}
+
+const casesNear = (at) => [lines[at].cases, lines[at + 1]?.cases ?? [], cases.get(lines[at].place) ?? []].flat();
+
 // In a notebook, the widget round this frame takes the decisions on to Python.
-function afterChange() {
-  done = 0;
-  for (const item of cases.values()) done += !isOpen(item);
+function tellNotebook() {
   if (window.frameElement?.dataset.linked) {
     window.frameElement.dispatchEvent(new CustomEvent("decisions", { detail: fileText() }));
   }
@@ -150,8 +154,9 @@ function afterChange() {
 $("title").textContent = data.title;
 await restore(draw);
 takeInGiven();
-watchers.push(afterChange);
-afterChange();
+watchers.push((touched) => recount([...touched].filter((at) => lines[at]).flatMap(casesNear)), tellNotebook);
+recount(cases.values());
+tellNotebook();
 listen();
 if (state.unsaved.size && !state.notice) {
   state.notice = { text: "This browser holds changes that are in no saved file. Press S to save them." };
