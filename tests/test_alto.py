@@ -7,7 +7,7 @@ from lxml import etree
 
 from _labkit.errors import InputError
 from salamanca_abbr.formats import alto as alto_format
-from salamanca_abbr.formats.files import process_files, read_documents
+from salamanca_abbr.formats.files import process, process_files, read_documents
 
 from .stand_in import read_many
 
@@ -156,3 +156,15 @@ def test_the_promise_and_a_second_run(tmp_path_factory, content):
     etree.strip_elements(root, "{*}ALTERNATIVE", with_tail=False)
     etree.strip_attributes(root, "SUBS_TYPE", "SUBS_CONTENT")
     assert etree.tostring(root) == etree.tostring(etree.fromstring(data))
+
+
+@pytest.mark.parametrize(("count", "kept"), [(1, 0), (4, 4)])
+def test_a_body_that_is_labelled_as_a_running_head_is_kept(tmp_path, count, kept):
+    lines = '<TextLine><String CONTENT="de legibus."/></TextLine>' * count
+    (tmp_path / "1.xml").write_text(
+        '<alto xmlns="http://www.loc.gov/standards/alto/ns-v4#">'
+        '<Tags><OtherTag ID="r" LABEL="RunningTitleZone"/></Tags><Layout><Page><PrintSpace>'
+        f'<TextBlock TAGREFS="r">{lines}</TextBlock></PrintSpace></Page></Layout></alto>'
+    )
+    process(read_many, tmp_path / "1.xml", tmp_path / "out.txt", reading_text=True)
+    assert (tmp_path / "out.txt").read_text().count("legibus") == kept

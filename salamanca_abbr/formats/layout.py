@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['role_of', 'LayoutFormat', 'text_lines', 'add_tags', 'remove_tags', 'LayoutLine', 'layout_page']
 
-# %% ../../nbs/salamanca_abbr/formats/10_layout.ipynb #f9e638ad
+# %% ../../nbs/salamanca_abbr/formats/10_layout.ipynb #7762a98f
 import re
 from collections.abc import Callable, Iterable, Sequence
 from functools import cache
@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from _labkit.xml import parse_tree
-from salamanca_abbr.formats.books import Block, LineResult, Page, Role
+from salamanca_abbr.formats.books import FURNITURE, Block, LineResult, Page, Role
 from salamanca_abbr.formats.tags import line_tags, without_our_tags
 from salamanca_abbr.formats.xml import (
     Element,
@@ -95,7 +95,7 @@ def _check_round_trip(
     if serialise_tree(root) != serialise_tree(xml.root):
         raise xml.error("the result would not give back the input, so it was not written")
 
-# %% ../../nbs/salamanca_abbr/formats/10_layout.ipynb #cdd2da08
+# %% ../../nbs/salamanca_abbr/formats/10_layout.ipynb #a830a7b5
 class LayoutLine(NamedTuple):
     """A line's element, its role and kind, the line that it holds, and where that stands."""
 
@@ -106,13 +106,23 @@ class LayoutLine(NamedTuple):
     outline: str
 
 
+_MAX_LABELLED_FURNITURE_LINES = 3  # a running head in two parts and a page number; set by hand
+
+
+def _block(role: Role, kind: str, lines: list[Line]) -> Block:
+    """Layout analysis sometimes calls a page's body a running head. Its text must not be lost."""
+    if kind in FURNITURE and len(lines) > _MAX_LABELLED_FURNITURE_LINES:
+        return Block("text", lines)
+    return Block(role, lines, kind)
+
+
 def layout_page(
     xml: XmlFile, form: LayoutFormat, in_order: Iterable[LayoutLine], origin: Origin | None = None
 ) -> Page:
     """The page of `xml`, whose lines come in reading order."""
     found = [item for item in in_order if visible(item.line.text).strip()]
     runs = groupby(found, key=lambda item: (item.element.getparent(), item.role))
-    blocks = [Block(role, [item.line for item in run], kind) for (_, (role, kind)), run in runs]
+    blocks = [_block(*role, [item.line for item in run]) for (_, role), run in runs]
     index_of = {element: index for index, element in enumerate(form.lines(xml.root))}
     indices = [index_of[item.element] for item in found]
     for (element, _, line, page, outline), index in zip(found, indices, strict=True):
