@@ -5,9 +5,10 @@
 # %% auto #0
 __all__ = ['INDEX_KIND', 'Neighbour', 'Concordance', 'locate_word', 'Index']
 
-# %% ../../nbs/salamanca_abbr/latin/15_neighbours.ipynb #3258f57c
+# %% ../../nbs/salamanca_abbr/latin/15_neighbours.ipynb #1255ac39
 import math
 import sqlite3
+import struct
 import tempfile
 from collections.abc import Iterable
 from contextlib import closing
@@ -71,7 +72,7 @@ class Concordance(list[Neighbour]):
         # Without the class, JupyterLab would set what stands between two dollar signs as a formula.
         return f"<table class='mathjax_ignore tex2jax_ignore'>{''.join(lines)}</table>"
 
-# %% ../../nbs/salamanca_abbr/latin/15_neighbours.ipynb #2e178889
+# %% ../../nbs/salamanca_abbr/latin/15_neighbours.ipynb #3771ae90
 INDEX_KIND = "latin-index"
 _VECTORS, _SENTENCES = "vectors.faiss", "sentences.sqlite"
 _EXACT_UP_TO = 50_000  # up to this many words, comparing with all of them is fast enough
@@ -89,7 +90,7 @@ def _unit_length(vectors: Vectors) -> Vectors:
     return np.asarray(vectors / np.linalg.norm(vectors, axis=-1, keepdims=True).clip(1e-12))
 
 
-def _build_faiss_index(vectors: NDArray[np.float16]) -> Any:
+def _train_faiss_index(vectors: NDArray[np.float16]) -> Any:
     count, width = vectors.shape
     lists = 1 if count <= _EXACT_UP_TO else math.isqrt(count)
     index: Any = faiss.index_factory(width, f"IVF{lists},SQfp16", faiss.METRIC_INNER_PRODUCT)
@@ -98,11 +99,37 @@ def _build_faiss_index(vectors: NDArray[np.float16]) -> Any:
         count, min(count, _SAMPLE_PER_LIST * lists), replace=False
     )
     index.train(vectors[np.sort(sample)].astype(np.float32))
-    with progress("words indexed", count) as bar:
-        for start in range(0, count, _CHUNK_VECTORS):
-            index.add(vectors[start : start + _CHUNK_VECTORS].astype(np.float32))
-            bar.update(index.ntotal - bar.n)
     return index
+
+
+def _write_faiss_index(index: Any, vectors: NDArray[np.float16], path: Path) -> None:
+    """Write the empty `index` as it would be with `vectors` added."""
+    chunks = [slice(at, at + _CHUNK_VECTORS) for at in range(0, len(vectors), _CHUNK_VECTORS)]
+    lists = np.empty(len(vectors), np.int64)
+    with progress("words indexed", len(vectors)) as bar:
+        for chunk in chunks:
+            lists[chunk] = index.quantizer.assign(vectors[chunk].astype(np.float32), 1)[:, 0]
+            bar.update(len(lists[chunk]))
+    sizes, code_size = np.bincount(lists, minlength=index.nlist), index.code_size
+    index.ntotal = len(vectors)
+    head = faiss.serialize_index(index).tobytes().rpartition(b"ilar")[0]
+    head += struct.pack("=4sQQ4sQ", b"ilar", index.nlist, code_size, b"full", index.nlist)
+    head += sizes.astype(np.uint64).tobytes()
+    # A list is its words' codes, and then their numbers in 8 bytes each.
+    next_code = len(head) + (sizes.cumsum() - sizes) * (code_size + 8)
+    next_number = next_code + sizes * code_size
+    with path.open("wb") as file:
+        file.write(head)
+        for chunk in chunks:
+            part, own = vectors[chunk].astype(np.float32), lists[chunk]
+            codes = np.empty((len(part), code_size), np.uint8)
+            arrays: list[Any] = [part, own, codes]
+            index.encode_vectors(len(part), *map(faiss.swig_ptr, arrays))
+            order = np.argsort(own, kind="stable").astype(np.int64)
+            for rows in np.split(order, np.flatnonzero(np.diff(own[order])) + 1):
+                for places, data in ((next_code, codes[rows]), (next_number, rows + chunk.start)):
+                    file.seek(places[own[rows[0]]])
+                    places[own[rows[0]]] += file.write(data.tobytes())
 
 # %% ../../nbs/salamanca_abbr/latin/15_neighbours.ipynb #78a3bc4d
 def _serialize(sentence: Sentence) -> bytes:
@@ -153,7 +180,7 @@ def locate_word(word: str, sentence: list[str], occurrence: int | None = None) -
         raise InputError(f"{word!r} occurs {times}; give an occurrence from 1 to {len(places)}")
     return places[(occurrence or 1) - 1]
 
-# %% ../../nbs/salamanca_abbr/latin/15_neighbours.ipynb #38df7097
+# %% ../../nbs/salamanca_abbr/latin/15_neighbours.ipynb #0447b0ac
 @dataclass(frozen=True)
 class Index:
     """The saved vectors of each word and sign of a corpus."""
@@ -182,7 +209,7 @@ class Index:
             if not (count := _write_corpus(bert, sentences, path / _SENTENCES, waiting)):
                 raise InputError("the corpus has no words")
             vectors = np.memmap(waiting, np.float16, "r", shape=(count, bert.width))
-            faiss.write_index(_build_faiss_index(vectors), str(path / _VECTORS))
+            _write_faiss_index(_train_faiss_index(vectors), vectors, path / _VECTORS)
             write_manifest(path, INDEX_KIND, 1, encoder=save_encoder(bert, path), words=count)
         return cls.load(folder, bert)
 
