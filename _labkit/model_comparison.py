@@ -6,8 +6,9 @@
 __all__ = ['Measurement', 'measure_model', 'disk_megabytes', 'Gain', 'paired_gain', 'ServingCosts', 'Standing', 'Ranking',
            'compute_ranking']
 
-# %% ../nbs/labkit/25_model_comparison.ipynb #461a7ba0
+# %% ../nbs/labkit/25_model_comparison.ipynb #1b15bc5d
 import json
+import math
 import sys
 import tempfile
 from collections.abc import Iterable, Mapping, Sequence
@@ -22,7 +23,7 @@ from _labkit.files import write_json
 from _labkit.scores import Floats, bootstrap_interval
 from _labkit.timing import measure_command
 
-# %% ../nbs/labkit/25_model_comparison.ipynb #c35dc5ff
+# %% ../nbs/labkit/25_model_comparison.ipynb #4cf9cb9f
 _SCRIPT = """
 import json, sys, time
 inputs = json.load(open(sys.argv[1], "rb"))
@@ -31,28 +32,32 @@ marks = [(time.perf_counter(), time.process_time())]
 for item in inputs:
     answer(item)
     marks.append((time.perf_counter(), time.process_time()))
+    if len(marks) > 2 and marks[-1][0] - marks[1][0] >= float(sys.argv[2]):
+        break
 with open(sys.argv[1], "w") as out:
     json.dump(marks, out)
 """
 
 
 class Measurement(NamedTuple):
-    """The wall and CPU `seconds` of each input, a row each, and the process's peak memory."""
+    """The wall and CPU `seconds` of each input read, a row each, and the process's peak memory."""
 
     seconds: Floats
     peak_mb: float
 
 
-def measure_model(setup: str, inputs: Sequence[str]) -> Measurement:
+def measure_model(setup: str, inputs: Sequence[str], budget: float = math.inf) -> Measurement:
     """Run a model in a fresh process.
 
     Args:
         setup: Python code that loads the model and defines `answer`, a function of one input.
         inputs: What `answer` is called with, in turn. The time of the first includes `setup`.
+        budget: Seconds for the inputs after the first. The one in which they run out is the last.
     """
     with tempfile.TemporaryDirectory() as scratch:
         write_json(file := Path(scratch, "inputs.json"), list(inputs))
-        peak = measure_command(sys.executable, "-c", _SCRIPT.format(setup=setup), file).peak_mb
+        script = _SCRIPT.format(setup=setup)
+        peak = measure_command(sys.executable, "-c", script, file, str(budget)).peak_mb
         return Measurement(np.diff(json.loads(file.read_bytes()), axis=0), peak)
 
 

@@ -5,15 +5,18 @@
 # %% auto #0
 __all__ = ['device', 'one_thread', 'flushing_subnormals']
 
-# %% ../nbs/labkit/18_torch_runtime.ipynb #8ba818eb
+# %% ../nbs/labkit/18_torch_runtime.ipynb #c7d0db08
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 
 import torch
 
-# %% ../nbs/labkit/18_torch_runtime.ipynb #831f7d1d
+# %% ../nbs/labkit/18_torch_runtime.ipynb #8626079c
 def device() -> torch.device:
-    """The GPU if there is one."""
+    """The GPU if there is one, unless `CUDA_VISIBLE_DEVICES` is empty: that hides a Mac's too."""
+    if os.environ.get("CUDA_VISIBLE_DEVICES") == "":
+        return torch.device("cpu")
     return torch.accelerator.current_accelerator(check_available=True) or torch.device("cpu")
 
 

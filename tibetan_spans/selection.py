@@ -35,7 +35,7 @@ from tibetan_spans.neural.readers import NeuralSpanModel, predict_in_batches
 from tibetan_spans.pipeline import KINDS, Extractor, model_folder
 from tibetan_spans.records import Record
 
-# %% ../nbs/tibetan_spans/12_selection.ipynb #c33d5acd
+# %% ../nbs/tibetan_spans/12_selection.ipynb #d9527ba3
 @dataclass(frozen=True)
 class SelectionSettings(TrainingSettings):
     """How models are measured and chosen. Of the training settings, only the data's are read.
@@ -48,6 +48,7 @@ class SelectionSettings(TrainingSettings):
         max_latency_ms: The highest p95 latency at which a CPU can serve a model.
         max_ram_mb: The highest peak memory at which a CPU can serve a model.
         timed_texts: The number of test texts on which each model is timed.
+        timing_seconds: After so long, a loaded model is timed on no further text.
         threads: The number of threads that a model may use while it is timed.
     """
 
@@ -58,6 +59,7 @@ class SelectionSettings(TrainingSettings):
     max_latency_ms: NonNegative = 1000.0
     max_ram_mb: NonNegative = 2000.0
     timed_texts: PositiveCount = 100
+    timing_seconds: NonNegative = 300.0
     threads: PositiveCount = 1
 
     def __post_init__(self) -> None:
@@ -69,7 +71,7 @@ class SelectionSettings(TrainingSettings):
         """The weight of precision in the composite score, from 0 to 1."""
         return self.precision_weight / (self.precision_weight + self.operational_weight)
 
-# %% ../nbs/tibetan_spans/12_selection.ipynb #56641d1c
+# %% ../nbs/tibetan_spans/12_selection.ipynb #1c77cbef
 _SETUP = """
 import os
 os.environ.update(OMP_NUM_THREADS="{threads}", MKL_NUM_THREADS="{threads}", CUDA_VISIBLE_DEVICES="")
@@ -96,15 +98,19 @@ def _count_parameters(folder: Path, manifest: Row) -> int:
     return sum(int(np.prod(weight.dims)) for weight in weights)
 
 
-def _measure_costs(folder: Path, manifest: Row, texts: list[str], threads: int) -> ServingCosts:
-    setup = _SETUP.format(threads=threads, folder=str(folder))
-    seconds, peak_mb = measure_model(setup, texts[:1] + texts)
+def _measure_costs(
+    folder: Path, manifest: Row, texts: list[str], settings: SelectionSettings
+) -> tuple[ServingCosts, int]:
+    setup = _SETUP.format(threads=settings.threads, folder=str(folder))
+    seconds, peak_mb = measure_model(setup, texts[:1] + texts, settings.timing_seconds)
     (p50, cpu_p50), (p95, cpu_p95) = np.percentile(1000 * seconds[1:], [50, 95], axis=0).tolist()
     load, cpu_load = seconds[0].tolist()
     sizes = _size_on_disk(folder, manifest), _count_parameters(folder, manifest)
-    return ServingCosts(p50, p95, cpu_p50, cpu_p95, load, cpu_load, peak_mb, *sizes)
+    return ServingCosts(p50, p95, cpu_p50, cpu_p95, load, cpu_load, peak_mb, *sizes), len(
+        seconds
+    ) - 1
 
-# %% ../nbs/tibetan_spans/12_selection.ipynb #0d71cb5a
+# %% ../nbs/tibetan_spans/12_selection.ipynb #84a68e98
 @dataclass(frozen=True)
 class ModelAssessment:
     """All that a comparison knows of one model."""
@@ -116,6 +122,7 @@ class ModelAssessment:
     predictions: Predictions  # for the test texts
     answers: Counter[str]  # what became of a generator's answers on the test texts
     costs: ServingCosts
+    timed_texts: int  # on which the latencies rest
 
 
 _OTHER_SPLIT = "; trained on another split, which may hold these test texts"
@@ -149,7 +156,7 @@ def assess_model(
     Args:
         folder: The model's folder, or `None` for the shipped model.
         corpus: The texts, as `read_corpus` gives them.
-        settings: How many texts are timed, and on how many threads.
+        settings: How many texts are timed, for how long, and on how many threads.
     """
     path = model_folder() if folder is None else Path(folder)
     extractor, manifest = Extractor.load(path), read_manifest(path, KINDS)
@@ -158,10 +165,10 @@ def assess_model(
     validation = score(corpus.validation, _predict(extractor, corpus.validation))["micro"]
     del extractor  # the process that is timed needs the memory
     timed = random.Random(0).sample(corpus.test, min(settings.timed_texts, len(corpus.test)))
-    costs = _measure_costs(path, manifest, [record.text for record in timed], settings.threads)
+    costs, count = _measure_costs(path, manifest, [record.text for record in timed], settings)
     test = evaluate(corpus.test, found, corpus.train)
     description = _describe(manifest, corpus, settings.seed)
-    return ModelAssessment(manifest, description, validation, test, found, answers, costs)
+    return ModelAssessment(manifest, description, validation, test, found, answers, costs, count)
 
 # %% ../nbs/tibetan_spans/12_selection.ipynb #40154935
 def rank_models(models: Mapping[str, ModelAssessment], settings: SelectionSettings) -> Ranking:
