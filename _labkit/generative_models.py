@@ -185,7 +185,7 @@ def read_causal_lm(folder: Path, four_bit: bool = False) -> Any:
             layer.support_avx512bf16_for_cpu = False
     return model
 
-# %% ../nbs/labkit/23_generative_models.ipynb #c6c5a025
+# %% ../nbs/labkit/23_generative_models.ipynb #122ce0c5
 ADAPTER_FILE = "adapter_model.safetensors"
 
 
@@ -212,4 +212,6 @@ def load_adapter(model: Any, folder: Path, trainable: bool = False) -> Any:
     from peft import PeftModel
 
     with reading_weights(folder):
-        return PeftModel.from_pretrained(model, folder, is_trainable=trainable)
+        adapted = PeftModel.from_pretrained(model, folder, is_trainable=trainable)
+    adapted.active_peft_config.base_model_name_or_path = None  # or each save would ask the Hub
+    return adapted

@@ -4,9 +4,10 @@
 
 # %% auto #0
 __all__ = ['WEIGHT_FILES', 'PARQUET_FILES', 'load_secrets', 'hub_errors', 'fetch_folder', 'weights_folder', 'locate_data',
-           'dataset_rows', 'read_parquet_rows', 'build_dataset', 'build_splits', 'check_output_repo', 'push_folder']
+           'dataset_rows', 'read_parquet_rows', 'build_dataset', 'build_splits', 'check_output_repo', 'push_folder',
+           'name_adapter_base']
 
-# %% ../nbs/labkit/13_hub.ipynb #dbbb5d61
+# %% ../nbs/labkit/13_hub.ipynb #6b765d12
 import json
 import re
 import tempfile
@@ -18,7 +19,7 @@ from typing import TYPE_CHECKING, Any
 from tqdm import tqdm
 
 from _labkit.errors import InputError, UserError, input_error, require
-from _labkit.files import Row, StrPath
+from _labkit.files import Row, StrPath, read_json, write_json
 from _labkit.runs import repository
 
 if TYPE_CHECKING:
@@ -180,3 +181,19 @@ def push_folder(repo: str, folder: Path, *patterns: str, ignore: str | None = No
                 allow_patterns=list(patterns),
                 ignore_patterns=ignore,
             )
+
+# %% ../nbs/labkit/13_hub.ipynb #5426ce59
+def name_adapter_base(folder: Path, base: str) -> None:
+    """If `folder` holds an adapter, name its `base` as the Hub knows it, or not at all."""
+    if not (config := folder / "adapter_config.json").is_file():
+        return
+    from huggingface_hub import ModelCard
+
+    name = base if _HUB_NAME.fullmatch(base) and not Path(base).exists() else None
+    write_json(config, read_json(config) | {"base_model_name_or_path": name})
+    if (path := folder / "README.md").is_file():
+        card = ModelCard.load(path)
+        tags = card.data.get("tags") or ()
+        card.data["tags"] = [tag for tag in tags if not tag.startswith("base_model:")]
+        card.data["base_model"] = name
+        card.save(path)

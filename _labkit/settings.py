@@ -99,7 +99,22 @@ def parse_settings(kind: type[_Training], values: Mapping[str, Any]) -> _Trainin
     check_names(list(values), [field.name for field in fields(kind)])
     return validate_fields(kind, values)
 
-# %% ../nbs/labkit/15_settings.ipynb #14d1da6e
+# %% ../nbs/labkit/15_settings.ipynb #21d70408
+def _require_cuda() -> None:
+    import torch
+
+    if not torch.cuda.device_count():
+        raise UserError("these settings need a CUDA GPU and torch finds none; use the profile cpu")
+    try:
+        torch.ones(1, device="cuda").sum().item()
+    except RuntimeError as error:
+        cause = str(error).partition("\n")[0][:200]
+        raise UserError(
+            f"torch finds a GPU, but CUDA {torch.version.cuda} does not start on it ({cause}); "
+            "docs/gpu.md names the driver that it needs"
+        ) from None
+
+
 def _check_machine(settings: TrainingSettings) -> None:
     require("neural", "torch", "transformers", "accelerate", "datasets")
     if settings.tracker != "none" and not importlib.util.find_spec(settings.tracker):
@@ -108,9 +123,9 @@ def _check_machine(settings: TrainingSettings) -> None:
         raise InputError("bf16 and fp16 exclude each other; set one to False")
     import torch
 
-    gpus = torch.cuda.device_count()
-    if (settings.needs_gpu or settings.fp16) and not gpus:
-        raise UserError("these settings need a CUDA GPU and torch finds none; use the profile cpu")
+    if settings.needs_gpu or settings.fp16:
+        _require_cuda()
+    gpus = torch.cuda.device_count() if torch.cuda.is_available() else 0
     if 0 < gpus < settings.processes:
         raise UserError(f"processes is {settings.processes}, but this machine has {gpus} GPUs")
 

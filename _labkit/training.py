@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['is_trained', 'last_checkpoint', 'orthogonalise', 'Muon', 'train']
 
-# %% ../nbs/labkit/21_training.ipynb #5680fc4b
+# %% ../nbs/labkit/21_training.ipynb #7685875e
 import gc
 import importlib
 import os
@@ -28,15 +28,21 @@ from transformers import Seq2SeqTrainer, Seq2SeqTrainingArguments, TrainerCallba
 
 from _labkit.errors import UserError, input_error
 from _labkit.files import Row, write_json
-from _labkit.hub import push_folder
+from _labkit.hub import name_adapter_base, push_folder
 from _labkit.settings import TrainingSettings
 from _labkit.tasks import Task
 from _labkit.timing import hardware
 from _labkit.torch_runtime import device
 from _labkit.training_record import RECORD_FILE, read_training_record
 
-# %% ../nbs/labkit/21_training.ipynb #bd2f77cf
+# %% ../nbs/labkit/21_training.ipynb #cd37a77a
 _WEIGHT_DECAY = 0.01  # the default of torch's AdamW
+
+
+class _OneGpuArguments(Seq2SeqTrainingArguments):
+    @property
+    def n_gpu(self) -> int:
+        return min(int(super().n_gpu), 1)
 
 
 @contextmanager
@@ -56,7 +62,7 @@ def _tracking(settings: TrainingSettings) -> Iterator[None]:
 def _trainer_arguments(
     settings: TrainingSettings, folder: Path, **task: Any
 ) -> Seq2SeqTrainingArguments:
-    return Seq2SeqTrainingArguments(
+    return _OneGpuArguments(
         output_dir=str(folder / "checkpoints"),
         num_train_epochs=settings.epochs,
         max_steps=settings.max_steps or -1,
@@ -117,12 +123,12 @@ def last_checkpoint(folder: Path) -> str | None:
     whole = [str(state.parent) for state in states if state.read_bytes().rstrip().endswith(b"\n}")]
     return max(whole, key=lambda name: int(name.rpartition("-")[2]), default=None)
 
-# %% ../nbs/labkit/21_training.ipynb #816dce46
+# %% ../nbs/labkit/21_training.ipynb #cf0ca0e3
 class _TaskCallback(TrainerCallback):
     """Makes each checkpoint a model folder and pushes it. Adds up the time across restarts."""
 
-    def __init__(self, task: Task, settings: TrainingSettings, folder: Path) -> None:
-        self.task, self.settings, self.folder = task, settings, folder
+    def __init__(self, task: Task, settings: TrainingSettings, folder: Path, root: Path) -> None:
+        self.task, self.settings, self.folder, self.root = task, settings, folder, root
         self.wall, self.cpu = time.perf_counter(), time.process_time()
 
     def on_epoch_begin(self, args: Any, state: Any, control: Any, **_: Any) -> None:
@@ -143,8 +149,11 @@ class _TaskCallback(TrainerCallback):
         write_json(self.folder / RECORD_FILE, record)
         name = f"checkpoints/checkpoint-{state.global_step}"
         self.task.write_metadata(self.folder / name)
+        name_adapter_base(self.folder / name, self.settings.model_name)
+        place = self.folder.relative_to(self.root)
+        patterns = [(place / pattern).as_posix() for pattern in (RECORD_FILE, f"{name}/*")]
         try:
-            push_folder(self.settings.output_repo, self.folder, RECORD_FILE, f"{name}/*")
+            push_folder(self.settings.output_repo, self.root, *patterns)
         except UserError as error:  # the checkpoint is safe here, and the next push may succeed
             print(f"warning: {error}", file=sys.stderr)
 
@@ -204,7 +213,7 @@ class Muon(torch.optim.AdamW):
             weight.grad = None
         return super().step(closure)
 
-# %% ../nbs/labkit/21_training.ipynb #a10af48c
+# %% ../nbs/labkit/21_training.ipynb #e9341d85
 class _Trainer(Seq2SeqTrainer):
     def _get_eval_sampler(self, eval_dataset: Any) -> Any:
         """In order, even if training batches are grouped by length."""
@@ -231,9 +240,9 @@ def _summarise(trainer: Seq2SeqTrainer, task: Task) -> Row:
     }
 
 
-def _train_in_process(task: Task, settings: TrainingSettings, folder: Path) -> None:
+def _train_in_process(task: Task, settings: TrainingSettings, folder: Path, root: Path) -> None:
     arguments = _trainer_arguments(settings, folder, **task.arguments)
-    callbacks: list[TrainerCallback] = [_TaskCallback(task, settings, folder)]
+    callbacks: list[TrainerCallback] = [_TaskCallback(task, settings, folder, root)]
     if settings.patience:
         callbacks.append(transformers.EarlyStoppingCallback(settings.patience))
     sets = task.train, task.validation
@@ -254,19 +263,20 @@ def _train_in_process(task: Task, settings: TrainingSettings, folder: Path) -> N
     trainer.train(last_checkpoint(folder))
     if arguments.should_save:
         task.model.save_pretrained(folder)
+        name_adapter_base(folder, settings.model_name)
         task.write_metadata(folder)
         write_json(folder / RECORD_FILE, read_training_record(folder) | _summarise(trainer, task))
 
-# %% ../nbs/labkit/21_training.ipynb #6cdca8f2
+# %% ../nbs/labkit/21_training.ipynb #06e57cb0
 _WORKER = "import pickle, sys; pickle.load(open(sys.argv[1], 'rb'))()"
 
 
 def _train_as_worker(
-    make_task: Callable[[], Task], settings: TrainingSettings, folder: Path
+    make_task: Callable[[], Task], settings: TrainingSettings, folder: Path, root: Path
 ) -> None:
     transformers.set_seed(settings.seed)
     with _tracking(settings):
-        _train_in_process(make_task(), settings, folder)
+        _train_in_process(make_task(), settings, folder, root)
     torch.distributed.barrier()  # the first process may still be saving
     gc.collect()  # the Trainer holds the group, whose threads abort a process that exits first
     torch.distributed.destroy_process_group()
@@ -284,7 +294,11 @@ def _torchrun(work: Callable[[], None], processes: int) -> None:
 
 
 def train(
-    make_task: Callable[[], Task], settings: TrainingSettings, folder: Path, data: str
+    make_task: Callable[[], Task],
+    settings: TrainingSettings,
+    folder: Path,
+    data: str,
+    root: Path | None = None,
 ) -> Row:
     """Train, or resume training, and leave the best model in `folder`.
 
@@ -293,10 +307,12 @@ def train(
         settings: How to train.
         folder: Gets the model, its checkpoints and `training.json`.
         data: A digest of the training data. A run resumes only if it is unchanged.
+        root: The run's folder, which `output_repo` mirrors, if `folder` lies inside it.
 
     Returns:
         The training record, also if the run had finished before.
     """
+    root = root or folder
     if not is_trained(settings, folder, data):
         transformers.set_seed(settings.seed)
         task = make_task()  # whatever is wrong with it shows here, before anything is replaced
@@ -306,8 +322,11 @@ def train(
             write_json(folder / RECORD_FILE, {"format_version": 1, "recipe": recipe})
         if settings.processes > 1:
             del task
-            _torchrun(partial(_train_as_worker, make_task, settings, folder), settings.processes)
+            work = partial(_train_as_worker, make_task, settings, folder, root)
+            _torchrun(work, settings.processes)
         else:
+            if device().type == "cuda" and (gpus := torch.cuda.device_count()) > 1:
+                print(f"using one of {gpus} GPUs; set processes to use more", file=sys.stderr)
             with _tracking(settings):
-                _train_in_process(task, settings, folder)
+                _train_in_process(task, settings, folder, root)
     return read_training_record(folder)

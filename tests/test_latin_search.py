@@ -4,10 +4,13 @@ import json
 import shutil
 from dataclasses import replace
 
+import faiss
+import huggingface_hub
 import numpy as np
 import papermill
 import pytest
 import torch
+from huggingface_hub.utils import filter_repo_objects
 from typer.testing import CliRunner
 
 from _labkit.errors import InputError
@@ -136,6 +139,18 @@ def test_the_index_ranks_as_plain_cosines_do(bert, tmp_path, monkeypatch, one_li
     assert sorted((line.word, line.citation) for line in found) == sorted(printed)
 
 
+def test_an_index_is_written_as_faiss_would_without_holding_its_vectors(tmp_path, monkeypatch):
+    monkeypatch.setattr(neighbours, "_EXACT_UP_TO", 10)
+    monkeypatch.setattr(neighbours, "_CHUNK_VECTORS", 300)
+    vectors = np.random.default_rng(0).normal(size=(1000, 12)).astype(np.float16)
+    index = neighbours._train_faiss_index(vectors)
+    whole = faiss.clone_index(index)
+    whole.add(vectors.astype(np.float32))
+    neighbours._write_faiss_index(index, vectors, tmp_path / "index")
+    assert (tmp_path / "index").read_bytes() == faiss.serialize_index(whole).tobytes()
+    assert not index.invlists.compute_ntotal()
+
+
 def test_the_commands_index_a_treebank_that_then_moves(tmp_path):
     source = shutil.copy(SAMPLES / "ud/la_sample-test.conllu", tmp_path)
     first = next(read_sentences(source)).words
@@ -200,6 +215,28 @@ def test_a_stopped_pretraining_ends_with_the_same_weights(smoke, tmp_path, monke
     assert rows["clean"] < rows["noisy"] == whole["examples"] / 2
     with pytest.raises(InputError, match="holds a run with other"):
         pretrain(replace(smoke, noisy=""), SAMPLES, tmp_path / "cut")
+
+
+def test_a_killed_job_resumes_from_a_download_of_its_repository(smoke, tmp_path, monkeypatch):
+    settings = replace(smoke, output_repo="me/latin", max_steps=4, eval_steps=2, cap_eval=2)
+    download, commits = tmp_path / "second job", []
+
+    def upload_folder(repo_id, folder_path, allow_patterns, ignore_patterns):
+        files = [p.relative_to(folder_path) for p in folder_path.rglob("*") if p.is_file()]
+        commits.append(list(filter_repo_objects(map(str, files), allow_patterns=allow_patterns)))
+        if len(commits) == 1:
+            for name in commits[0]:
+                (download / name).parent.mkdir(parents=True, exist_ok=True)
+                shutil.copy(folder_path / name, download / name)
+            raise KeyboardInterrupt
+
+    monkeypatch.setattr(huggingface_hub, "upload_folder", upload_folder)
+    with pytest.raises(KeyboardInterrupt):
+        pretrain(settings, SAMPLES, tmp_path / "first job")
+    shutil.rmtree(tmp_path / "first job")
+    assert pretrain(settings, SAMPLES, download)["steps"] == 4
+    assert not any("checkpoint-2" in name for name in commits[1]), "it started again"
+    assert "model.safetensors" in commits[-1]
 
 
 def test_pretraining_with_the_original_vocabulary_and_then_further(smoke, tmp_path):

@@ -7,6 +7,7 @@ import base64
 import hashlib
 import io
 import json
+import math
 import os
 import shutil
 import signal
@@ -23,7 +24,7 @@ import papermill
 import pytest
 import torch
 from safetensors.torch import load_file
-from transformers import CanineConfig, CanineModel
+from transformers import CanineConfig, CanineModel, TrainingArguments
 
 from _labkit.errors import UserError
 from _labkit.files import write_jsonl
@@ -356,6 +357,23 @@ def test_bad_settings_stop_before_training(tmp_path, monkeypatch, parameters, me
     with pytest.raises(UserError, match=message):
         fit("byt5", tmp_path, **parameters)
     assert not list(tmp_path.iterdir())
+
+
+def test_a_gpu_whose_driver_is_too_old_stops_the_run(tmp_path, monkeypatch):
+    def start_cuda():
+        raise RuntimeError("The NVIDIA driver on your system is too old (found version 12040).")
+
+    monkeypatch.setattr(torch.cuda, "device_count", lambda: 1)
+    monkeypatch.setattr(torch.cuda, "_lazy_init", start_cuda)
+    with pytest.raises(UserError, match=r"does not start on it \(The NVIDIA driver"):
+        start("byt5", tmp_path, needs_gpu=True)
+
+
+def test_one_process_keeps_its_batch_on_a_machine_with_four_gpus(tmp_path, monkeypatch):
+    monkeypatch.setattr(TrainingArguments, "n_gpu", property(lambda _: 4))
+    options = {"max_steps": 1, "cap_eval": 1, "train_batch_size": 2}
+    record = read_training_record(fit("canine_expander", tmp_path, **options))
+    assert record["epochs"] == pytest.approx(1 / math.ceil(record["examples"] / 2))
 
 
 def test_a_setting_that_a_notebook_would_not_use_stops_it(tmp_path):

@@ -1,11 +1,14 @@
 """The large Tibetan models: their run notebooks in the smoke profile, and their folders in use."""
 
 import json
+import os
 import shutil
 import subprocess
 import sys
 from collections import Counter
 from dataclasses import fields
+from types import SimpleNamespace
+from unittest.mock import patch
 
 import httpx2
 import huggingface_hub
@@ -14,15 +17,16 @@ import pytest
 import torch
 from hypothesis import given, strategies
 from safetensors.torch import load_file
-from transformers import BertTokenizer
+from transformers import BertTokenizer, RobertaConfig, RobertaForMaskedLM
 
 from _labkit.decoding import Decoded
 from _labkit.errors import UserError
 from _labkit.generative_models import ADAPTER_FILE
 from _labkit.runs import repository
 from _labkit.settings import start_training
+from _labkit.torch_runtime import device
 from _labkit.training_record import read_training_record
-from tibetan_spans import Extractor
+from tibetan_spans import Extractor, selection
 from tibetan_spans.neural import training
 from tibetan_spans.neural.answers import realign, write_answer
 from tibetan_spans.neural.examples import read_corpus
@@ -212,6 +216,22 @@ def test_a_tokenizer_without_tibetan_is_refused_before_training(tmp_path):
     assert not any((tmp_path / "run").iterdir())
 
 
+def test_a_roberta_with_word_pieces_reads_no_more_than_its_positions(tmp_path):
+    letters = [chr(code) for code in range(0xF00, 0xFD9)]
+    pieces = ["[CLS]", "[PAD]", "[SEP]", "[UNK]", "[MASK]", *letters, *(f"##{x}" for x in letters)]
+    vocabulary, base = {piece: at for at, piece in enumerate(pieces)}, tmp_path / "base"
+    BertTokenizer(vocabulary, do_lower_case=False).save_pretrained(base)
+    sizes = {"hidden_size": 8, "intermediate_size": 8, "num_attention_heads": 1}
+    sizes |= {"num_hidden_layers": 1, "max_position_embeddings": 64, "vocab_size": len(pieces)}
+    RobertaForMaskedLM(RobertaConfig(**sizes)).save_pretrained(base)
+    options = {"max_steps": 1, "cap_eval": 1, "trials": 0, "compare_first_stage": False}
+    model = training.train_encoder(
+        *start("encoder", tmp_path / "run", model_name=str(base), **options)
+    )
+    assert model.manifest["max_tokens"] == 62
+    Extractor.load(model.folder).predict(TEXT.read_text("utf-8"))
+
+
 def test_qlora_from_a_pretrained_folder_trains_one_adapter_in_both_stages(trained, tmp_path):
     base = trained["gemma"] / "first_stage"
     options = {"four_bit": True, "gradient_checkpointing": True, "learning_rate": 1e-12}
@@ -222,6 +242,38 @@ def test_qlora_from_a_pretrained_folder_trains_one_adapter_in_both_stages(traine
     assert all(torch.allclose(first[key], second[key]) for key in first)
     layers = {type(layer).__name__ for layer in model.reader().network.modules()}
     assert "Linear4bit" in layers
+
+
+@pytest.mark.parametrize("name", ["owner/gemma", None])
+def test_an_adapter_names_its_base_as_the_hub_knows_it(name, tmp_path, monkeypatch):
+    settings, corpus, _ = start("gemma", tmp_path / "run")
+    for part in GEMMA_ARCHITECTURE.build(settings, corpus):
+        part.save_pretrained(base := tmp_path / "cache")
+    monkeypatch.setattr(huggingface_hub, "snapshot_download", lambda *_, **__: base)
+    model = fit("gemma", tmp_path / "run", model_name=name or str(base), max_steps=1)
+    configs = list(model.folder.rglob("adapter_config.json"))
+    assert len(configs) >= 4, "both stages and their checkpoints"
+    for config in configs:
+        card = huggingface_hub.ModelCard.load(config.with_name("README.md"))
+        assert card.data.base_model == read(config)["base_model_name_or_path"] == name
+        assert str(tmp_path) not in card.content + config.read_text()
+
+
+def test_a_slow_model_is_timed_on_fewer_texts():
+    settings = SelectionSettings(timing_seconds=0)
+    assert (
+        assess_model(None, read_corpus(ROOT / "data/samples", settings), settings).timed_texts == 1
+    )
+
+
+def test_a_timed_model_does_not_see_the_gpu_of_a_mac(monkeypatch):
+    monkeypatch.setattr(torch.accelerator, "current_accelerator", lambda **_: torch.device("mps"))
+    monkeypatch.setattr(Extractor, "load", lambda _: SimpleNamespace(predict=device()))
+    with patch.dict(os.environ):
+        del os.environ["CUDA_VISIBLE_DEVICES"]
+        assert device().type == "mps"
+        exec(selection._SETUP.format(threads=1, folder=""), timed := {})
+    assert timed["answer"].type == "cpu"
 
 
 def test_a_stopped_run_resumes_to_the_same_weights(tmp_path):

@@ -122,7 +122,7 @@ def unigram_loss(prepared: Path, limit: int = 0) -> float:
     )
     return float(-np.log(counts / counts.sum())[held[: limit or None]].mean())
 
-# %% ../../nbs/salamanca_abbr/latin/19_pretraining.ipynb #d8ca9156
+# %% ../../nbs/salamanca_abbr/latin/19_pretraining.ipynb #19125a19
 def _training_sequences(prepared: Path, clean_share: float) -> list[Any]:
     clean, path = np.load(prepared / "clean.npy", "r"), prepared / "noisy.npy"
     rows = [*np.asarray(clean), *np.asarray(np.load(path, "r") if path.exists() else ())]
@@ -164,7 +164,7 @@ def pretrain(settings: PretrainingSettings, data: Path, output: Path) -> Row:
     """
     prepared, folder = output / "corpus", output / "model"
     summary = prepare_corpus(settings, data, prepared)
-    record = train(partial(_task, settings, prepared), settings, folder, summary["data"])
+    record = train(partial(_task, settings, prepared), settings, folder, summary["data"], output)
     record |= {"corpus": summary, "unigram_loss": unigram_loss(prepared, settings.cap_eval)}
     write_json(folder / RECORD_FILE, record)
     push_folder(settings.output_repo, folder, "*", ignore="checkpoints/*")

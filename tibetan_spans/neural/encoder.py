@@ -38,7 +38,15 @@ from tibetan_spans.neural.vocabulary import VOCABULARY_RECORDS, syllable_tokeniz
 from tibetan_spans.records import Span
 from tibetan_spans.windows import Window
 
-# %% ../../nbs/tibetan_spans/neural/07_encoder.ipynb #ac993add
+# %% ../../nbs/tibetan_spans/neural/07_encoder.ipynb #8c4780b0
+def _longest_input(model: Any, max_tokens: int) -> int:
+    table = getattr(getattr(model.base_model, "embeddings", None), "position_embeddings", None)
+    if not isinstance(table, torch.nn.Embedding):
+        return max_tokens
+    first = 0 if table.padding_idx is None else table.padding_idx + 1
+    return min(max_tokens, table.num_embeddings - first)
+
+
 def load_torch_encoder(name: StrPath, max_tokens: int) -> tuple[Any, EncoderReader]:
     """The torch model of a folder or a Hub name, with a new head if it has none, and its reader."""
     head = {"id2label": dict(enumerate(TAGS)), "ignore_mismatched_sizes": True}
@@ -50,7 +58,9 @@ def load_torch_encoder(name: StrPath, max_tokens: int) -> tuple[Any, EncoderRead
         return np.asarray(model(torch.tensor([ids], device=model.device)).logits[0].float().cpu())
 
     serialized = read_tokenizer(name).backend_tokenizer.to_str()
-    return model, EncoderReader(network, SubwordSplitter(serialized, max_tokens))
+    return model, EncoderReader(
+        network, SubwordSplitter(serialized, _longest_input(model, max_tokens))
+    )
 
 
 def _build(settings: EncoderTraining, corpus: SpanCorpus) -> tuple[Any, Any]:
@@ -61,7 +71,7 @@ def _build(settings: EncoderTraining, corpus: SpanCorpus) -> tuple[Any, Any]:
     config = {"model_type": "modernbert", **(settings.config or {})}
     return new_masked_lm(config, tokenizer), tokenizer
 
-# %% ../../nbs/tibetan_spans/neural/07_encoder.ipynb #cc5ec809
+# %% ../../nbs/tibetan_spans/neural/07_encoder.ipynb #404a6700
 _MASKED_SHARE = 0.25  # of the tokens, in the first stage; set by hand
 
 
@@ -70,7 +80,8 @@ def _first_stage(settings: EncoderTraining, corpus: SpanCorpus, start: str) -> T
     model = load_pretrained(AutoModelForMaskedLM, weights_folder(start), new)
     tokenizer = read_tokenizer(start)
     masking = Masking(tokenizer, _MASKED_SHARE)
-    subwords = SubwordSplitter(tokenizer.backend_tokenizer.to_str(), settings.max_tokens)
+    longest = _longest_input(model, settings.max_tokens)
+    subwords = SubwordSplitter(tokenizer.backend_tokenizer.to_str(), longest)
 
     def masked(ids: list[int], rng: Any) -> Row:
         framed = [*subwords.opening, *ids[: subwords.room], *subwords.closing]
@@ -90,7 +101,7 @@ def _second_stage(settings: EncoderTraining, corpus: SpanCorpus, start: str) -> 
             labels = {at: TAGS.index(tags[place]) for place, at in firsts.items()}
             yield {"input_ids": ids, "labels": [labels.get(at, -100) for at in range(len(ids))]}
 
-    about = {"kind": ENCODER, "max_tokens": settings.max_tokens}
+    about = {"kind": ENCODER, "max_tokens": _longest_input(model, settings.max_tokens)}
     task = span_task(model, reader, rows, settings, corpus, **about)
     return replace(task, tokenizer=read_tokenizer(start))
 
