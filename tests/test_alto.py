@@ -7,7 +7,7 @@ from lxml import etree
 
 from _labkit.errors import InputError
 from salamanca_abbr.formats import alto as alto_format
-from salamanca_abbr.formats.files import process, process_files, read_documents
+from salamanca_abbr.formats.files import process_files, read_documents
 
 from .stand_in import read_many
 
@@ -166,5 +166,5 @@ def test_a_body_that_is_labelled_as_a_running_head_is_kept(tmp_path, count, kept
         '<Tags><OtherTag ID="r" LABEL="RunningTitleZone"/></Tags><Layout><Page><PrintSpace>'
         f'<TextBlock TAGREFS="r">{lines}</TextBlock></PrintSpace></Page></Layout></alto>'
     )
-    process(read_many, tmp_path / "1.xml", tmp_path / "out.txt", reading_text=True)
+    process_files(read_many, tmp_path / "1.xml", tmp_path / "out.txt", reading_text=True)
     assert (tmp_path / "out.txt").read_text().count("legibus") == kept
