@@ -99,7 +99,7 @@ def _read_gap(gap: str) -> _Gap:
         bare and bool(spaces),
     )
 
-# %% ../nbs/tibetan_spans/02_syllables.ipynb #08ccfbfd
+# %% ../nbs/tibetan_spans/02_syllables.ipynb #7788957e
 _WELL_FORMED = re.compile(
     "[གདབམའ]?[\u0f40-\u0f68][\u0f90-\u0fb8]*[\u0f72\u0f74\u0f7a\u0f7c]?"
     "(?:[གངབམ]ས?|[ནརལ]ད?|[དསའ]|(?:འ[\u0f72\u0f74\u0f7c])+[རས]?|འ[ངམ])?"
@@ -116,29 +116,32 @@ def _first_letters(run: str) -> str:
     return "".join(word[0] for word in islice(re.finditer(_WORD, run), _LONGEST_FORM))
 
 
+@lru_cache(maxsize=1 << 15)
+def _read_piece(letters: str, between: str) -> tuple[str, Pause, _Gap]:
+    """The form of `letters`, the pause after them, and what else the gap `between` says."""
+    form, gap = _normalise(letters), _read_gap(between)
+    return form, gap.after_stem if gap.pause and _STEM.search(form) else gap.pause, gap
+
+
 def iter_syllables(text: str, start: int = 0) -> Iterator[Syllable]:
     """The syllables from offset `start` on. It reads no further than it is asked to."""
-    letters, first, end, headed, gap = "", 0, 0, False, _read_gap("")
+    letters, first, end, headed = "", 0, 0, False
+    form, pause, gap = _read_piece("", "")
+    make = tuple.__new__  # several times as fast as calling `Syllable`
     for piece in _LETTERS_AND_GAP.finditer(text, start):
         word, run_on, between = piece.groups()
         if not letters:
             first = piece.start()
             headed = bool(_HEAD_MARK.search(text, max(start, first - _LONGEST_GAP), first))
         elif gap.debris or (gap.blank and _continues(letters, gap, word)):
-            word = letters[:_LONGEST_FORM] + word
+            word = letters + word
         else:
-            yield _syllable(first, end, letters, gap, headed)
+            yield make(Syllable, (first, end, form, pause, headed))
             first, headed = piece.start(), gap.heads
-        letters = word + _first_letters(run_on) if run_on else word
-        end, gap = piece.start(3), _read_gap(between[:_LONGEST_GAP])
+        letters = (word + _first_letters(run_on) if run_on else word)[:_LONGEST_FORM]
+        end, (form, pause, gap) = piece.start(3), _read_piece(letters, between[:_LONGEST_GAP])
     if letters:
-        yield _syllable(first, end, letters, gap, headed)
-
-
-def _syllable(start: int, end: int, letters: str, gap: _Gap, headed: bool) -> Syllable:
-    form = _normalise(letters[:_LONGEST_FORM])
-    pause = gap.after_stem if gap.pause and _STEM.search(form) else gap.pause
-    return Syllable(start, end, form, pause, headed)
+        yield Syllable(first, end, form, pause, headed)
 
 
 def split_syllables(text: str) -> list[Syllable]:

@@ -51,16 +51,16 @@ class Window:
         """Where `syllables[first:stop]` starts and ends in the text."""
         return self.syllables[first].start, self.syllables[stop - 1].end
 
-# %% ../nbs/tibetan_spans/03_windows.ipynb #8e08d238
+# %% ../nbs/tibetan_spans/03_windows.ipynb #5da05e25
 _MARGIN = 100  # characters thrown away; more than an editor's correction, `(a,b)`, can take
-_SYLLABLE_CHARACTERS = 5  # a first guess; the reach is doubled until it is enough
+_SYLLABLE_CHARACTERS = 4.5  # a first guess; the reach is doubled until it is enough
 
 
 def _last_syllables(text: str, count: int, after: int) -> list[Syllable]:
-    reach = _SYLLABLE_CHARACTERS * count + _MARGIN
+    reach = int(_SYLLABLE_CHARACTERS * count) + _MARGIN
     while (start := len(text) - reach) > after:
-        found = [s for s in iter_syllables(text, start) if s.start > start + _MARGIN]
-        if len(found) > count:
+        found = list(iter_syllables(text, start))
+        if len(found) > count and found[-count - 1].start > start + _MARGIN:
             return found[-count:]
         reach *= 2
     return list(iter_syllables(text, after))[1:][-count:]
