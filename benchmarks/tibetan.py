@@ -34,12 +34,20 @@ def milliseconds(extractor: Extractor, text: str) -> float:
     return 1000 * (time.process_time() - start)
 
 
-def library(texts: list[str], long: str) -> None:
-    extractor = Extractor.load()
+def lengthened(text: str, length: int) -> str:
+    """`text` with its middle repeated until it has about `length` characters."""
+    third = len(text) // 3
+    return text[:third] + text[third:-third] * (length // third) + text[-third:]
+
+
+def library(texts: list[str]) -> None:
+    extractor, volume = Extractor.load(), "\n".join(texts * 20)[:1_000_000]
     cases = {
         f"{len(texts):,} texts of the corpus": texts,
-        "1 MB of Tibetan": [long] * 50,
-        "10 MB of Tibetan": [long * 10] * 50,
+        "One text of 10,000 syllables": [lengthened(text, 40_000) for text in texts[:200]],
+        "One text of 10 MB": [lengthened(texts[0], 10 * MEGABYTE)] * 5,
+        f"A volume of a million characters ({len(extractor.find_texts(volume))} texts)": [volume]
+        * 5,
         "1 MB with no Tibetan": ["lorem ipsum, " * 77_000] * 20,
         "12 MB of alternating letters and digits": ["ཀ1" * 3_000_000] * 5,
     }
@@ -58,7 +66,11 @@ def from_files(records: list[Record], long: str, folder: Path) -> None:
     text, rows, output = folder / "text.txt", folder / "rows.jsonl", folder / "spans.jsonl"
     print("\n| From a cold start | Seconds | Peak MB |\n|---|---:|---:|")
     cold("Library: import, load, first answer", "-c", FIRST_ANSWER, repeats=3)
-    for name, content in {"one text": records[0].text, "1 MB": long, "10 MB": long * 10}.items():
+    for name, content in {
+        "one text": records[0].text,
+        "a volume of 1 MB": long,
+        "of 10 MB": long * 10,
+    }.items():
         text.write_text(content, "utf-8")
         cold(f"`predict`: {name}", *COMMAND, "predict", "--input", text, repeats=3)
     for count in (TEXTS, 10 * TEXTS):
@@ -81,7 +93,7 @@ def main() -> None:
     texts = [record.text for record in numbered(records, TEXTS)]
     long = "".join(texts)[:MEGABYTE]
     print(f"{hardware()}; texts from {SOURCE.relative_to(DATA.parent)}\n")
-    library(texts, long)
+    library(texts)
     with TemporaryDirectory() as folder:
         from_files(records, long, Path(folder))
 

@@ -56,14 +56,15 @@ def _normalise(letters: str) -> str:
         form = pattern.sub(written, form)
     return form
 
-# %% ../nbs/tibetan_spans/02_syllables.ipynb #200e41da
+# %% ../nbs/tibetan_spans/02_syllables.ipynb #150f3aa4
 _LETTERS = "\u0f00\u0f40-\u0f6c\u0f71-\u0f7e\u0f80-\u0f84\u0f86-\u0fbc"
 _CORRECTION = r",[\u0f00-\u0fff ]{0,60}[)}]"
 _HEADS, _STOPS = "\u0f01-\u0f07\u0fd3\u0fd4", "\u0f08\u0f0d-\u0f12\u0f14\u0f7f|\u0964"
 _WORD = f"[{_LETTERS}][{_LETTERS}\u0f35\u0f37\u0f39]*+"
+_ON_HEAD = f"(?<=[{_HEADS}])[\u0f82\u0f83]"  # the moon on a treasure text's head mark, ༁ྃ
 _LETTERS_AND_GAP = re.compile(
-    f"({_WORD})([^་༌༧{_HEADS}{_STOPS},\\s]*{_WORD}|)(?:\u0f7f(?=[{_LETTERS}་༌།]))?"
-    f"((?:[^{_LETTERS},]++|{_CORRECTION}|,)*+)"
+    f"(?!{_ON_HEAD})({_WORD})([^་༌༧{_HEADS}{_STOPS},\\s]*{_WORD}|)(?:\u0f7f(?=[{_LETTERS}་༌།]))?"
+    f"((?:[^{_LETTERS},]++|{_CORRECTION}|,|{_ON_HEAD})*+)"
 )
 _HEAD_MARK, _STOP = re.compile(f"[{_HEADS}]"), re.compile(f"[{_STOPS}]")
 _STEM = re.compile("[གཀཤ][\u0f72\u0f7a\u0f7c]?$")
