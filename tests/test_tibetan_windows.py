@@ -29,25 +29,27 @@ def test_syllables_are_in_order_and_inside_the_text(text):
 def read_plainly(text):
     """The rules of the splitter, applied to one run of letters at a time."""
     letter = syllables._LETTERS
-    word = f"[{letter}][{letter}༹༵༷]*(?:ཿ(?=[{letter}་༌།]))?"
+    moon = "(?<=[༁-༇࿓࿔])[\u0f82\u0f83]"
+    word = f"(?!{moon})[{letter}][{letter}༹༵༷]*(?:ཿ(?=[{letter}་༌།]))?"
     found, before = [], None
-    for piece in re.finditer(f"({word})((?:{syllables._CORRECTION}|[^{letter}])*)", text):
-        start, letters, gap = piece.start(), piece[1], syllables._read_gap(piece[2][:200])
+    for piece in re.finditer(f"({word})((?:{syllables._CORRECTION}|[^{letter}]|{moon})*)", text):
+        start, letters, between = piece.start(), piece[1], piece[2][:200]
         headed = before.heads if found else bool(re.search("[༁-༇࿓࿔]", text[:start][-200:]))
         if found and not found[-1][2].endswith("ཿ"):
             together = found[-1][2] + letters
             spelt = syllables._WELL_FORMED.fullmatch(syllables._normalise(together[:40]))
-            if (
-                before.debris
-                or before.wraps
-                and (spelt or unicodedata.category(letters[0]) == "Mn")
-            ):
+            is_mark = unicodedata.category(letters[0]) == "Mn"
+            if before.debris or (before.wraps and spelt) or (before.blank and is_mark):
                 (start, *_, headed), letters = found.pop(), together
-        found.append((start, piece.end(1), letters, before := gap, headed))
-    return [syllables._syllable(*parts) for parts in found]
+        found.append((start, piece.end(1), letters, between, headed))
+        before = syllables._read_gap(between)
+    return [
+        (start, end, *syllables._read_piece(letters[:40], between)[:2], headed)
+        for start, end, letters, between, headed in found
+    ]
 
 
-DEBRIS = ["1", "༡", "x" * 199, "ཀ1" * 25, "༵", "\n", "ཿ", ",", ")", "|", "་"]
+DEBRIS = ["1", "༡", "x" * 199, "ཀ1" * 25, "༵", "\n", "ཿ", ",", ")", "|", "་", "༧", " ", "༁ྃ"]
 
 
 @settings(max_examples=500)
