@@ -95,7 +95,7 @@ def _check_round_trip(
     if serialise_tree(root) != serialise_tree(xml.root):
         raise xml.error("the result would not give back the input, so it was not written")
 
-# %% ../../nbs/salamanca_abbr/formats/10_layout.ipynb #a830a7b5
+# %% ../../nbs/salamanca_abbr/formats/10_layout.ipynb #788eed94
 class LayoutLine(NamedTuple):
     """A line's element, its role and kind, the line that it holds, and where that stands."""
 
@@ -122,7 +122,7 @@ def layout_page(
     """The page of `xml`, whose lines come in reading order."""
     found = [item for item in in_order if visible(item.line.text).strip()]
     runs = groupby(found, key=lambda item: (item.element.getparent(), item.role))
-    blocks = [_block(*role, [item.line for item in run]) for (_, role), run in runs]
+    blocks = [_block(role, kind, [item.line for item in run]) for (_, (role, kind)), run in runs]
     index_of = {element: index for index, element in enumerate(form.lines(xml.root))}
     indices = [index_of[item.element] for item in found]
     for (element, _, line, page, outline), index in zip(found, indices, strict=True):
