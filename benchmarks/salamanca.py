@@ -1,4 +1,4 @@
-"""Time and memory of `infer`, as command and library, on JSONL and on folders of pages.
+"""Time and memory of `infer`, as command and library, on JSONL and on pages; and of `adapt`.
 
     python benchmarks/salamanca.py
 
@@ -26,6 +26,7 @@ SOURCE = REAL if REAL.exists() else DATA / "samples/lines.jsonl"
 ALTO_BOOK = DATA / "raw/editors_files/whole_books/daneau-1577.tar.xz"
 ALTO_SAMPLE, ALTO_PAGES = DATA / "samples/editors_files/alto/lines.xml", 422
 LINES, PAGES, LINES_A_PAGE = (1, 100_000, 1_000_000), (2, 200, 2000), 40
+EDITED_LINES = (300, 30_000)
 
 PLAIN_JSON = """
 import json, sys
@@ -116,6 +117,17 @@ def compare(job: str, lines: int, source: Path, plain: str, suffix: str = "") ->
         )
 
 
+def time_adapt(scratch: Path) -> None:
+    """Print the cost of adapting to the first lines of the works."""
+    print("\n| `adapt` | Seconds | Peak MB |\n|---|--:|--:|")
+    for lines in EDITED_LINES:
+        rows = [row for _, row in islice(read_jsonl(SOURCE), lines)]
+        write_jsonl(edited := scratch / "edited.jsonl", rows)
+        command = "-m", "salamanca_abbr", "adapt", "--input", edited, "--output", scratch / "model"
+        cost = measure_command(sys.executable, *command)
+        print(f"| {len(rows):,} lines | {cost.seconds:.1f} | {cost.peak_mb:.0f} |", flush=True)
+
+
 def main() -> None:
     """Print the table."""
     print(f"Default models, lines from {SOURCE.name}, on {hardware()}\n")
@@ -132,6 +144,8 @@ def main() -> None:
         lines = sum(len(stream) for _, streams in read_documents(book) for stream in streams)
         compare(f"{ALTO_PAGES} ALTO pages", lines, book, PLAIN_XML)
         compare(f"{ALTO_PAGES} ALTO pages to one TEI file", lines, book, PLAIN_XML, ".xml")
+        if SOURCE == REAL:  # the sample lines have no gold
+            time_adapt(Path(scratch))
 
 
 if __name__ == "__main__":

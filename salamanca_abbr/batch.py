@@ -89,7 +89,7 @@ class Expander(Protocol):
     def edits(self, batch: LineBatch, joins: Flags) -> Iterator[list[tuple[int, Edit]]]:
         """Each expanded word as its pieces: the index of a line, and the edit there."""
 
-# %% ../nbs/salamanca_abbr/04_batch.ipynb #8d7d9702
+# %% ../nbs/salamanca_abbr/04_batch.ipynb #90f61730
 def factorize(items: Sequence[str]) -> tuple[list[str], Ints]:
     """The distinct items, and where each item stands among them."""
     index = {item: i for i, item in enumerate(dict.fromkeys(items))}
@@ -132,8 +132,22 @@ class Tokens:
         self.line_start = np.cumsum([0] + [len(line.text) + 1 for line in batch.lines])
         self.line = np.searchsorted(self.line_start, self.start, "right") - 1
         self.stream, self.document = batch.stream[self.line], batch.document[self.line]
+        self._read_sevens()
         stop = self.match_printed(lambda bare: bare.startswith("."))
         self.before_stop = np.roll(stop, -1) & (np.roll(self.start, -1) == self.end)
+
+    def _read_sevens(self) -> None:
+        """A 7 between words is ⁊ in a document where such sevens are most of the numbers."""
+        if "7" not in self.printed:
+            return
+        seven = self.type == self.printed.index("7")
+        word = self.match_form(lambda form: form not in ".,0")
+        apart = seven & (np.roll(self.end, 1) != self.start) & np.roll(word, -1)
+        sure = np.bincount(self.document, apart & np.roll(word, 1))
+        others = np.bincount(self.document, self.match_form("0".__eq__) & ~seven)
+        self.type[apart & (sure > 2 * others + 1)[self.document]] = len(self.printed)
+        for column, value in ((self.printed, "7"), (self.bare, "7"), (self.forms, "⁊")):
+            column.append(value)
 
     def _by_token(self, of_types: list[bool]) -> Flags:
         return np.asarray(np.array(of_types, bool)[self.type])

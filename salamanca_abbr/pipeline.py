@@ -5,13 +5,14 @@
 # %% auto #0
 __all__ = ['Overrides', 'Result', 'Pipeline']
 
-# %% ../nbs/salamanca_abbr/09_pipeline.ipynb #02298779
+# %% ../nbs/salamanca_abbr/09_pipeline.ipynb #8e227d4a
+import logging
 import re
 import unicodedata
 from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cache, partial
 from itertools import chain, islice
 from pathlib import Path
@@ -51,7 +52,7 @@ from salamanca_abbr.records import (
 if TYPE_CHECKING:
     from salamanca_abbr.review.decisions import Decisions
 
-# %% ../nbs/salamanca_abbr/09_pipeline.ipynb #ccc5b623
+# %% ../nbs/salamanca_abbr/09_pipeline.ipynb #6195c3db
 _LOOK_ALIKES = letter_forms("ſꝛ") | SAME_STROKE | NO_MARKERS | {ord(GLUE): None}
 _SEPARATOR = re.compile('[-=>→:;,|]+ |".*"$')  # or quotation marks, as other lists are written
 
@@ -190,8 +191,8 @@ def _restore_invisible(reading: Reading, line: Line) -> Reading:
 
     return replace(reading, line=line, edits=tuple(map(moved, reading.edits)))
 
-# %% ../nbs/salamanca_abbr/09_pipeline.ipynb #02320bbc
-_DROP_CAPITAL_ODDS = 100  # the factor on the odds of a join; set by hand
+# %% ../nbs/salamanca_abbr/09_pipeline.ipynb #0e5cded0
+_DROP_CAPITAL_ODDS = 20  # the factor on the odds of a join; set by hand
 
 
 def _with_drop_capitals(batch: LineBatch, probability: Reals) -> Reals:
@@ -199,7 +200,7 @@ def _with_drop_capitals(batch: LineBatch, probability: Reals) -> Reals:
     labelled = np.array([line.drop_capital for line in batch.lines], bool)
     return np.where(labelled, raised / (raised + 1 - probability), probability)
 
-# %% ../nbs/salamanca_abbr/09_pipeline.ipynb #1ddd5997
+# %% ../nbs/salamanca_abbr/09_pipeline.ipynb #a1ed4075
 _LoadDefaults = Callable[[Path], tuple[DefaultBoundary, DefaultExpander]]
 
 
@@ -211,14 +212,16 @@ def _load_boundary(folder: StrPath, defaults: _LoadDefaults, **options: Any) -> 
     return load_boundary(folder, **options)
 
 
-def _load_expander(folder: StrPath, defaults: _LoadDefaults, **options: Any) -> Expander:
+def _load_expander(
+    folder: StrPath, defaults: _LoadDefaults, fallback: Path, **options: Any
+) -> Expander:
     if holds_default_models(folder):
         if options["cascade"] is not None:
             raise InputError("a cascade needs a neural expander: give --byt5_model_dir")
         return defaults(Path(folder))[1]
     from salamanca_abbr.neural.loading import load_expander
 
-    return load_expander(folder, defaults(shipped_folder())[1], **options)
+    return load_expander(folder, defaults(fallback)[1], **options)
 
 # %% ../nbs/salamanca_abbr/09_pipeline.ipynb #c5e745f2
 class Result(list[Reading]):
@@ -252,7 +255,7 @@ class Result(list[Reading]):
         frame = self._repr_html_()
         return {"text/html": frame} | review_widget(frame, follow)
 
-# %% ../nbs/salamanca_abbr/09_pipeline.ipynb #d988f02a
+# %% ../nbs/salamanca_abbr/09_pipeline.ipynb #50998daf
 @dataclass
 class Pipeline:
     """A boundary model and an expander, chained."""
@@ -262,6 +265,7 @@ class Pipeline:
     overrides: Overrides | None = None
     decisions: "Decisions | None" = None
     sources: Sequence[StrPath] = ()  # what `load` read, which no output may replace
+    _named: set[str] = field(default_factory=set, init=False, repr=False, compare=False)
 
     @classmethod
     def load(
@@ -269,6 +273,7 @@ class Pipeline:
         boundary_model_dir: StrPath | None = None,
         expander_model_dir: StrPath | None = None,
         *,
+        model: StrPath | None = None,
         threshold: float | None = None,
         overrides: StrPath | None = None,
         decisions: StrPath | None = None,
@@ -282,6 +287,7 @@ class Pipeline:
         Args:
             boundary_model_dir: A folder or Hub name of another boundary model.
             expander_model_dir: A folder or Hub name of another expander.
+            model: A folder with both default models, as `salamanca-abbr adapt` writes it.
             threshold: Join two lines from this probability up. Default: the model's own.
             overrides: A file with a project's own list of expansions and exceptions.
             decisions: A file of decisions that the review page saved.
@@ -293,6 +299,8 @@ class Pipeline:
         if threshold is not None and not 0 < threshold <= 1:
             raise InputError(f"the threshold must be above 0 and at most 1, not {threshold}")
         shipped, defaults = shipped_folder(), cache(load_models)
+        if model is not None:
+            defaults(shipped := Path(model))  # says why, if it is no folder of default models
         boundary = _load_boundary(
             boundary_model_dir or shipped,
             defaults,
@@ -300,12 +308,12 @@ class Pipeline:
             lexicon_data=lexicon_data,
         )
         options = {"batch_size": batch_size, "context_lines": context_lines, "cascade": cascade}
-        expander = _load_expander(expander_model_dir or shipped, defaults, **options)
+        expander = _load_expander(expander_model_dir or shipped, defaults, shipped, **options)
         boundary.threshold = threshold or boundary.threshold
         pipeline = cls(boundary, expander, Overrides.load(overrides) if overrides else None)
-        given = boundary_model_dir, expander_model_dir, overrides, decisions, lexicon_data
+        given = model, boundary_model_dir, expander_model_dir, overrides, decisions, lexicon_data
         pipeline.sources = [
-            shipped,
+            shipped_folder(),
             *(Path(path).expanduser().absolute() for path in given if path),
         ]
         if decisions:
@@ -341,8 +349,23 @@ class Pipeline:
         rest = iter(proposed)
         return [list(islice(rest, len(document))) for document in documents]
 
+    def _naming_languages(
+        self, batches: Iterable[Sequence[Document]]
+    ) -> Iterator[Sequence[Document]]:
+        """`batches`, with one warning for each language that the model was not taught."""
+        for documents in batches:
+            if isinstance(self.expander, DefaultExpander):
+                for name in sorted(self.expander.untaught_languages(documents) - self._named):
+                    self._named.add(name)
+                    logging.getLogger(__name__).warning(
+                        "warning: found %s, in which only what is safe is expanded; "
+                        "salamanca-abbr adapt teaches the rest",
+                        name,
+                    )
+            yield documents
+
     def _propose(self, documents: Sequence[Document]) -> list[Readings]:
-        batches = read_in_parts(self._read_batch, [documents])
+        batches = read_in_parts(self._read_batch, self._naming_languages([documents]))
         return [list(readings) for batch in batches for readings in batch]
 
     def read_many(self, documents: Sequence[Document]) -> list[Readings]:
@@ -363,7 +386,7 @@ class Pipeline:
         Args:
             lines: The lines, or one string that holds them. Give a book whole where you can,
                 because the models adapt to its spelling.
-            lang: "la" or "es". By default it is guessed from the words.
+            lang: A code such as "la", "es" or "fr". By default it is guessed from the words.
 
         Returns:
             A reading for each line, with the expanded `lines` and the running `text`.
@@ -389,7 +412,7 @@ class Pipeline:
                 folder of pages, a name in `.xml` gives one TEI file and one in `.txt` one text.
             reading_text: Write running text with whole words in place of the input's format.
             fold: In that text, write ſ, ligatures and v in plain letters, for searching.
-            lang: "la" or "es", for lines whose file names no language. By default it is guessed.
+            lang: A language code, for lines whose file names no language. By default it is guessed.
             workers: How many processes share long work. Default: one for each core, but one
                 for an XML file of over 8 MB. Neural models and decisions use one process.
         """
@@ -409,5 +432,10 @@ class Pipeline:
         if workers is None and files.is_large_xml(Path(in_path)):
             workers = 1  # each worker would add as much memory as the whole job takes
         process(
-            self._read_batch, in_path, out_path, map_batches=partial(read_in_parts, workers=workers)
+            self._read_batch,
+            in_path,
+            out_path,
+            map_batches=lambda read, batches: read_in_parts(
+                read, self._naming_languages(batches), workers
+            ),
         )

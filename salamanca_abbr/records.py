@@ -122,7 +122,7 @@ class Origin(NamedTuple):
         xs, ys = numbers[::2], numbers[1::2]
         return min(xs), min(ys), max(xs) - min(xs), max(ys) - min(ys)
 
-# %% ../nbs/salamanca_abbr/01_records.ipynb #ee874f72
+# %% ../nbs/salamanca_abbr/01_records.ipynb #5e41ad83
 OPEN, CLOSE = "⦃", "⦄"
 GAP = "[…]"  # text that is lost or illegible
 OTHER_LINE_ENDS = "\f\v\x85\u2028\u2029"  # besides CR and LF
@@ -135,7 +135,7 @@ class Line(_Record):
     """A printed line, and what its file already says about it."""
 
     text: str  # as given: it may be NFD, hold ⦃⦄ round abbreviations, or end in a hyphen
-    lang: str = ""  # "la" or "es"; anything else is guessed from the words
+    lang: str = ""  # a code such as "la"; without one, it is guessed from the words
     joins_next: bool | None = None  # None leaves it to a printed hyphen or to the model
     settled: tuple[Edit, ...] = ()  # an editor's expansions; models use them and leave them be
     foreign: tuple[tuple[int, int, str], ...] = ()  # start, end and language, if not `lang`

@@ -134,7 +134,7 @@ def test_line_ends_that_join(tmp_path, end):
         ("anno 1550-/1560 et 3-/vel", "anno 1550-1560 et 3- vel"),
         ("DE CONTRA-/CTIBVS ET VSV-/ris", "DE CONTRACTIBVS ET VSVris"),
         ("medico-/phyſicus", "medicophyſicus"),
-        ("medico-/phyſicus et Medico-phyſicã", "medico-phyſicus et Medico-phyſicam"),
+        ("medico-/phyſicus atque Medico-phyſicã", "medico-phyſicus atque Medico-phyſicam"),
         ("con-/tra, con-tra, contra, contra", "contra, con-tra, contra, contra"),
         ("Chri-/Stus et Chriſtus", "ChriStus et Chriſtus"),
     ],

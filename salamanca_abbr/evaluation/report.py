@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['FORMAT_VERSION', 'headline_figures', 'full_report', 'format_summary', 'evaluate_files']
 
-# %% ../../nbs/salamanca_abbr/evaluation/03_report.ipynb #45008e41
+# %% ../../nbs/salamanca_abbr/evaluation/03_report.ipynb #2d06c029
 import logging
 import sys
 from collections import Counter
@@ -17,7 +17,7 @@ from rapidfuzz.distance import Levenshtein
 from _labkit.commands import format_columns
 from _labkit.errors import InputError
 from _labkit.files import Row, StrPath, read_jsonl, write_json
-from salamanca_abbr.corpus import load_works
+from salamanca_abbr.corpus import load_works, only_split
 from salamanca_abbr.evaluation.baselines import fit_baselines
 from salamanca_abbr.evaluation.compare import (
     MEASURES,
@@ -140,7 +140,7 @@ def format_summary(scores: Scores, min_precision: float = 0.90) -> str:
     ]
     return "\n\n".join(sections)
 
-# %% ../../nbs/salamanca_abbr/evaluation/03_report.ipynb #cec80a86
+# %% ../../nbs/salamanca_abbr/evaluation/03_report.ipynb #abc2a92f
 def _answered_works(predictions: StrPath) -> set[str]:
     names, marked = set(), False
     for _, row in read_jsonl(predictions):
@@ -162,6 +162,7 @@ def evaluate_files(
     read: Reader | None = None,
     training: StrPath | None = None,
     min_precision: float = 0.90,
+    split: str | None = None,
 ) -> Scores:
     """Score predictions or a reader, and print a summary.
 
@@ -172,10 +173,13 @@ def evaluate_files(
         read: The reader to score if there are no `predictions`.
         training: The training works, for the baselines and for seen and unseen forms.
         min_precision: The floor on precision for the best join threshold.
+        split: Score only the rows that have this `split`. Their works are still read whole.
     """
     if not 0 <= min_precision <= 1:
         raise InputError(f"min_precision is {min_precision}; it must be from 0 to 1")
     works, known = load_works(gold), load_works(training) if training else []
+    if split is not None:
+        works = only_split(works, split)
     if predictions is not None:
         answered = _answered_works(predictions)
         works = [work for work in works if work.name in answered]

@@ -394,7 +394,7 @@ class Decisions:
             )
         return left
 
-# %% ../../nbs/salamanca_abbr/review/01_decisions.ipynb #3ec19965
+# %% ../../nbs/salamanca_abbr/review/01_decisions.ipynb #13c5cc88
 def _gold_line(matched: _BookDecisions, index: int) -> GoldLine:
     line = matched.lines[index]
     said = matched.joins.get(index, line.joins_next)
@@ -416,7 +416,7 @@ def decided_works(input: StrPath, decisions: StrPath, lang: str = "") -> list[Wo
     Args:
         input: The file or folder that was reviewed.
         decisions: The file that the review page saved.
-        lang: "la" or "es", for lines whose file names no language.
+        lang: A language code, for lines whose file names no language.
 
     Raises:
         InputError: If none of the decisions belongs to `input`.
