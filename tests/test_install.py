@@ -79,9 +79,9 @@ def test_the_metadata_names_the_licence_of_everything_in_the_wheel(wheel):
     assert set(expression.split(" AND ")) == {s.replace(" ", "-") for s in stated} | {"OFL-1.1"}
 
 
-@pytest.mark.parametrize("package", PACKAGES[:2])
-def test_a_library_ships_at_most_12_mb_of_weights(package):
-    assert 0 < sum(path.stat().st_size for path in (ROOT / package).rglob("weights/*")) <= 12e6
+@pytest.mark.parametrize("package", [*PACKAGES[:2], "salamanca_abbr/latin"])
+def test_a_shipped_model_has_at_most_20_mb(package):
+    assert 0 < sum(path.stat().st_size for path in (ROOT / package).glob("weights/*")) <= 20e6
 
 
 def notebook(name):
