@@ -187,7 +187,12 @@ def test_an_update_changes_only_what_is_named(hub, monkeypatch):
     said = command("deploy spans --model other")
     assert said.startswith("updated me/spans") and model_version() in said
     assert hub.sent == {"model": {"repository": "me/model", "revision": f"{2:040}"}}
-    assert hub.files.keys() == {"notes.txt", "model/model.json", "model/network.onnx"}
+    assert hub.files.keys() == {
+        "notes.txt",
+        "model/model.json",
+        "model/network.onnx",
+        "model/starts.json",
+    }
 
     assert "model: unchanged" in command("deploy our-group/spans --hardware nvidia-t4-x1")
     assert hub.requests[-1] == ("PUT", "/v2/endpoint/our-group/spans") and hub.commits == 2
