@@ -4,7 +4,7 @@ import random
 import re
 import unicodedata
 
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from tibetan_spans import syllables
@@ -55,10 +55,23 @@ DEBRIS = ["1", "༡", "x" * 199, "ཀ1" * 25, "༵", "\n", "ཿ", ",", ")", "|",
 @settings(max_examples=500)
 @given(texts | st.lists(st.sampled_from(WORDS + DEBRIS), max_size=30).map("".join))
 def test_the_splitter_equals_a_plain_reading(text):
-    assert split_syllables(text) == read_plainly(text)
+    assert list(syllables.iter_syllables(text, parted=False)) == read_plainly(text)
+
+
+@settings(max_examples=500)
+@given(st.lists(st.sampled_from([*WORDS, *DEBRIS, "རྒྱལ", "མཚན", ",ཀྱི་ལ)"]), max_size=12).map("".join))
+def test_parting_keeps_each_run_its_letters_and_its_ends(text):
+    parts = split_syllables(text)
+    for run in syllables.iter_syllables(text, parted=False):
+        own = [part for part in parts if run.start <= part.start < run.end]
+        assert (own[0].start, own[-1].end, own[-1].pause) == (run.start, run.end, run.pause)
+        for part in own if len(own) > 1 else []:
+            [alone] = split_syllables(text[part.start : part.end])
+            assert alone.form == part.form
 
 
 @given(texts, st.integers(1, 12))
+@example("མཚན" + "x" * 199 + "རྒྱལམཚནརྒྱལམཚན", 1)
 def test_windows_are_the_two_ends_of_the_whole_split(text, size):
     whole = split_syllables(text)
     expected = [whole[:size], whole[-size:]] if len(whole) > 2 * size else [whole]

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['MIN_STRENGTH', 'plain_spelling', 'without_case_ending', 'PersonMatch', 'AuthorityList']
 
-# %% ../nbs/tibetan_spans/08_names.ipynb #afac2cba
+# %% ../nbs/tibetan_spans/08_names.ipynb #0b4d73f2
 import csv
 import io
 import re
@@ -20,9 +20,9 @@ from rapidfuzz import fuzz, process
 from _labkit.errors import input_error
 from _labkit.files import StrPath, read_text
 from tibetan_spans.formats.scripts import to_unicode
-from tibetan_spans.syllables import Pause, split_syllables
+from tibetan_spans.syllables import Pause, iter_syllables
 
-# %% ../nbs/tibetan_spans/08_names.ipynb #6f078545
+# %% ../nbs/tibetan_spans/08_names.ipynb #f9d14914
 _NOT_LETTER = re.compile("[^\u0f00\u0f40-\u0fbc]")
 _EARLY_VOWEL = re.compile("([\u0f71-\u0f7e\u0f80]+)([\u0f90-\u0fbc]+)")
 _NUMBER = re.compile("(?<=་)[༠-༩]+(?=་)")
@@ -31,7 +31,7 @@ _NUMBER = re.compile("(?<=་)[༠-༩]+(?=་)")
 def plain_spelling(quoted: str) -> str:
     """A quotation in Tibetan script, without line breaks, page markers and debris."""
     pieces, end = [], 0
-    for syllable in split_syllables(quoted):
+    for syllable in iter_syllables(quoted, parted=False):
         letters = _NOT_LETTER.sub("", quoted[syllable.start : syllable.end])
         pieces += [f"{number}་" for number in _NUMBER.findall(quoted, end, syllable.start)]
         pieces += [_EARLY_VOWEL.sub(r"\2\1", letters), "་" if syllable.pause < Pause.STOP else "། "]
@@ -100,7 +100,7 @@ def _row_names(row: list[str], id_column: int, name_columns: list[int]) -> list[
     tibetan = [name for name in names if _NOT_LETTER.sub("", name)]
     return [(person, n) for n in tibetan or (to_unicode(n, "wylie").text for n in names)]
 
-# %% ../nbs/tibetan_spans/08_names.ipynb #a76a9907
+# %% ../nbs/tibetan_spans/08_names.ipynb #62182f78
 # The scores were set by hand on the training collections.
 _FLOURISH_SCORE, _PART_SCORE, _MISSPELT_SCORE = 0.9, 0.6, 0.7
 _PRESENT_WEIGHT = 20  # enough to outweigh the ten or so bearers of a common name
@@ -127,7 +127,8 @@ class PersonMatch(NamedTuple):
 
 @lru_cache(maxsize=1 << 12)
 def _key(name: str) -> str:
-    return "་".join(syllable.form for syllable in split_syllables(name)[:_LONGEST_NAME])
+    forms = [syllable.form for syllable in iter_syllables(name, parted=False)]
+    return "་".join(forms[:_LONGEST_NAME])
 
 
 def _core(key: str) -> str:

@@ -51,7 +51,7 @@ class Window:
         """Where `syllables[first:stop]` starts and ends in the text."""
         return self.syllables[first].start, self.syllables[stop - 1].end
 
-# %% ../nbs/tibetan_spans/03_windows.ipynb #5da05e25
+# %% ../nbs/tibetan_spans/03_windows.ipynb #7a833ede
 _MARGIN = 100  # characters thrown away; more than an editor's correction, `(a,b)`, can take
 _SYLLABLE_CHARACTERS = 4.5  # a first guess; the reach is doubled until it is enough
 
@@ -61,7 +61,9 @@ def _last_syllables(text: str, count: int, after: int) -> list[Syllable]:
     while (start := len(text) - reach) > after:
         found = list(iter_syllables(text, start))
         if len(found) > count and found[-count - 1].start > start + _MARGIN:
-            return found[-count:]
+            cut_run = next(iter_syllables(text, start, parted=False))  # its parts may be wrong
+            if found[-count - 1].end >= cut_run.end:
+                return found[-count:]
         reach *= 2
     return list(iter_syllables(text, after))[1:][-count:]
 

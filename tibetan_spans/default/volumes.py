@@ -5,12 +5,13 @@
 # %% auto #0
 __all__ = ['CUTTER_FILE', 'CUTTER_VERSION', 'propose_starts', 'start_features', 'VolumeCutter']
 
-# %% ../../nbs/tibetan_spans/default/08_volumes.ipynb #2529c69c
+# %% ../../nbs/tibetan_spans/default/08_volumes.ipynb #001ce452
 import math
 import re
+from collections import Counter, defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import chain, pairwise, repeat
 from pathlib import Path
 from typing import Self
 
@@ -55,10 +56,10 @@ def propose_starts(text: str) -> list[int]:
             starts.append(place)
     return starts[1:]
 
-# %% ../../nbs/tibetan_spans/default/08_volumes.ipynb #c4bf5ac0
+# %% ../../nbs/tibetan_spans/default/08_volumes.ipynb #453d15bd
 _TOKEN = re.compile(f"{_LETTER}+|[༄༅༁]+|༈|{_STOP}(?: ?{_STOP}){{0,2}}|\n|[0-9]+|[༠-༩]+")
 _CLAUSE = re.compile(f"{_LETTER}[^།༎༔ཿ\n]*")
-_SAME_SIGNS = str.maketrans("༎༏༐༑༔ཿ༅༁༌123456789༡༢༣༤༥༦༧༨༩", "།།།།།།༄༄་" + "0" * 9 + "༠" * 9)
+_SAME_SIGNS = list(zip("༎༏༐༑༔ཿ༅༁༌123456789༡༢༣༤༥༦༧༨༩", "།།།།།།༄༄་" + "0" * 9 + "༠" * 9, strict=True))
 _BEFORE, _AFTER, _NEAR = 240, 260, 60  # characters; set by hand
 _WORDS = {
     name: re.compile(words)
@@ -80,22 +81,30 @@ _WORDS = {
 }
 
 
+def _same_signs(stretch: str) -> str:
+    for sign, usual in _SAME_SIGNS:  # several times as fast as `translate`
+        stretch = stretch.replace(sign, usual)
+    return stretch
+
+
 def _words(side: str, stretch: str) -> list[str]:
     joined = stretch.replace("་", "").replace(" ", "")
     return [f"{side} {name}" for name, words in _WORDS.items() if words.search(joined)]
 
 
-def start_features(text: str, place: int) -> set[str]:
-    """What stands before and after the offset `place`."""
-    before = text[max(0, place - _BEFORE) : place].translate(_SAME_SIGNS)
-    after = text[place : place + _AFTER].translate(_SAME_SIGNS)
+def _describe(text: str, place: int) -> tuple[set[str], list[str]]:
+    """The features of a place, and those of them that show the habits of a typist or printer."""
+    before = _same_signs(text[max(0, place - _BEFORE) : place])
+    after = _same_signs(text[place : place + _AFTER])
     left, right = _TOKEN.findall(before)[::-1], _TOKEN.findall(after)
     last = [token for token in left if token[0] >= "ཀ"]
-    features = [
-        "always",
+    habits = [
         *(f"<{number} {token}" for number, token in enumerate(left[:3])),
         *(f">{number} {token}" for number, token in enumerate(right[:3])),
         *(f"ends {' '.join(last[:count])}" for count in (1, 2)),
+    ]
+    features = [
+        "always",
         *(f"near {token}" for token in last[:10]),
         *(f"before {token}" for token in last),
         *_words("before", before),
@@ -105,7 +114,7 @@ def start_features(text: str, place: int) -> set[str]:
     ]
     line, wraps, _ = after.partition("\n")
     if wraps and before.endswith("\n") and not line.endswith("་"):  # a line of its own
-        features += [
+        habits += [
             f"line {min(len(_CLAUSE.findall(line)), 4)}",
             *_words("line", line[-20:] + "།"),
         ]
@@ -113,13 +122,38 @@ def start_features(text: str, place: int) -> set[str]:
         syllables = clause.rstrip("་ ").split("་")
         features += [f"length{number} {min(len(syllables), 12 + len(syllables) // 8)}"]
         features += [f"first{number} {syllables[0]}", *_words(f"clause{number}", clause + "།")]
-        features += [f"last{number} {' '.join(syllables[-count:])}" for count in (1, 2, 3)]
+        habits += [f"last{number} {' '.join(syllables[-count:])}" for count in (1, 2, 3)]
         features += [f"heading {syllable}" for syllable in syllables if not number]
-    return set(features)
+    return {*features, *habits}, habits
 
-# %% ../../nbs/tibetan_spans/default/08_volumes.ipynb #f43c599b
+
+def start_features(text: str, place: int) -> set[str]:
+    """What stands before and after the offset `place`."""
+    return _describe(text, place)[0]
+
+# %% ../../nbs/tibetan_spans/default/08_volumes.ipynb #0fd69972
+_SURE_START, _SURELY_NONE = 1.4, -2.2  # log odds, of 0.8 and 0.1; set by hand
+_FEWEST_EXAMPLES = 3  # of each kind; set by hand
+_HABIT_WEIGHT = 10.0  # in log odds; chosen by leaving whole training collections out
+
+
+def _adapt(odds: list[float], habits: list[list[str]]) -> list[float]:
+    """The log `odds` of a volume's places, corrected by their `habits`."""
+    places = list(zip(odds, habits, strict=True))
+    starts = [own for value, own in places if value > _SURE_START]
+    others = [own for value, own in places if value < _SURELY_NONE]
+    if min(len(starts), len(others)) < _FEWEST_EXAMPLES:
+        return odds
+    gains: defaultdict[str, float] = defaultdict(float)
+    for sign, examples in (_HABIT_WEIGHT, starts), (-_HABIT_WEIGHT, others):
+        for habit, count in Counter(chain.from_iterable(examples)).items():
+            gains[habit] += sign * count / len(examples)
+    return [value + sum(map(gains.__getitem__, own)) / len(own) for value, own in places]
+
+# %% ../../nbs/tibetan_spans/default/08_volumes.ipynb #410ec1a5
 CUTTER_FILE, CUTTER_VERSION = "starts.json", 1
-_MIN_PROBABILITY = 0.5
+_MIN_PROBABILITY, _VOLUME_PROBABILITY = 0.5, 0.75  # of each start, and of the likeliest
+_TITLE_PAGE = 200  # characters; a heading this early follows the same title in Sanskrit
 _SHORTEST_TEXT = 120  # characters: a heading and one verse
 
 
@@ -145,21 +179,22 @@ class VolumeCutter:
         stored = {"format_version": CUTTER_VERSION, "weights": self.weights}
         path.write_bytes(orjson.dumps(stored, option=orjson.OPT_SORT_KEYS))
 
-    def probability(self, text: str, place: int) -> float:
-        """The probability that a text begins at the offset `place`."""
-        odds = math.fsum(self.weights.get(name, 0) for name in start_features(text, place))
-        return (1 + math.tanh(odds / 2)) / 2
-
     def cut(self, text: str) -> list[TextRange]:
         """The texts of a volume. There is at least one, and together they cover it."""
+        places = [p for p in propose_starts(text) if _TITLE_PAGE <= p <= len(text) - _SHORTEST_TEXT]
+        odds, habits = [], []
+        for place in places:
+            features, own = _describe(text, place)
+            odds.append(math.fsum(map(self.weights.get, features, repeat(0.0))))
+            habits.append(own)
         starts = [(0, 1.0)]
-        for place in propose_starts(text):
-            if min(place, len(text) - place) < _SHORTEST_TEXT:
-                continue
-            probability = round(self.probability(text, place), CONFIDENCE_DIGITS)
+        for place, adapted in zip(places, _adapt(odds, habits), strict=True):
+            probability = round((1 + math.tanh(adapted / 2)) / 2, CONFIDENCE_DIGITS)
             if place - starts[-1][0] < _SHORTEST_TEXT:
                 starts[-1] = max(starts[-1], (place, probability), key=lambda start: start[1])
             elif probability >= _MIN_PROBABILITY:
                 starts.append((place, probability))
+        if all(probability < _VOLUME_PROBABILITY for _, probability in starts[1:]):
+            del starts[1:]
         bounds = pairwise([*starts, (len(text), 0.0)])
         return [TextRange(start, end, confidence) for (start, confidence), (end, _) in bounds]
