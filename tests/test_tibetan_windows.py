@@ -72,6 +72,7 @@ def test_parting_keeps_each_run_its_letters_and_its_ends(text):
 
 @given(texts, st.integers(1, 12))
 @example("མཚན" + "x" * 199 + "རྒྱལམཚནརྒྱལམཚན", 1)
+@example("བསྒྲུབསརྒྱལཀ\nལ།མཚན", 3)
 def test_windows_are_the_two_ends_of_the_whole_split(text, size):
     whole = split_syllables(text)
     expected = [whole[:size], whole[-size:]] if len(whole) > 2 * size else [whole]

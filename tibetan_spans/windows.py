@@ -51,12 +51,13 @@ class Window:
         """Where `syllables[first:stop]` starts and ends in the text."""
         return self.syllables[first].start, self.syllables[stop - 1].end
 
-# %% ../nbs/tibetan_spans/03_windows.ipynb #7a833ede
+# %% ../nbs/tibetan_spans/03_windows.ipynb #e548c3f0
 _MARGIN = 100  # characters thrown away; more than an editor's correction, `(a,b)`, can take
 _SYLLABLE_CHARACTERS = 4.5  # a first guess; the reach is doubled until it is enough
 
 
-def _last_syllables(text: str, count: int, after: int) -> list[Syllable]:
+def _last_syllables(text: str, count: int, head: list[Syllable]) -> list[Syllable]:
+    after = head[-1].start
     reach = int(_SYLLABLE_CHARACTERS * count) + _MARGIN
     while (start := len(text) - reach) > after:
         found = list(iter_syllables(text, start))
@@ -65,7 +66,9 @@ def _last_syllables(text: str, count: int, after: int) -> list[Syllable]:
             if found[-count - 1].end >= cut_run.end:
                 return found[-count:]
         reach *= 2
-    return list(iter_syllables(text, after))[1:][-count:]
+    # Only a syllable after a tsheg is sure not to be the rest of a run.
+    start = next((s.start for s in reversed(head) if text.endswith("་", 0, s.start)), 0)
+    return [syllable for syllable in iter_syllables(text, start) if syllable.start > after][-count:]
 
 
 def split_windows(text: str, size: WindowSize = WINDOW_SIZE) -> list[Window]:
@@ -78,16 +81,16 @@ def split_windows(text: str, size: WindowSize = WINDOW_SIZE) -> list[Window]:
     opening, ending = size if isinstance(size, tuple) else (size, size)
     if min(opening, ending) < 1:
         raise InputError(f"a window must hold at least 1 syllable, not {size}")
-    head = list(islice(iter_syllables(text), opening))
+    head = list(islice(syllables := iter_syllables(text), opening))
     if len(head) < opening:
         return [Window(head)] if head else []
-    rest = _last_syllables(text, ending + 1, head[-1].start)
+    rest = _last_syllables(text, ending + 1, head)
     if len(rest) <= ending:
         return [Window(head + rest)]
-    _, following = islice(iter_syllables(text, head[-1].start), 2)
+    following = next(syllables)
     return [Window(head, next_start=following.start), Window(rest[1:], previous_end=rest[0].end)]
 
-# %% ../nbs/tibetan_spans/03_windows.ipynb #66a65e19
+# %% ../nbs/tibetan_spans/03_windows.ipynb #e724875d
 _COLOPHON_END = re.compile(
     "(?:སྦྱར|མཛད|བྲིས|བཀོད|བརྩམས|བསྡེབས|བགྱིས|སྤེལ|བསྒྱུར|དྲངས|ཕབ)[་༌]\\s*"
     "(?:[པབ](?:འོ|འི་(?:ཡི་གེ|དགེ)|་(?:དགེ|རྫོགས|འདིས|སྟེ་ཡི|ལགས)|།།)|རོ།)[^།༔]{0,120}[།༔ ]*"
@@ -101,5 +104,5 @@ def earlier_endings(text: str, opening: Window, ending: Window) -> Iterator[Wind
     reach = ending.syllables[: _COLOPHON_SYLLABLES // 3][-1].end  # the edge may have cut one
     ends = [found.end() for found in _COLOPHON_END.finditer(text, opening.end, reach)]
     for end in reversed(ends[-_COLOPHON_TRIES:]):
-        if found := _last_syllables(text[:end], _COLOPHON_SYLLABLES, opening.syllables[-1].start):
+        if found := _last_syllables(text[:end], _COLOPHON_SYLLABLES, opening.syllables):
             yield Window(found)
