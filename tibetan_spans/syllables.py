@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['COUNTS_FILE', 'Pause', 'Syllable', 'count_syllables', 'iter_syllables', 'split_syllables']
 
-# %% ../nbs/tibetan_spans/02_syllables.ipynb #2b6f5715
+# %% ../nbs/tibetan_spans/02_syllables.ipynb #597e560f
 import math
 import re
 import unicodedata
@@ -13,8 +13,8 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from enum import IntEnum
 from functools import cache, lru_cache
+from importlib.resources import files
 from itertools import islice
-from pathlib import Path
 from typing import NamedTuple
 
 import orjson
@@ -105,7 +105,7 @@ def _read_gap(gap: str) -> _Gap:
         bare and bool(spaces),
     )
 
-# %% ../nbs/tibetan_spans/02_syllables.ipynb #f4207137
+# %% ../nbs/tibetan_spans/02_syllables.ipynb #ca6a5f53
 COUNTS_FILE = "syllables.json"
 _MIN_COUNT = 3  # rarer forms are mostly slips; set by hand, as are the next three
 _RAREST_PART = 11.0  # minus the log of its share; a rarer syllable is taken only at a run's end
@@ -122,7 +122,7 @@ def count_syllables(texts: Iterable[str]) -> dict[str, int]:
 
 @cache
 def _costs() -> dict[str, float]:
-    counts = orjson.loads((Path(__file__).parent / "weights" / COUNTS_FILE).read_bytes())
+    counts = orjson.loads((files("tibetan_spans") / "weights" / COUNTS_FILE).read_bytes())
     total = sum(counts.values())
     return {form: math.log(total / count) for form, count in counts.items()}
 

@@ -150,10 +150,10 @@ def _adapt(odds: list[float], habits: list[list[str]]) -> list[float]:
             gains[habit] += sign * count / len(examples)
     return [value + sum(map(gains.__getitem__, own)) / len(own) for value, own in places]
 
-# %% ../../nbs/tibetan_spans/default/08_volumes.ipynb #410ec1a5
+# %% ../../nbs/tibetan_spans/default/08_volumes.ipynb #5c436d64
 CUTTER_FILE, CUTTER_VERSION = "starts.json", 1
 _MIN_PROBABILITY, _VOLUME_PROBABILITY = 0.5, 0.75  # of each start, and of the likeliest
-_TITLE_PAGE = 200  # characters; a heading this early follows the same title in Sanskrit
+_TITLE_PAGE = 200  # characters; so little, with no colophon, is a title page and no text
 _SHORTEST_TEXT = 120  # characters: a heading and one verse
 
 
@@ -181,12 +181,15 @@ class VolumeCutter:
 
     def cut(self, text: str) -> list[TextRange]:
         """The texts of a volume. There is at least one, and together they cover it."""
-        places = [p for p in propose_starts(text) if _TITLE_PAGE <= p <= len(text) - _SHORTEST_TEXT]
-        odds, habits = [], []
-        for place in places:
+        places, odds, habits = [], [], []
+        for place in propose_starts(text):
+            if min(place, len(text) - place) < _SHORTEST_TEXT:
+                continue
             features, own = _describe(text, place)
-            odds.append(math.fsum(map(self.weights.get, features, repeat(0.0))))
-            habits.append(own)
+            if place >= _TITLE_PAGE or "before composed" in features:
+                places.append(place)
+                odds.append(math.fsum(map(self.weights.get, features, repeat(0.0))))
+                habits.append(own)
         starts = [(0, 1.0)]
         for place, adapted in zip(places, _adapt(odds, habits), strict=True):
             probability = round((1 + math.tanh(adapted / 2)) / 2, CONFIDENCE_DIGITS)
