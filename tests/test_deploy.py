@@ -192,6 +192,7 @@ def test_an_update_changes_only_what_is_named(hub, monkeypatch):
         "model/model.json",
         "model/network.onnx",
         "model/starts.json",
+        "model/syllables.json",
     }
 
     assert "model: unchanged" in command("deploy our-group/spans --hardware nvidia-t4-x1")
