@@ -4,9 +4,9 @@
 
 # %% auto #0
 __all__ = ['StrPath', 'Row', 'decoded_blocks', 'read_text', 'read_lines', 'parse_row', 'read_json', 'read_jsonl', 'file_identity',
-           'check_outputs', 'standard_output', 'open_output', 'write_jsonl', 'write_json', 'json_digest']
+           'check_outputs', 'standard_output', 'open_output', 'write_jsonl', 'write_json', 'sqlite_uri', 'json_digest']
 
-# %% ../nbs/labkit/02_files.ipynb #06304f57
+# %% ../nbs/labkit/02_files.ipynb #7bdbf7d4
 import codecs
 import hashlib
 import io
@@ -18,8 +18,9 @@ import tempfile
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, nullcontext, suppress
 from itertools import chain
-from pathlib import Path
+from pathlib import Path, PurePath
 from typing import IO, Any
+from urllib.parse import quote
 
 import orjson
 import webencodings
@@ -234,6 +235,11 @@ def write_json(path: StrPath | None, value: object, *inputs: StrPath | None) -> 
     options = orjson.OPT_INDENT_2 | orjson.OPT_SERIALIZE_NUMPY | orjson.OPT_NON_STR_KEYS
     with open_output(path, *inputs) as file:
         file.write(orjson.dumps(value, option=options) + b"\n")
+
+# %% ../nbs/labkit/02_files.ipynb #7c0d031d
+def sqlite_uri(path: PurePath, mode: str) -> str:
+    """The URI that opens the database at the absolute `path`, in the `mode` "ro" or "rw"."""
+    return f"file:///{quote(os.fsencode(path.as_posix().removeprefix('/')), '/:')}?mode={mode}"
 
 # %% ../nbs/labkit/02_files.ipynb #761228d9
 def json_digest(value: object) -> str:

@@ -1,13 +1,14 @@
 """Infilling, the index and pre-training, as their users meet them."""
 
+import io
 import json
 import shutil
 from dataclasses import replace
 
-import faiss
 import huggingface_hub
 import numpy as np
 import papermill
+import psutil
 import pytest
 import torch
 from huggingface_hub.utils import filter_repo_objects
@@ -128,7 +129,7 @@ def test_infill_refuses(arguments, message):
 def test_the_index_ranks_as_plain_cosines_do(bert, tmp_path, monkeypatch, one_list):
     monkeypatch.setattr(neighbours, "_EXACT_UP_TO", one_list)
     index, sentences = Index.build(CORPUS, tmp_path, bert), list(read_sentences(CORPUS))
-    assert (index.vectors.nlist > 1) == (one_list == 10)
+    assert (len(index.vectors.centres) > 1) == (one_list == 10)
     vectors = np.concatenate(bert.word_vectors([sentence.words for sentence in sentences]))
     query = bert.word_vectors([[word.text for word in words("lex in urbe valet")]])[0][1]
     cosines = vectors @ query / np.linalg.norm(vectors, axis=1) / np.linalg.norm(query)
@@ -139,16 +140,31 @@ def test_the_index_ranks_as_plain_cosines_do(bert, tmp_path, monkeypatch, one_li
     assert sorted((line.word, line.citation) for line in found) == sorted(printed)
 
 
-def test_an_index_is_written_as_faiss_would_without_holding_its_vectors(tmp_path, monkeypatch):
-    monkeypatch.setattr(neighbours, "_EXACT_UP_TO", 10)
-    monkeypatch.setattr(neighbours, "_CHUNK_VECTORS", 300)
-    vectors = np.random.default_rng(0).normal(size=(1000, 12)).astype(np.float16)
-    index = neighbours._train_faiss_index(vectors)
-    whole = faiss.clone_index(index)
-    whole.add(vectors.astype(np.float32))
-    neighbours._write_faiss_index(index, vectors, tmp_path / "index")
-    assert (tmp_path / "index").read_bytes() == faiss.serialize_index(whole).tobytes()
-    assert not index.invlists.compute_ntotal()
+def test_the_vectors_that_0_3_0_wrote_with_faiss_answer_and_are_written_alike(
+    tmp_path, monkeypatch
+):
+    old = ROOT / "tests/stored/vectors-0.3.0.faiss"  # of these vectors, in 14 lists
+    vectors = (np.sin(np.arange(2400.0) ** 2).reshape(200, 12) / 4).astype(np.float16)
+    lists, query = neighbours.InvertedLists(old), np.eye(12, dtype=np.float32)[3]
+    assert lists.search(query, 200, 14) == pytest.approx(dict(enumerate(vectors[:, 3])), abs=1e-3)
+    monkeypatch.setattr(neighbours, "_CHUNK_VECTORS", 70)
+    neighbours._write_lists(io.BytesIO(vectors.tobytes()), 200, lists.centres, tmp_path / "new")
+    assert (tmp_path / "new").read_bytes() == old.read_bytes()
+
+
+def test_the_vectors_of_0_3_0_answer_where_most_lists_are_empty():
+    lists = neighbours.InvertedLists(ROOT / "tests/stored/vectors-0.3.0-sparse.faiss")
+    found = lists.search(np.eye(4, dtype=np.float32)[1], 50, 1)  # four unit vectors, 50 times over
+    assert found == pytest.approx(dict.fromkeys(range(1, 200, 4), 1), abs=1e-3)
+
+
+def test_an_open_index_holds_no_file_and_notices_that_it_was_built_again(bert, tmp_path):
+    first = Index.build(CORPUS, tmp_path, bert)
+    assert first.search(QUERY, "ex")
+    assert not [file for file in psutil.Process().open_files() if str(tmp_path) in file.path]
+    Index.build(list(read_sentences(CORPUS))[::-1], tmp_path, bert)
+    with pytest.raises(InputError, match="has changed since it was opened"):
+        first.search(QUERY, "ex")
 
 
 def test_the_commands_index_a_treebank_that_then_moves(tmp_path):

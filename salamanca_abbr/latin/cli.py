@@ -247,7 +247,7 @@ def infill(
     inputs = [file for path in (input, words) if path for file in input_files(path)]
     Infiller(LatinBert.load(model), more).write(gaps, top, output, *inputs)
 
-# %% ../../nbs/salamanca_abbr/latin/16_cli.ipynb #6aa971dd
+# %% ../../nbs/salamanca_abbr/latin/16_cli.ipynb #c11c9e4e
 @app.command()
 def index(
     input: Input,
@@ -263,7 +263,7 @@ def index(
     from salamanca_abbr.latin.reading import open_sentences
 
     with open_sentences(input, output) as sentences:
-        _require_latin("faiss")
+        _require_latin()
         from salamanca_abbr.latin.model import LatinBert
         from salamanca_abbr.latin.neighbours import INDEX_KIND, Index
         from salamanca_abbr.latin.saving import check_output_folder
@@ -272,7 +272,7 @@ def index(
         built = Index.build(sentences, output, LatinBert.load(model))
         print(f"{output}: {len(built):,} words and signs", file=sys.stderr)
 
-# %% ../../nbs/salamanca_abbr/latin/16_cli.ipynb #0e5fc5c7
+# %% ../../nbs/salamanca_abbr/latin/16_cli.ipynb #43b72d11
 @app.command()
 def neighbours(
     sentence: Annotated[str, typer.Argument(help="The sentence in which the word stands.")],
@@ -293,7 +293,7 @@ def neighbours(
     Example:
       salamanca-abbr latin neighbours --index index/ "Gallia est omnis divisa in partes tres" in
     """
-    _require_latin("faiss")
+    _require_latin()
     from _labkit.files import write_jsonl
     from salamanca_abbr.latin.model import LatinBert
     from salamanca_abbr.latin.neighbours import Index

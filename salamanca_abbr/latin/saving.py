@@ -20,7 +20,7 @@ from _labkit.files import Row, StrPath, check_outputs
 from _labkit.folders import MANIFEST, read_manifest
 from salamanca_abbr.latin.model import LatinBert
 
-# %% ../../nbs/salamanca_abbr/latin/09_saving.ipynb #f78cdbdc
+# %% ../../nbs/salamanca_abbr/latin/09_saving.ipynb #9cc5614b
 _TEMPORARY = ".partial"
 _DISK_FAILED = "No space left on device|disk is full|disk I/O error|Disk quota exceeded|too large"
 
@@ -51,7 +51,7 @@ def writing_folder(folder: StrPath, kind: str) -> Iterator[Path]:
         (written := Path(aside, "new")).mkdir()
         try:
             yield written
-        except Exception as error:  # SQLite, faiss and safetensors each raise their own type
+        except Exception as error:  # SQLite and safetensors each raise their own type
             if not (cause := re.search(_DISK_FAILED, str(error))):
                 raise
             raise input_error(folder, f"cannot be written ({cause[0]})") from None

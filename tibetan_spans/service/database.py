@@ -7,7 +7,7 @@ __all__ = ['METADATA', 'TEXTS', 'PREDICTIONS', 'REVIEWS', 'THRESHOLDS', 'ENTRIES
            'VERSION_TABLE', 'current_revision', 'migrate', 'sqlite_file', 'DatabaseError', 'ForeignDatabaseError',
            'SqliteFiles', 'Database']
 
-# %% ../../nbs/tibetan_spans/service/02_database.ipynb #1cf8432f
+# %% ../../nbs/tibetan_spans/service/02_database.ipynb #aa3312a8
 import sqlite3
 import threading
 from collections.abc import Iterator
@@ -20,6 +20,7 @@ import orjson
 import sqlalchemy as sa
 
 from _labkit.errors import InputError, UserError
+from _labkit.files import sqlite_uri
 from tibetan_spans.data.database import connection_settings, is_database_address
 
 # %% ../../nbs/tibetan_spans/service/02_database.ipynb #10649c59
@@ -160,7 +161,7 @@ class ForeignDatabaseError(DatabaseError):
 
 _NOT_OURS = "is not a database that tibetan-spans serve made"
 
-# %% ../../nbs/tibetan_spans/service/02_database.ipynb #c5066091
+# %% ../../nbs/tibetan_spans/service/02_database.ipynb #de0855e2
 class SqliteFiles:
     """A SQLite database, its write-ahead log and the log's index."""
 
@@ -204,7 +205,7 @@ class SqliteFiles:
         if self._create:
             with suppress(OSError):  # it exists, or SQLite will name the cause
                 self.file.touch(0o600, exist_ok=False)
-        address = f"{self.file.as_uri()}?mode=rw"
+        address = sqlite_uri(self.file, "rw")
         connection = sqlite3.connect(address, uri=True, check_same_thread=False)
         try:
             self._require_ours(connection)
