@@ -6,7 +6,7 @@
 __all__ = ['WORD_LIST_FILE', 'text_files', 'strip_brackets', 'read_texts', 'LatinCorpus', 'find_quoted', 'WordList',
            'match_letters']
 
-# %% ../../nbs/salamanca_abbr/latin/13_corpus.ipynb #f76004e0
+# %% ../../nbs/salamanca_abbr/latin/13_corpus.ipynb #09e88821
 import fnmatch
 import lzma
 import re
@@ -27,6 +27,7 @@ from _labkit.errors import input_error
 from _labkit.files import StrPath, open_output, read_jsonl, read_text
 from _labkit.inputs import folder_files
 from _labkit.timing import progress
+from salamanca_abbr.latin.dictionary import loose_key
 from salamanca_abbr.latin.words import fold_uv_ij, sentences, words
 
 # %% ../../nbs/salamanca_abbr/latin/13_corpus.ipynb #e0000b07
@@ -59,7 +60,7 @@ def read_texts(source: Path) -> Iterator[str]:
                 raise input_error(path, 'expected a field "text"', number)
             yield strip_brackets(row["text"])
 
-# %% ../../nbs/salamanca_abbr/latin/13_corpus.ipynb #1dc9476a
+# %% ../../nbs/salamanca_abbr/latin/13_corpus.ipynb #999563c8
 @dataclass(frozen=True)
 class LatinCorpus:
     """Sentences as arrays: `words` indexes `forms`, and `bounds` has each sentence's start."""
@@ -69,17 +70,30 @@ class LatinCorpus:
     bounds: NDArray[np.int64]  # one more than there are sentences
 
     @classmethod
-    def from_texts(cls, texts: Iterable[str]) -> Self:
-        """The sentences of `texts`."""
+    def from_words(cls, found: Iterable[Iterable[str]]) -> Self:
+        """The corpus of sentences that are split already."""
         numbers: dict[str, int] = defaultdict(count().__next__)
-        found, bounds = array("i"), array("q", [0])
-        with progress("words") as bar:
-            for text in texts:
-                for sentence in sentences(text):
-                    found.extend([numbers[word.text] for word in sentence])
-                    bounds.append(len(found))
-                bar.update(len(found) - bar.n)
-        return cls(list(numbers), np.asarray(found), np.asarray(bounds))
+        forms, bounds = array("i"), array("q", [0])
+        for sentence in found:
+            forms.extend(map(numbers.__getitem__, sentence))
+            bounds.append(len(forms))
+        return cls(list(numbers), np.asarray(forms), np.asarray(bounds))
+
+    @classmethod
+    def from_texts(cls, texts: Iterable[str], capitals: bool = False) -> Self:
+        """The sentences of `texts`. With `capitals`, a form keeps its first letter's."""
+
+        def split() -> Iterator[list[str]]:
+            with progress("words") as bar:
+                for text in texts:
+                    for sentence in sentences(text):
+                        yield [
+                            form.capitalize() if capitals and text[start].isupper() else form
+                            for form, start, _ in sentence
+                        ]
+                        bar.update(len(sentence))
+
+        return cls.from_words(split())
 
     def __len__(self) -> int:
         return len(self.bounds) - 1
@@ -98,7 +112,7 @@ class LatinCorpus:
         """How often each form occurs."""
         return np.bincount(self.words, minlength=len(self.forms))
 
-# %% ../../nbs/salamanca_abbr/latin/13_corpus.ipynb #7e08c3ee
+# %% ../../nbs/salamanca_abbr/latin/13_corpus.ipynb #d4d375e9
 _NGRAM_LENGTHS = (3, 4, 5)
 _PARTICLES = frozenset(("que", "ne", "ue"))  # editions and treebanks split them differently
 
@@ -114,8 +128,8 @@ def _ngram_hashes(keys: NDArray[np.uint64], length: int) -> NDArray[np.uint64]:
 
 def _word_keys(forms: Iterable[str]) -> NDArray[np.uint64]:
     """A number for each word that is compared, and 0 for any other."""
-    bare = (fold_uv_ij(form).removesuffix(".") for form in forms)  # `C.` matches `c`
-    keys = [hash(form) if form.isalpha() and form not in _PARTICLES else 0 for form in bare]
+    bare = (fold_uv_ij(form.lower()).removesuffix(".") for form in forms)  # `C.` matches `c`
+    keys = [hash(loose_key(w)) if w.isalpha() and w not in _PARTICLES else 0 for w in bare]
     return np.array(keys, np.int64).view(np.uint64)
 
 

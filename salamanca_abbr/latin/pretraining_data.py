@@ -5,7 +5,8 @@
 # %% auto #0
 __all__ = ['evaluation_passages', 'ScreenedCorpus', 'screen_corpus', 'cut_sequences', 'upsample']
 
-# %% ../../nbs/salamanca_abbr/latin/18_pretraining_data.ipynb #b2369620
+# %% ../../nbs/salamanca_abbr/latin/18_pretraining_data.ipynb #dce6fe13
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain
@@ -20,7 +21,10 @@ from _labkit.files import Row, read_lines
 from salamanca_abbr.latin.corpus import LatinCorpus, find_quoted, read_texts
 from salamanca_abbr.latin.reading import FORM, read_conllu
 
-# %% ../../nbs/salamanca_abbr/latin/18_pretraining_data.ipynb #05d68d97
+# %% ../../nbs/salamanca_abbr/latin/18_pretraining_data.ipynb #62ad3f61
+_CUT_WORDS = re.compile(r" -| ?[\[\]] ?")  # the emendations have `ratio -ne` and `consul [ a ] e`
+
+
 def _fields(path: Path) -> Iterator[list[str]]:
     return (line.decode().split("\t") for _, line in read_lines(path))
 
@@ -30,16 +34,20 @@ def _treebank_passages(path: Path) -> Iterator[str]:
 
 
 def evaluation_passages(folder: Path) -> dict[str, list[str]]:
-    """The passages of each study whose data is in `folder`."""
-    treebanks = [*folder.glob("ud/*-dev.conllu*"), *folder.glob("ud/*-test.conllu*")]
+    """The passages of each study whose data is in `folder`, or in `latin_more` beside it."""
+    places = folder / "ud", folder.parent / "latin_more/treebanks"
+    parts = "*-dev.conllu*", "*-test.conllu*"
+    treebanks = [path for place in places for part in parts for path in place.glob(part)]
     gaps, senses = folder.glob("infilling/emendation*.txt"), folder.glob("wsd/*.data")
+    emended = [" ".join(row[2:]) for path in gaps for row in _fields(path)]
+    rejoined = [_CUT_WORDS.sub("", passage) for passage in emended if _CUT_WORDS.search(passage)]
     return {
-        "infilling": [" ".join(row[2:]) for path in gaps for row in _fields(path)],
+        "infilling": emended + rejoined,
         "tagging": [passage for path in treebanks for passage in _treebank_passages(path)],
         "senses": [" ".join(row[2:]) for path in senses for row in _fields(path)],
     }
 
-# %% ../../nbs/salamanca_abbr/latin/18_pretraining_data.ipynb #2befb7dd
+# %% ../../nbs/salamanca_abbr/latin/18_pretraining_data.ipynb #213b702e
 _HELD_OUT_PER_THOUSAND = 10  # set by hand
 
 
@@ -52,9 +60,11 @@ class ScreenedCorpus:
     word_counts: Row
 
 
-def screen_corpus(sources: Sequence[Path], passages: dict[str, list[str]]) -> ScreenedCorpus:
-    """The texts of `sources` without `passages`."""
-    corpus = LatinCorpus.from_texts(chain.from_iterable(map(read_texts, sources)))
+def screen_corpus(
+    sources: Sequence[Path], passages: dict[str, list[str]], capitals: bool = False
+) -> ScreenedCorpus:
+    """The texts of `sources` without `passages`. With `capitals`, words keep theirs."""
+    corpus = LatinCorpus.from_texts(chain.from_iterable(map(read_texts, sources)), capitals)
     lengths = np.diff(corpus.bounds)
     by_study = {study: find_quoted(corpus, quotes) for study, quotes in passages.items()}
     removed = np.any([np.zeros(len(corpus), bool), *by_study.values()], axis=0)
