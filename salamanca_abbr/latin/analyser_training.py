@@ -140,7 +140,7 @@ def lemma_vectors(data: AnalyserData, width: int) -> tuple[NDArray[np.int64], Te
     vectors = functional.pad(functional.normalize(vectors), (0, width - vectors.shape[1]))
     return rows, vectors * width**0.5
 
-# %% ../../nbs/salamanca_abbr/latin/42_analyser_training.ipynb #3a7daffb
+# %% ../../nbs/salamanca_abbr/latin/42_analyser_training.ipynb #93249852
 _DROPPED_FEATURES = 0.1  # in tagging, where rare words must not be learnt by heart
 
 
@@ -153,7 +153,7 @@ class JointModel:
         values = torch.from_numpy(tag_values(data.tags))
         self.network = WordNetwork(recipe.width, values, len(data.treebanks)).to(self.device)
         self.table = 0.1 * torch.randn(len(data.features), recipe.width // 2, device=self.device)
-        self._starts = data.bags.sizes.cumsum() - data.bags.sizes
+        self._starts = data.bags.starts
         share = (data.counts + 0.5) / data.counts.sum()
         self._present = self._tensor(np.log(-np.expm1(-share * recipe.batch_words / 2) / share))
 
@@ -231,7 +231,7 @@ class JointModel:
 
     @torch.no_grad()
     def validate(self) -> Row:
-        """The guessing loss on held-out text, and the share of whole tags right on each dev file."""
+        """The guessing loss on held-out text, and the whole tags right in each dev file."""
         self.network.eval()
         text, size = self.data.tagged["dev"], self.recipe.batch_words
         batches = corpus_batches(self.data, "held_out", size, np.random.default_rng(0))

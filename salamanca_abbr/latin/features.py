@@ -74,7 +74,7 @@ def word_features(entry: Entry, names: Container[str]) -> tuple[list[str], list[
     grammar += ["S" + _shape(key), f"S{min(len(key), 12)}", *["Sname"] * (key in names)]
     return meaning, grammar if entry.inflected else [*grammar, "Sunknown"]
 
-# %% ../../nbs/salamanca_abbr/latin/31_features.ipynb #564171ef
+# %% ../../nbs/salamanca_abbr/latin/31_features.ipynb #29c5d87c
 ROWS_OF_KIND = {"F": 22_000, "L": 25_000, "B": 10_000, "W": 3_000, "E": 9_000, "T": 1_500, "S": 100}
 
 
@@ -106,3 +106,8 @@ class Bags:
                 found += known
                 sizes.append(len(known))
         return cls(np.array(found, np.int64), np.array(sizes, np.int64))
+
+    @property
+    def starts(self) -> NDArray[np.int64]:
+        """Where each bag begins in `rows`."""
+        return self.sizes.cumsum() - self.sizes
