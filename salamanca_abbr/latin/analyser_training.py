@@ -29,15 +29,15 @@ from salamanca_abbr.latin.analyser_data import AnalyserData, TaggedText, tag_val
 from salamanca_abbr.latin.network import batch_by_length
 from salamanca_abbr.latin.word_network import WordNetwork
 
-# %% ../../nbs/salamanca_abbr/latin/42_analyser_training.ipynb #ad516696
+# %% ../../nbs/salamanca_abbr/latin/42_analyser_training.ipynb #19c6cf44
 @dataclass(frozen=True)
 class AnalyserRecipe:
     """How to train. The defaults are those of the shipped model."""
 
-    minutes: PositiveNumber = 90.0  # of training; the learning rate falls to zero at their end
+    minutes: PositiveNumber = 85.0  # of training; the learning rate falls to zero at their end
     width: Annotated[PositiveCount, Field(multiple_of=2)] = 256
     batch_words: Annotated[PositiveCount, Field(ge=192)] = 3072
-    learning_rate: PositiveNumber = 4e-3
+    learning_rate: PositiveNumber = 2e-3
     table_rate: PositiveNumber = 0.15
     bf16: bool = True  # twice as fast on a CPU that has it, and far slower on another
     seed: Count = 0
@@ -140,7 +140,7 @@ def lemma_vectors(data: AnalyserData, width: int) -> tuple[NDArray[np.int64], Te
     vectors = functional.pad(functional.normalize(vectors), (0, width - vectors.shape[1]))
     return rows, vectors * width**0.5
 
-# %% ../../nbs/salamanca_abbr/latin/42_analyser_training.ipynb #93249852
+# %% ../../nbs/salamanca_abbr/latin/42_analyser_training.ipynb #84bb06c7
 _DROPPED_FEATURES = 0.1  # in tagging, where rare words must not be learnt by heart
 
 
@@ -186,17 +186,18 @@ class JointModel:
         lost = torch.rand(truth.shape, device=self.device) < _LOST_WORDS
         words = functional.embedding(truth.masked_fill(lost, int(numbers[-1])), vectors)
         expected = self.network.expect(self.network.read(words, self._tensor(batch.capitals)))
-        answers = self.network.answer(vectors)
+        # A shift of all scores changes no loss, so it would drift until half precision broke.
+        answers = self.network.answer(vectors - vectors.mean(0))
         prior = -self._present[self._tensor(keys)].float()
         halves, total = truth[1:-1].chunk(2, 1), torch.zeros((), device=self.device)
         for asked, right, others in zip(expected.chunk(2, 1), halves, halves[::-1], strict=True):
             asked, right, rivals = asked.flatten(0, 1), right.flatten(), others.unique()
-            place = torch.searchsorted(rivals, right)
-            absent = rivals[place.clamp(max=len(rivals) - 1)] != right
+            place = torch.searchsorted(rivals, right).clamp(max=len(rivals) - 1)
             own = (asked * functional.embedding(right, answers)).float().sum(1) + prior[right]
             scores = (asked @ answers[rivals].T).float() + prior[rivals]
-            logs = scores[:, 0] - scores.log_softmax(1)[:, 0]  # logsumexp, but faster
-            total = total + (torch.where(absent, logs.logaddexp(own), logs) - own).mean() / 2
+            same = (rivals[place] == right).nonzero()[:, 0]
+            scores[same, place[same]] = -1e4  # a word is not its own rival
+            total = total - torch.cat([own[:, None], scores], 1).log_softmax(1)[:, 0].mean() / 2
         return total
 
     def tagging_loss(self, batch: WordBatch, text: TaggedText) -> tuple[Tensor, Tensor]:
@@ -248,7 +249,7 @@ class JointModel:
         self.network.train()
         return found
 
-# %% ../../nbs/salamanca_abbr/latin/42_analyser_training.ipynb #b8ad767b
+# %% ../../nbs/salamanca_abbr/latin/42_analyser_training.ipynb #69d3823d
 _WARM_UP, _FALLING = 60, 0.7  # steps, and the last share of the time
 _CHECKPOINTS = 20
 
@@ -258,7 +259,7 @@ def _optimizers(network: WordNetwork, rate: float) -> list[torch.optim.Optimizer
     small = [name for name in named if named[name].ndim < 2 or name.startswith(("by_", "conv"))]
     rest = [named.pop(name) for name in small]
     return [
-        torch.optim.Muon(named.values(), rate, 0.05, ns_steps=4, adjust_lr_fn="match_rms_adamw"),
+        torch.optim.Muon(named.values(), rate, 0.1, ns_steps=4, adjust_lr_fn="match_rms_adamw"),
         torch.optim.AdamW(rest, rate, (0.9, 0.98), weight_decay=0.01),
     ]
 
