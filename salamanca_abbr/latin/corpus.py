@@ -98,7 +98,7 @@ class LatinCorpus:
         """How often each form occurs."""
         return np.bincount(self.words, minlength=len(self.forms))
 
-# %% ../../nbs/salamanca_abbr/latin/13_corpus.ipynb #7e08c3ee
+# %% ../../nbs/salamanca_abbr/latin/13_corpus.ipynb #b9a310a0
 _NGRAM_LENGTHS = (3, 4, 5)
 _PARTICLES = frozenset(("que", "ne", "ue"))  # editions and treebanks split them differently
 
@@ -114,7 +114,7 @@ def _ngram_hashes(keys: NDArray[np.uint64], length: int) -> NDArray[np.uint64]:
 
 def _word_keys(forms: Iterable[str]) -> NDArray[np.uint64]:
     """A number for each word that is compared, and 0 for any other."""
-    bare = (fold_uv_ij(form).removesuffix(".") for form in forms)  # `C.` matches `c`
+    bare = (fold_uv_ij(form).strip("-.") for form in forms)  # `C.` matches `c`, `-cum` `cum`
     keys = [hash(form) if form.isalpha() and form not in _PARTICLES else 0 for form in bare]
     return np.array(keys, np.int64).view(np.uint64)
 

@@ -6,7 +6,7 @@
 __all__ = ['FORM', 'UPOS', 'ConlluSentence', 'read_conllu', 'Sentence', 'text_sentences', 'input_files', 'read_sentences',
            'open_sentences']
 
-# %% ../../nbs/salamanca_abbr/latin/02_reading.ipynb #7c150450
+# %% ../../nbs/salamanca_abbr/latin/02_reading.ipynb #c4a88819
 import re
 from bisect import bisect_right
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -26,8 +26,6 @@ from salamanca_abbr.formats.books import (
     printable_name,
     without_furniture,
 )
-from salamanca_abbr.formats.files import is_transcription, open_xml
-from salamanca_abbr.formats.lines import check_row, row_streams
 from salamanca_abbr.formats.marks import marked_reading
 from salamanca_abbr.formats.reading_text import words_by_line
 from salamanca_abbr.latin.words import sentences
@@ -91,14 +89,14 @@ def read_conllu(path: StrPath) -> Iterator[ConlluSentence]:
             yield tree
             comments = []
 
-# %% ../../nbs/salamanca_abbr/latin/02_reading.ipynb #75bafa1c
+# %% ../../nbs/salamanca_abbr/latin/02_reading.ipynb #4431d0db
 @dataclass(slots=True)
 class Sentence:
     """A sentence, and where it begins.
 
     Attributes:
         citation: The file or row, and the line.
-        words: The words as a model reads them, an enclitic as `-que`.
+        words: The words as a model reads them, an enclitic as `-que`, `-cum` or `-est`.
         text: The sentence as printed; empty if it came from CoNLL-U.
         spans: The offsets of each word in `text`.
         conllu: Its rows, if it came from CoNLL-U.
@@ -166,8 +164,10 @@ def text_sentences(text: str, name: str = "text", rejoin: bool = True) -> Iterat
         readings = [Reading(Line(line), joins_next=rejoin and has_hyphen(line)) for line in texts]
         yield from _lines_to_sentences(readings, [f"{name}:{number}" for number in numbers])
 
-# %% ../../nbs/salamanca_abbr/latin/02_reading.ipynb #8f116b9c
+# %% ../../nbs/salamanca_abbr/latin/02_reading.ipynb #1c6ca86b
 def _infer_output_sentences(rows: Sequence[Row]) -> Iterator[Sentence]:
+    from salamanca_abbr.formats.lines import row_streams
+
     for stream in row_streams(rows):
         lines = [rows[index] for index in stream]
         joins = (row.get("predicted_nonbreaking_next_line") not in ("", None) for row in lines)
@@ -177,6 +177,8 @@ def _infer_output_sentences(rows: Sequence[Row]) -> Iterator[Sentence]:
 
 
 def _read_jsonl_file(path: Path, name: str) -> Iterator[Sentence]:
+    from salamanca_abbr.formats.lines import check_row
+
     lines = []
     for number, row in read_jsonl(path):
         if isinstance(row.get("expanded_text"), str):
@@ -200,6 +202,8 @@ def _read_xml_files(
     names: dict[Path, str], in_folder: bool, noted: Callable[[], AbstractContextManager[None]]
 ) -> Iterator[Sentence]:
     """Read whole books, or the pages of one book, over which words and sentences run on."""
+    from salamanca_abbr.formats.files import open_xml
+
     pages: list[Page] = []
     citations: dict[int, str] = {}
     for path, name in names.items():
@@ -224,7 +228,7 @@ def _read_conllu_file(path: Path, name: str) -> Iterator[Sentence]:
     for tree in read_conllu(path):
         yield Sentence(f"{name}:{tree.line}", tree.column(FORM), conllu=tree)
 
-# %% ../../nbs/salamanca_abbr/latin/02_reading.ipynb #967bfc01
+# %% ../../nbs/salamanca_abbr/latin/02_reading.ipynb #ad8b11c0
 def _file_format(path: Path) -> str:
     suffix = Path(path.name.lower().removesuffix(".xz")).suffix
     kinds = {".xml": "xml", ".tei": "xml", ".conllu": "conllu", ".conll": "conllu"}
@@ -235,6 +239,8 @@ def input_files(input: StrPath, failures: Failures | None = None) -> list[Path]:
     """`input`, or the texts and treebanks in that folder, with pages in their order."""
     if not (source := Path(input)).is_dir():
         return [source]
+    from salamanca_abbr.formats.files import is_transcription
+
     found = folder_files(source, failures)
     return sorted(
         (p for p in found if is_transcription(p) or _file_format(p) == "conllu"), key=page_number
