@@ -73,7 +73,8 @@ def test_the_metadata_names_the_licence_of_everything_in_the_wheel(wheel):
     with zipfile.ZipFile(wheel) as archive:
         names = archive.namelist()
         metadata = archive.read(next(n for n in names if n.endswith("/METADATA"))).decode()
-        cards = [archive.read(n).decode() for n in names if n.endswith("weights/README.md")]
+        endings = "weights/README.md", "assets/README.md"
+        cards = [archive.read(n).decode() for n in names if n.endswith(endings)]
     expression = re.search("License-Expression: (.*)", metadata)[1]
     stated = {re.search(r"Licence: (MIT|CC \S+ \d\.\d)", card)[1] for card in cards}
     assert set(expression.split(" AND ")) == {s.replace(" ", "-") for s in stated} | {"OFL-1.1"}

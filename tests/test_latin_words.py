@@ -1,4 +1,4 @@
-"""Sentences and words are an editor's and keep their offsets; the tokenizer is the original's, id for id.
+"""Sentences and words are an editor's and keep their offsets; the tokenizer is the original's.
 
 `pytest -m full` also holds the tokenizer against the whole Latin Library, if it is in data/raw.
 """
@@ -21,6 +21,7 @@ from _labkit.runs import repository
 from salamanca_abbr.latin.corpus import LatinCorpus, find_quoted
 from salamanca_abbr.latin.infilling import find_gaps
 from salamanca_abbr.latin.languages import foreign_words
+from salamanca_abbr.latin.neighbours import locate_word
 from salamanca_abbr.latin.pretraining_data import evaluation_passages
 from salamanca_abbr.latin.reading import text_sentences
 from salamanca_abbr.latin.subwords import original_tokenizer, read_vocabulary
@@ -44,23 +45,9 @@ PIECES = [
     "İ",
 ]
 PIECES += ["___", "_", "\\", ".", '"', " ", "\n\n", "\r\n", "12", "ΛΟΓΟΣ", "ꝑ", "😀", "½", "ﬁ"]
-PIECES += [
-    "tecum",
-    "opust",
-    "ę",
-    "q;",
-    "&c.",
-    "[",
-    "]",
-    "[---]",
-    "[..]",
-    " lib. 3. ",
-    "§",
-    "»",
-    "?",
-]
-PIECES += [" de ", " Sed ", " el rey manda ", "iij."]
-TEXTS = st.lists(st.sampled_from(PIECES) | st.text(max_size=2)).map("".join)
+LATIN = ["tecum", "opust", "ę", "q;", "&c.", "[", "]", "[---]", "[..]", " lib. 3. ", "§", "»"]
+LATIN += ["?", " de ", " Sed ", " el rey manda ", "iij."]
+TEXTS = st.lists(st.sampled_from(PIECES + LATIN) | st.text(max_size=2)).map("".join)
 
 
 def by_the_rules(path):
@@ -166,7 +153,7 @@ def forms(text):
         "ut dicitur in iv metaph. cap. 2 de ente. | probatur in ii physic. | materia autem manet.",
         "Venit a. d. III Kal. Mart. cum Cn. Pompeio. | Tum abiit.",
         "Dixit: « Quis es? ». | Ille tacuit. | Amen. | Paulus abiit.",
-        "Dis [---] et [....] imp[. . .]or [MASK] et [..c. 5..] vix[it...] hic. | Vale [...]. | Ave.",
+        "Dis [---] et [....] imp[. . .]or [MASK] et [..c. 5..] vix[it...]. | Vale [...]. | Ave.",
     ],
 )
 def test_sentences_end_where_an_editor_ends_them(marked):
@@ -236,6 +223,11 @@ def test_quotations_have_their_own_language():
 def test_any_words_have_a_language(text):
     for found in forms(text), text.split(" "):
         assert len(foreign_words(found)) == len(found)
+
+
+@pytest.mark.parametrize(("word", "place"), [("August", 1), ("August.", 1), ("tecum", 3)])
+def test_a_query_finds_an_abbreviation_with_or_without_its_point(word, place):
+    assert locate_word(word, forms("Ita August. loquitur tecum.")) == place
 
 
 def test_reading_text_imports_no_xml_reader():

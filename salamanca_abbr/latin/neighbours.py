@@ -255,11 +255,13 @@ def _write_corpus(
     vectors.flush()
     return count
 
-# %% ../../nbs/salamanca_abbr/latin/15_neighbours.ipynb #14323c1b
+# %% ../../nbs/salamanca_abbr/latin/15_neighbours.ipynb #0ef16de0
 def locate_word(word: str, sentence: list[str], occurrence: int | None = None) -> int:
     """Where `word` stands among the forms of `sentence`. `occurrence` counts from 1."""
-    wanted = [fold_uv_ij(part.text).lstrip("-") for part in words(word)]
-    forms = [fold_uv_ij(form).lstrip("-") for form in sentence]
+    wanted = [
+        fold_uv_ij(part.text).strip("-.") or part.text for part in words(word.rstrip(".") or word)
+    ]
+    forms = [fold_uv_ij(form).strip("-.") or form for form in sentence]
     if not sentence or not wanted:
         raise InputError(f"the {'word' if sentence else 'sentence'} is empty")
     if len(word.split()) > 1:

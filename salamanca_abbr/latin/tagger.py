@@ -134,7 +134,7 @@ def treebank_forms(sentence: Iterable[str]) -> list[str]:
     spelled = ("et" if word == "&" else word for word in sentence)
     return [word[1:] if word[:1] == "-" and word[1:].isalpha() else word for word in spelled]
 
-# %% ../../nbs/salamanca_abbr/latin/10_tagger.ipynb #4a83205e
+# %% ../../nbs/salamanca_abbr/latin/10_tagger.ipynb #02532b33
 TAGGER_KIND = "latin-tagger"
 
 
@@ -192,7 +192,7 @@ class Tagger:
         ):
             numbered = enumerate(sentences, 1)
             for part in sized_groups(numbered, lambda pair: len(pair[1].words), CHUNK_WORDS):
-                found = self.tag([sentence.printed for _, sentence in part])
+                found = self.tag([sentence.words for _, sentence in part])
                 for (number, sentence), tags in zip(part, found, strict=True):
                     file.write(sentence.as_conllu(number).to_text(tags).encode())
                 bar.update(sum(map(len, found)))

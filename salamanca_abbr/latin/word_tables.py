@@ -225,7 +225,7 @@ def language_tables(languages: Mapping[str, Shares]) -> dict[str, Any]:
         "letter_costs": np.ascontiguousarray(_as_costs(letters).T),
     }
 
-# %% ../../nbs/salamanca_abbr/latin/02b_word_tables.ipynb #3c6b3f55
+# %% ../../nbs/salamanca_abbr/latin/02b_word_tables.ipynb #eb3c2d56
 _COUNTED_WORKS = ("W0004", "W0007", "W0014", "W0015", "W0046", "W0078")
 
 
@@ -283,7 +283,7 @@ def read_sources(data: Path) -> Sources:
     sample = (text[: len(text) // 3] for text in corpus)  # a third is enough for common words
     latin = [_chunks(sample), _chunks(salamanca["la"]), *map(Counter, treebanks.values())]
     modern = read_word_lists(["es", "fr", "it", "pt", "de", "nl", "en"], 30_000)
-    early = {
+    early: dict[str, list[Iterable[str]]] = {
         "es": [_texts(data / "latin/corpus/osta_spanish.jsonl.xz"), salamanca["es"]],
         "fr": [_texts(data / "editions/french_plain.jsonl.xz")],
     }

@@ -71,9 +71,9 @@ def word_lists() -> WordLists:
     lists = read_json(ASSETS / "word_lists.json.xz")
     return WordLists(*(frozenset(lists[name].split()) for name in WordLists._fields))
 
-# %% ../../nbs/salamanca_abbr/latin/01_words.ipynb #0539c26f
+# %% ../../nbs/salamanca_abbr/latin/01_words.ipynb #31cea90f
 _PRONOUN = re.compile(
-    """(.+cu[mn]|uter|utr(a|e|a[mns]|aru[mn]|i|i[mns]|ius|o|os|oru[mn]|u[mn])
+    """((?![mts]ecumque|[nu]obiscumque).+cu[mn]|uter|utr(a|e|a[mns]|aru[mn]|i|i[mns]|ius|o|os|oru[mn]|u[mn])
     |pler(a|e|a[mns]|i|is|os|u[mn])
     |(un(us|a|u[mn]|a[mn]|o|i|ius)|quotus)?(qu(is|i[cd]?|a|e|o[ds]?|a[mns]|e[mn]|[ao]ru[mn]|ibus)
     |cui(us)?))que""",
@@ -178,14 +178,14 @@ def _kind(form: str) -> _Kind:
         return _Kind.NUMERAL
     return _Kind.WORD if key[-3:] in lists.endings or key[-1] in "aeiou" else _Kind.ODD_ENDING
 
-# %% ../../nbs/salamanca_abbr/latin/01_words.ipynb #41957a8f
+# %% ../../nbs/salamanca_abbr/latin/01_words.ipynb #019f5253
 _NEVER_LAST = frozenset(
     ("l", "c", "s", "§", "ff", "cap", "lib", "cf", "in", "de", "ad", "ex", "et")
 )
 _SECOND_WORDS = frozenset(("autem", "enim", "igitur", "uero"))
 _REACH = 6  # words and signs on each side of a point in which a citation is looked for
 _BEFORE_TITLE = frozenset(("lib", "libr", "li", "l", "tom"))
-_DATES = frozenset(("anno", "anni", "ann"))
+_BEFORE_LAST_NUMBER = frozenset(("anno", "anni", "ann", "ad"))
 _CLOSING = frozenset(")]>»”’\"'")
 _OPENING = frozenset("([<«„“‘\"'¿¡")
 
@@ -272,7 +272,7 @@ class _Paragraph:
             counted = point - 3 if self.form(point - 2) == "." else point - 2
             is_place = self.cites(counted) and not self.has_capital(counted)  # as in cap. 7.
             form = self.form(counted)
-            if form in _BEFORE_TITLE or not (is_place or form in _DATES):
+            if form in _BEFORE_TITLE or not (is_place or form in _BEFORE_LAST_NUMBER):
                 return False
         return not (self._has_citation(after + 1, after + 3) or self.form(after + 1) == "de")
 
