@@ -112,7 +112,7 @@ class LatinCorpus:
         """How often each form occurs."""
         return np.bincount(self.words, minlength=len(self.forms))
 
-# %% ../../nbs/salamanca_abbr/latin/13_corpus.ipynb #d4d375e9
+# %% ../../nbs/salamanca_abbr/latin/13_corpus.ipynb #d06566d3
 _NGRAM_LENGTHS = (3, 4, 5)
 _PARTICLES = frozenset(("que", "ne", "ue"))  # editions and treebanks split them differently
 
@@ -128,7 +128,7 @@ def _ngram_hashes(keys: NDArray[np.uint64], length: int) -> NDArray[np.uint64]:
 
 def _word_keys(forms: Iterable[str]) -> NDArray[np.uint64]:
     """A number for each word that is compared, and 0 for any other."""
-    bare = (fold_uv_ij(form.lower()).removesuffix(".") for form in forms)  # `C.` matches `c`
+    bare = (fold_uv_ij(form.lower()).strip("-.") for form in forms)  # `C.` is `c`, `-cum` `cum`
     keys = [hash(loose_key(w)) if w.isalpha() and w not in _PARTICLES else 0 for w in bare]
     return np.array(keys, np.int64).view(np.uint64)
 

@@ -14,7 +14,7 @@ from typing import NamedTuple, Self
 
 from salamanca_abbr.latin.words import fold_uv_ij, plain_form
 
-# %% ../../nbs/salamanca_abbr/latin/30_dictionary.ipynb #efeac460
+# %% ../../nbs/salamanca_abbr/latin/30_dictionary.ipynb #2d13d54d
 _VARIANTS = {"ae": "e", "oe": "e", "ph": "f", "h": "", "y": "i", "k": "c", "ti": "ci", "xs": "x"}
 _VARIANTS |= {"mpn": "mn", "mq": "nq", "md": "nd", "mt": "nt", "np": "mp", "nb": "mb", "bt": "pt"}
 _VARIANT = re.compile("|".join(_VARIANTS))
@@ -22,8 +22,9 @@ _ASSIMILATED = re.compile("(?<=^a)d(?=[cfglnprst])|(?:(?<=^i)|(?<=^co))n(?=[lmr]
 
 
 def word_key(word: str) -> str:
-    """`word` as it is looked up."""
-    return fold_uv_ij(plain_form(word))
+    """`word` as it is looked up. *-cum* and *-est* are the ordinary words."""
+    key = fold_uv_ij(plain_form(word))
+    return key[1:] if key in ("-cum", "-est", "-es") else key
 
 
 def loose_key(key: str) -> str:
