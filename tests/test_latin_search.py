@@ -20,12 +20,12 @@ from _labkit.settings import parse_settings
 from _labkit.training_record import read_training_record
 from salamanca_abbr.latin import neighbours, pretraining
 from salamanca_abbr.latin.cli import app
-from salamanca_abbr.latin.corpus import WordList
 from salamanca_abbr.latin.infilling import Gap, Infiller
 from salamanca_abbr.latin.model import LatinBert
 from salamanca_abbr.latin.neighbours import Index
 from salamanca_abbr.latin.pretraining import PretrainingSettings, pretrain
 from salamanca_abbr.latin.reading import read_sentences
+from salamanca_abbr.latin.word_list import WordList
 from salamanca_abbr.latin.words import words
 
 ROOT = repository()

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['GAP', 'Ids', 'BEAM', 'Gap', 'find_gaps', 'read_gaps', 'top_indices', 'mask_log_probabilities', 'Guess', 'Infiller']
 
-# %% ../../nbs/salamanca_abbr/latin/14_infilling.ipynb #aaa0c6cc
+# %% ../../nbs/salamanca_abbr/latin/14_infilling.ipynb #aa4ef0d1
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -19,10 +19,11 @@ from numpy.typing import NDArray
 from _labkit.errors import InputError
 from _labkit.files import StrPath, write_jsonl
 from _labkit.timing import progress
-from salamanca_abbr.latin.corpus import WordList, match_letters, strip_brackets
+from salamanca_abbr.latin.corpus import strip_brackets
 from salamanca_abbr.latin.model import LatinBert
 from salamanca_abbr.latin.network import SubwordBatch, Vectors
 from salamanca_abbr.latin.reading import read_sentences
+from salamanca_abbr.latin.word_list import WordList, match_letters
 from salamanca_abbr.latin.words import fold_uv_ij, plain_form, words
 
 # %% ../../nbs/salamanca_abbr/latin/14_infilling.ipynb #2530a180

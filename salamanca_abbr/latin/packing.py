@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['pack_for_shipping']
 
-# %% ../../nbs/salamanca_abbr/latin/17_packing.ipynb #cca5e459
+# %% ../../nbs/salamanca_abbr/latin/17_packing.ipynb #e39109f0
 import shutil
 import warnings
 from pathlib import Path
@@ -17,10 +17,10 @@ from tokenizers import Tokenizer
 from _labkit.files import Row, write_json
 from _labkit.folders import MANIFEST
 from _labkit.training_record import RECORD_FILE, read_training_record
-from salamanca_abbr.latin.corpus import WORD_LIST_FILE
 from salamanca_abbr.latin.network import SubwordBatch
 from salamanca_abbr.latin.onnx_model import GRAPH_FILE
 from salamanca_abbr.latin.torch_model import open_weights
+from salamanca_abbr.latin.word_list import WORD_LIST_FILE
 
 # %% ../../nbs/salamanca_abbr/latin/17_packing.ipynb #9c1dc2ba
 class _ExportedModel(torch.nn.Module):

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['PretrainingSettings', 'prepare_corpus', 'unigram_loss', 'pretrain']
 
-# %% ../../nbs/salamanca_abbr/latin/19_pretraining.ipynb #75177f87
+# %% ../../nbs/salamanca_abbr/latin/19_pretraining.ipynb #a7530746
 import hashlib
 import shutil
 from dataclasses import dataclass
@@ -25,7 +25,7 @@ from _labkit.settings import Count, Share, TrainingSettings
 from _labkit.tasks import Task
 from _labkit.training import train
 from _labkit.training_record import RECORD_FILE
-from salamanca_abbr.latin.corpus import WORD_LIST_FILE, LatinCorpus, WordList, text_files
+from salamanca_abbr.latin.corpus import LatinCorpus, text_files
 from salamanca_abbr.latin.pretraining_data import (
     cut_sequences,
     evaluation_passages,
@@ -34,6 +34,7 @@ from salamanca_abbr.latin.pretraining_data import (
 )
 from salamanca_abbr.latin.subwords import learn_tokenizer, original_tokenizer
 from salamanca_abbr.latin.torch_model import open_tokenizer, open_weights
+from salamanca_abbr.latin.word_list import WORD_LIST_FILE, WordList
 
 # %% ../../nbs/salamanca_abbr/latin/19_pretraining.ipynb #78544d15
 _PositiveShare = Annotated[Share, Field(gt=0)]
