@@ -17,7 +17,7 @@ import typer
 from _labkit.commands import new_app
 from _labkit.errors import InputError, UserError, require
 
-# %% ../../nbs/salamanca_abbr/latin/16_cli.ipynb #8490162c
+# %% ../../nbs/salamanca_abbr/latin/16_cli.ipynb #7bced415
 app = new_app("Latin BERT: word vectors, parts of speech, word senses, lacunae and parallels.")
 
 _FILES = "Text, JSONL, CoNLL-U, what infer wrote, or a folder."
@@ -31,16 +31,16 @@ JsonlOutput = Annotated[
 Folder = Annotated[Path, typer.Option("--output", "-o", help="A new folder for the result.")]
 Model = Annotated[
     str | None,
-    typer.Option(help="A checkpoint's folder or Hub name. Default: the small built-in model."),
+    typer.Option(help="A checkpoint's folder or Hub name. Default: the built-in network."),
 ]
-Layers = Annotated[int | None, typer.Option(min=1, help="Run only this many of the lowest layers.")]
+Layers = Annotated[int | None, typer.Option(min=1, help="Use only this many of the lowest layers.")]
 
 
 def _require_latin(*modules: str) -> None:
     """Name the extra to install if the tokenizer, safetensors or one of `modules` is missing."""
     require("latin", "tokenizers", "safetensors", *modules)
 
-# %% ../../nbs/salamanca_abbr/latin/16_cli.ipynb #2ccd62b2
+# %% ../../nbs/salamanca_abbr/latin/16_cli.ipynb #3404d564
 @app.command()
 def vectors(
     input: Input,
@@ -59,7 +59,6 @@ def vectors(
     Example:
       salamanca-abbr latin vectors --input work.txt --output work.npz
     """
-    _require_latin()
     from salamanca_abbr.latin.model import LatinBert
     from salamanca_abbr.latin.vectors import write_vectors
 
@@ -247,7 +246,7 @@ def infill(
     inputs = [file for path in (input, words) if path for file in input_files(path)]
     Infiller(LatinBert.load(model), more).write(gaps, top, output, *inputs)
 
-# %% ../../nbs/salamanca_abbr/latin/16_cli.ipynb #c11c9e4e
+# %% ../../nbs/salamanca_abbr/latin/16_cli.ipynb #a598bdfc
 @app.command()
 def index(
     input: Input,
@@ -263,7 +262,6 @@ def index(
     from salamanca_abbr.latin.reading import open_sentences
 
     with open_sentences(input, output) as sentences:
-        _require_latin()
         from salamanca_abbr.latin.model import LatinBert
         from salamanca_abbr.latin.neighbours import INDEX_KIND, Index
         from salamanca_abbr.latin.saving import check_output_folder
@@ -272,7 +270,7 @@ def index(
         built = Index.build(sentences, output, LatinBert.load(model))
         print(f"{output}: {len(built):,} words and signs", file=sys.stderr)
 
-# %% ../../nbs/salamanca_abbr/latin/16_cli.ipynb #43b72d11
+# %% ../../nbs/salamanca_abbr/latin/16_cli.ipynb #0d527471
 @app.command()
 def neighbours(
     sentence: Annotated[str, typer.Argument(help="The sentence in which the word stands.")],
@@ -293,7 +291,6 @@ def neighbours(
     Example:
       salamanca-abbr latin neighbours --index index/ "Gallia est omnis divisa in partes tres" in
     """
-    _require_latin()
     from _labkit.files import write_jsonl
     from salamanca_abbr.latin.model import LatinBert
     from salamanca_abbr.latin.neighbours import Index

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['check_output_folder', 'writing_folder', 'save_encoder', 'reading_folder']
 
-# %% ../../nbs/salamanca_abbr/latin/09_saving.ipynb #3835c610
+# %% ../../nbs/salamanca_abbr/latin/09_saving.ipynb #5b26f06a
 import re
 import shutil
 import tempfile
@@ -13,11 +13,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from safetensors import SafetensorError
-
 from _labkit.errors import input_error
 from _labkit.files import Row, StrPath, check_outputs
-from _labkit.folders import MANIFEST, read_manifest
+from _labkit.folders import MANIFEST, read_manifest, reporting_damage
 from salamanca_abbr.latin.model import LatinBert
 
 # %% ../../nbs/salamanca_abbr/latin/09_saving.ipynb #9cc5614b
@@ -60,12 +58,12 @@ def writing_folder(folder: StrPath, kind: str) -> Iterator[Path]:
                 target.replace(Path(aside, path.name))  # no file of the old encoder may stay
             path.replace(target)
 
-# %% ../../nbs/salamanca_abbr/latin/09_saving.ipynb #6b0dd3af
+# %% ../../nbs/salamanca_abbr/latin/09_saving.ipynb #556aa407
 def save_encoder(bert: LatinBert, folder: Path) -> Row:
     """Copy `bert` into `folder` if it has no name, and return its entry for the manifest."""
     name = bert.name
     if name is None:
-        bert.network.save(folder / "encoder")
+        bert.save(folder / "encoder")
     elif Path(name).expanduser().is_dir():
         name = str(Path(name).expanduser().resolve())
     return {"name": name, "layers": bert.layers, "fingerprint": bert.fingerprint}
@@ -75,7 +73,7 @@ def save_encoder(bert: LatinBert, folder: Path) -> Row:
 def reading_folder(folder: StrPath, kind: str) -> Iterator[tuple[Row, LatinBert]]:
     """Give the manifest and encoder of `folder`. Damaged files raise an `InputError`."""
     manifest = read_manifest(folder, {kind: 1})
-    try:
+    with reporting_damage(folder):
         saved = manifest["encoder"]
         bert = LatinBert.load(saved["name"] or Path(folder, "encoder"), saved["layers"])
         if bert.fingerprint != saved["fingerprint"]:
@@ -83,5 +81,3 @@ def reading_folder(folder: StrPath, kind: str) -> Iterator[tuple[Row, LatinBert]
         bert.name = saved["name"]
         bert.sources.append(Path(folder).resolve())
         yield manifest, bert
-    except (KeyError, TypeError, RuntimeError, SafetensorError) as error:
-        raise input_error(folder, f"is damaged ({str(error)[:100]})") from None

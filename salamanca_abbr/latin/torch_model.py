@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['open_tokenizer', 'open_weights', 'TorchMaskedLM']
 
-# %% ../../nbs/salamanca_abbr/latin/06_torch_model.ipynb #fe7e5e30
+# %% ../../nbs/salamanca_abbr/latin/06_torch_model.ipynb #dcba2944
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any, Self
@@ -15,11 +15,17 @@ import torch
 import transformers
 
 from _labkit.checkpoints import load_pretrained, reading_weights, silencing_transformers
-from _labkit.errors import InputError, input_error
+from _labkit.errors import input_error
 from _labkit.files import StrPath, read_json
 from _labkit.hub import fetch_folder, weights_folder
 from _labkit.torch_runtime import device
-from salamanca_abbr.latin.network import SpecialIds, SubwordBatch, Vectors, encode_literally
+from salamanca_abbr.latin.network import (
+    SpecialIds,
+    SubwordBatch,
+    Vectors,
+    check_layers,
+    encode_literally,
+)
 from salamanca_abbr.latin.subwords import original_tokenizer
 
 # %% ../../nbs/salamanca_abbr/latin/06_torch_model.ipynb #b6288629
@@ -44,14 +50,11 @@ def open_tokenizer(name: StrPath) -> Any:
     with reading_weights(folder):
         return transformers.AutoTokenizer.from_pretrained(folder, trust_remote_code=False)
 
-# %% ../../nbs/salamanca_abbr/latin/06_torch_model.ipynb #e05a4f15
+# %% ../../nbs/salamanca_abbr/latin/06_torch_model.ipynb #6e3fbbae
 def _configuration(folder: Path, layers: int | None) -> Any:
     settings = read_json(folder / "config.json")
     if layers is not None:
-        most = settings.get("num_hidden_layers", 0)
-        if not 1 <= layers <= most:
-            raise InputError(f"layers must be from 1 to {most} for this model, not {layers}")
-        settings["num_hidden_layers"] = layers
+        settings["num_hidden_layers"] = check_layers(layers, settings.get("num_hidden_layers", 0))
         if "layer_types" in settings:
             settings["layer_types"] = settings["layer_types"][:layers]
     return transformers.AutoConfig.for_model(settings.pop("model_type", "bert"), **settings)
@@ -65,12 +68,12 @@ def open_weights(name: StrPath, layers: int | None = None) -> Any:
     kind = transformers.AutoModelForMaskedLM
     return load_pretrained(kind, folder, config=config, trust_remote_code=False).eval()
 
-# %% ../../nbs/salamanca_abbr/latin/06_torch_model.ipynb #7e3db0e4
+# %% ../../nbs/salamanca_abbr/latin/06_torch_model.ipynb #1ce8fc75
 _CPU_BATCH, _GPU_BATCH = 1024, 16_384  # subwords; set by hand, as a GPU needs large batches
 
 
 class TorchMaskedLM:
-    """The `Network` of a model and a tokenizer from transformers."""
+    """The `MaskedLM` of a model and a tokenizer from transformers."""
 
     def __init__(self, model: Any, tokenizer: Any) -> None:
         self.model, self.tokenizer, self.config = model, tokenizer, model.config
