@@ -276,7 +276,7 @@ def locate_word(word: str, sentence: list[str], occurrence: int | None = None) -
         raise InputError(f"{word!r} occurs {times}; give an occurrence from 1 to {len(places)}")
     return places[(occurrence or 1) - 1]
 
-# %% ../../nbs/salamanca_abbr/latin/15_neighbours.ipynb #d44ca2b8
+# %% ../../nbs/salamanca_abbr/latin/15_neighbours.ipynb #938b59e0
 @dataclass(frozen=True)
 class Index:
     """The saved vectors of each word and sign of a corpus."""
@@ -294,7 +294,7 @@ class Index:
         Args:
             corpus: A file or a folder of files, as for `read_sentences`, or sentences.
             folder: A new or empty folder, or that of an index to replace.
-            bert: The model. Default: the small shipped one.
+            bert: The model. Default: the shipped one.
         """
         sentences = read_sentences(corpus) if isinstance(corpus, str | os.PathLike) else corpus
         bert = bert or LatinBert.load()

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['TAGGER_KIND', 'affixes', 'common_affixes', 'LinearHead', 'BiLstmHead', 'treebank_forms', 'Tagger']
 
-# %% ../../nbs/salamanca_abbr/latin/10_tagger.ipynb #be3b2d8c
+# %% ../../nbs/salamanca_abbr/latin/10_tagger.ipynb #9d7673e4
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -22,9 +22,10 @@ from _labkit.folders import write_manifest
 from _labkit.timing import progress
 from _labkit.torch_runtime import device
 from _labkit.workers import sized_groups
-from salamanca_abbr.latin.model import CHUNK_WORDS, LatinBert, Sentences, check_sentences
+from salamanca_abbr.latin.model import CHUNK_WORDS, LatinBert
 from salamanca_abbr.latin.reading import open_sentences
 from salamanca_abbr.latin.saving import reading_folder, save_encoder, writing_folder
+from salamanca_abbr.latin.word_model import Sentences, check_sentences
 from salamanca_abbr.latin.words import fold_uv_ij, plain_form
 
 # %% ../../nbs/salamanca_abbr/latin/10_tagger.ipynb #5870ad06

@@ -38,10 +38,18 @@ def mix_layers(states: Sequence[Any], first: int | None, last: int) -> Any:
     chosen = [states[0], *states][2 * (_FIRST_LAYER if first is None else first) : 2 * last + 2]
     return sum(state[1:-1] for state in chosen) / len(chosen)
 
-# %% ../../nbs/salamanca_abbr/latin/07b_word_encoder.ipynb #99834ed7
+# %% ../../nbs/salamanca_abbr/latin/07b_word_encoder.ipynb #005b002c
 TUNED_FILE = "tuned.safetensors"
 _VECTOR_FILES = "dictionary.json.xz", "features.json.xz", "table.npz", "embed.onnx", "read.onnx"
 _LOOKING_UP = threading.Lock()  # a `WordModel` is not for several threads
+
+
+class _WordByWord(WordModel):
+    def run(self, graph: str, **inputs: NDArray[Any]) -> list[NDArray[Any]]:
+        run = super().run
+        if graph != "embed":
+            return run(graph, **inputs)
+        return [np.concatenate([run(graph, bags=row[None])[0] for row in inputs["bags"]])]
 
 
 class InputBatch(NamedTuple):
@@ -115,5 +123,5 @@ def _in_torch(base: WordEncoder, tuned: Path | None = None) -> TunableEncoder:
 
 def open_word_encoder(folder: Path, layers: int | None = None) -> LatinBert:
     """The network in `folder`, with its [tuned](17_word_tuning.ipynb) weights if it has any."""
-    base = WordEncoder(WordModel(folder), layers)
+    base = WordEncoder(_WordByWord(folder), layers)
     return _in_torch(base, folder / TUNED_FILE) if (folder / TUNED_FILE).is_file() else base
