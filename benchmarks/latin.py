@@ -1,6 +1,6 @@
-"""Word vectors beside a plain transformers loop over the same model, and the Latin commands.
+"""The speed of word vectors and of the Latin commands.
 
-A checkpoint's folder or Hub name as the argument replaces the shipped model.
+With a BERT's folder or Hub name as the argument, its vectors beside a plain transformers loop.
 """
 
 import random
@@ -19,6 +19,7 @@ from _labkit.workers import sized_groups
 from salamanca_abbr.latin.model import LatinBert, Sentences
 from salamanca_abbr.latin.network import Vectors
 from salamanca_abbr.latin.reading import Sentence, text_sentences
+from salamanca_abbr.latin.subword_encoder import SubwordEncoder
 
 DATA = Path(__file__).parents[1] / "data"
 SAMPLES = DATA / "samples/latin"
@@ -36,7 +37,7 @@ def drawn_sentences() -> Iterator[Sentence]:
             yield from text_sentences(text)
 
 
-def plain_loop(bert: LatinBert, sentences: Sentences, batch_size: int) -> list[Vectors]:
+def plain_loop(bert: SubwordEncoder, sentences: Sentences, batch_size: int) -> list[Vectors]:
     """What one writes with transformers alone. It cuts what is longer than the window."""
     vectors = []
     options = {"padding": True, "truncation": True, "max_length": bert.window}
@@ -72,8 +73,10 @@ def compare(model: str | None, sizes: tuple[int, ...]) -> None:
         bert, words = LatinBert.load(model), sum(map(len, sentences))
         bert.word_vectors([["et"]])  # the first call sets things up
         ours = seconds(bert.word_vectors, sentences)
-        plain_loop(bert, sentences[:2], 2)
-        loops = [seconds(plain_loop, bert, sentences, batch_size) for batch_size in (1, 32)]
+        loops = []
+        if isinstance(bert, SubwordEncoder):
+            plain_loop(bert, sentences[:2], 2)
+            loops = [seconds(plain_loop, bert, sentences, batch_size) for batch_size in (1, 32)]
         cells = [f"{words / loop:,.0f}/s; ours is {loop / ours:.1f} times that" for loop in loops]
         print(f"| {words:,} | {words / ours:,.0f}/s | {' | '.join(cells)} |", flush=True)
 

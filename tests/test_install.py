@@ -61,9 +61,11 @@ def test_both_jobs_run_straight_after_install(way, source, wheel, tmp_path):
     text = SAMPLES / "tibetan/text.txt"
     assert "TITLE" in run(tools / "tibetan-spans", "predict", "--input", text, cwd=tmp_path)
 
+    assert "\t" in run(tools / "salamanca-abbr", "latin", "vectors", "--input", lines, cwd=tmp_path)
+
     for extra, program, *words in (
         ("service", "tibetan-spans", "serve"),
-        ("latin", "salamanca-abbr", "latin", "vectors", "--input", lines),
+        ("latin", "salamanca-abbr", "latin", "train-tagger", "-i", lines, "-o", "tagger"),
     ):
         refused = subprocess.run([tools / program, *words], capture_output=True, text=True)
         assert refused.stderr.count("\n") == 1 and f'".[{extra}]"' in refused.stderr
@@ -119,14 +121,15 @@ assert not export_records("a.parquet", "a.jsonl").rejects
     "latin-small": latin(
         "index -i data/samples/latin/corpus/latin_sample.jsonl -o index",
         "neighbours --index index lex lex",
+        "vectors -i data/samples/lines.txt --model data/samples/latin/small_bert",
         "train-senses -i data/samples/latin/wsd/latin.sense.data -o probe",
         "senses -i data/samples/lines.txt --probe probe",
         "infill ___",
     ),
     "latin": latin(
-        "train-tagger -i data/samples/latin/ud/la_sample-train.conllu -o tagger --epochs 1",
+        "train-tagger -i data/samples/latin/ud/la_sample-train.conllu -o tagger --epochs 1 --tune 1",
         "tag -i data/samples/lines.txt --tagger tagger",
-        "vectors -i data/samples/lines.txt --layers 2",
+        "vectors -i data/samples/lines.txt --model data/samples/latin/small_bert --layers 2",
     ),
     "notebooks": notebook("salamanca_corpus"),
     "train,notebooks": notebook("salamanca_default") + "\n" + notebook("tibetan_default"),

@@ -48,9 +48,10 @@ def test_the_shipped_model_works_without_torch_and_transformers(tagger, tmp_path
 import sys; from salamanca_abbr.latin.cli import app
 def latin(*words): app(words, standalone_mode=False)
 text = {str(TEST)!r}
-latin("vectors", "-i", text, "-o", "text.npz")
+latin("vectors", "-i", text, "-o", "text.npz", "--layers", "1")
 latin("index", "-i", text, "-o", "index")
 latin("neighbours", "--index", "index", "dura lex", "lex")
+assert not {{"safetensors", "tokenizers"}} & set(sys.modules)
 latin("train-senses", "-i", {str(EXAMPLES)!r}, "-o", "probe")
 latin("senses", "--probe", "probe", "-i", text)
 latin("infill", "dura l___x")
@@ -59,15 +60,6 @@ latin("tag", "--tagger", {str(tagger)!r}, "-i", text)
 assert "transformers" not in sys.modules
 """
     assert b"\tNOUN\t" in subprocess.check_output([sys.executable, "-c", script], cwd=tmp_path)
-
-
-def test_a_folder_whose_encoder_has_no_graph_gives_the_same(tagger, tmp_path):
-    """Release 0.2 saved the encoder through transformers."""
-    copy = shutil.copytree(tagger, tmp_path / "tagger", ignore=shutil.ignore_patterns("encoder"))
-    LatinBert.load().torch_network.save(copy / "encoder")
-    assert not list(copy.rglob("*.onnx"))
-    first, second = (run("latin", "tag", "--tagger", path, "-i", TEST) for path in (tagger, copy))
-    assert first == second
 
 
 def test_tagging_conllu_changes_the_tags_alone(tagger):

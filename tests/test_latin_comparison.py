@@ -13,7 +13,7 @@ ROOT = Path(__file__).parents[1]
 
 
 def test_one_command_repeats_the_four_studies_with_a_checkpoint(tmp_path):
-    model = shutil.copytree(ROOT / "salamanca_abbr/latin/weights", tmp_path / "my-bert")
+    model = shutil.copytree(ROOT / "data/samples/latin/small_bert", tmp_path / "my-bert")
     output = tmp_path / "latin_comparison"
     parameters = {"profile": "smoke", "output_dir": str(output), "model": str(model)}
     source = ROOT / "nbs/runs/latin_comparison.ipynb"
@@ -25,5 +25,5 @@ def test_one_command_repeats_the_four_studies_with_a_checkpoint(tmp_path):
     for folder, notebook in runs.items():
         about = json.loads((folder / "metrics.json").read_bytes())
         page = report_page(nbformat.read(notebook, 4).cells, about)
-        assert "my-bert" in page and "our small model (" not in page and "<table" in page
+        assert "my-bert" in page and "our word network (" not in page and "<table" in page
         assert str(ROOT) not in page and str(tmp_path) not in page and "<script" not in page
