@@ -20,10 +20,10 @@ from pyewts import pyewts
 from pyewts.ACIP import EWTStoACIPContent
 
 from _labkit.files import read_jsonl, write_jsonl
+from _labkit.tables import write_table
 from _labkit.timing import hardware, measure_command
 from tibetan_spans import AuthorityList, build_catalogue, read_input
 from tibetan_spans.formats.scripts import to_unicode
-from tibetan_spans.formats.tables import write_table
 
 DATA = Path(__file__).parents[1] / "data"
 REAL = Path(sys.argv[1] if sys.argv[1:] else DATA / "raw") / "tibetan_collections"

@@ -15,9 +15,9 @@ from pyewts import pyewts
 from pyewts.ACIP import EWTStoACIPContent
 
 from _labkit.errors import InputError
+from _labkit.tables import write_table
 from tibetan_spans import Extractor, read_input
 from tibetan_spans.formats.scripts import detect_script, to_unicode
-from tibetan_spans.formats.tables import write_table
 from tibetan_spans.syllables import split_syllables
 
 TEXT = (Path(__file__).parents[1] / "data/samples/tibetan/text.txt").read_text("utf-8")

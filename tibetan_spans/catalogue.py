@@ -5,13 +5,14 @@
 # %% auto #0
 __all__ = ['CATALOGUE_VERSION', 'catalogue_columns', 'catalogue_rows', 'build_catalogue', 'print_catalogue']
 
-# %% ../nbs/tibetan_spans/09_catalogue.ipynb #2a1eb96f
+# %% ../nbs/tibetan_spans/09_catalogue.ipynb #cc545d3c
 from bisect import bisect_left
 from collections.abc import Iterable, Sequence
 from functools import partial
 from itertools import chain, islice
 
 from _labkit.files import Row, StrPath, check_outputs, open_output
+from _labkit.tables import table_format, write_table
 from tibetan_spans.formats.scripts import (
     UNREAD,
     Script,
@@ -20,7 +21,6 @@ from tibetan_spans.formats.scripts import (
     to_unicode,
     to_wylie,
 )
-from tibetan_spans.formats.tables import table_format, write_table
 from tibetan_spans.formats.texts import InputText, TextFiles, report_unread
 from tibetan_spans.names import AuthorityList, plain_spelling, without_case_ending
 from tibetan_spans.pipeline import Extractor

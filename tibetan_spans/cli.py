@@ -96,7 +96,7 @@ def _suggester(store: "AnnotationStore", model: Path | None) -> "Suggester":
         extractor, version, {**extractor.thresholds, **store.thresholds().get(version, {})}
     )
 
-# %% ../nbs/tibetan_spans/10_cli.ipynb #ffb59996
+# %% ../nbs/tibetan_spans/10_cli.ipynb #baff8e3f
 _TEXTS = typer.Option(
     "--input",
     "-i",
@@ -181,7 +181,7 @@ def _team_catalogue(
     if not (database or os.environ.get(_DATABASE_VARIABLE) or Path("annotations.sqlite").exists()):
         raise InputError("give the texts with --input, or the service's --database")
     with _opened_store(database) as store:
-        from tibetan_spans.formats.tables import table_format, write_table
+        from _labkit.tables import table_format, write_table
         from tibetan_spans.names import AuthorityList
         from tibetan_spans.pipeline import model_folder
         from tibetan_spans.service.worklist import WorkList, team_columns

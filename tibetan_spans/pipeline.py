@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['KINDS', 'model_folder', 'Extractor']
 
-# %% ../nbs/tibetan_spans/07_pipeline.ipynb #21dcefce
+# %% ../nbs/tibetan_spans/07_pipeline.ipynb #f5c177e7
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import asdict, dataclass, field, fields, replace
 from functools import cache, partial
@@ -16,13 +16,13 @@ from typing import Self, TypeVar
 from _labkit.errors import InputError, input_error
 from _labkit.files import Row, StrPath, check_outputs, open_output
 from _labkit.folders import MANIFEST, read_manifest
+from _labkit.tables import table_format, write_table
 from _labkit.timing import progress
 from _labkit.workers import parallel_map, sized_groups
 from tibetan_spans.calibration import BASE_FEATURES
 from tibetan_spans.default import tagger
 from tibetan_spans.default.volumes import CUTTER_FILE, VolumeCutter
 from tibetan_spans.formats.scripts import UnicodeText, to_unicode
-from tibetan_spans.formats.tables import table_format, write_table
 from tibetan_spans.formats.texts import InputText, TextFiles, report_unread
 from tibetan_spans.model import ScoredSpan, SpanModel, to_predictions
 from tibetan_spans.neural.readers import (

@@ -6,7 +6,7 @@
 __all__ = ['team_router', 'load_file', 'add_texts', 'change_cuts', 'remove_text', 'list_texts', 'open_text', 'take_next',
            'hold_text', 'team_progress', 'choose_final', 'unchoose_final', 'withdraw_review', 'export_catalogue']
 
-# %% ../../nbs/tibetan_spans/service/09_team_routes.ipynb #3c253ea9
+# %% ../../nbs/tibetan_spans/service/09_team_routes.ipynb #17549a03
 import io
 from typing import Annotated, Any, Literal
 
@@ -14,7 +14,7 @@ from fastapi import APIRouter, Depends, Query, Request, Response
 
 from _labkit.errors import InputError
 from _labkit.files import parse_row, read_lines
-from tibetan_spans.formats.tables import write_table
+from _labkit.tables import write_table
 from tibetan_spans.formats.texts import InputText, read_input, row_text
 from tibetan_spans.service import schemas
 from tibetan_spans.service.middleware import MAX_BUFFERED_BYTES
