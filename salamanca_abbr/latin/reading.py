@@ -89,7 +89,7 @@ def read_conllu(path: StrPath) -> Iterator[ConlluSentence]:
             yield tree
             comments = []
 
-# %% ../../nbs/salamanca_abbr/latin/02_reading.ipynb #37e4cd4b
+# %% ../../nbs/salamanca_abbr/latin/02_reading.ipynb #e9de400d
 @dataclass(slots=True)
 class Sentence:
     """A sentence, and where it begins.
@@ -100,6 +100,7 @@ class Sentence:
         text: The sentence as printed; empty if it came from CoNLL-U.
         spans: The offsets of each word in `text`.
         conllu: Its rows, if it came from CoNLL-U.
+        later_lines: For each further line, its offset in `text` and its citation.
     """
 
     citation: str
@@ -107,6 +108,12 @@ class Sentence:
     text: str = ""
     spans: Sequence[tuple[int, int]] = ()
     conllu: ConlluSentence | None = None
+    later_lines: Sequence[tuple[int, str]] = ()
+
+    def cite(self, place: int) -> str:
+        """The citation of the line on which the word at `place` begins."""
+        begun = (cited for at, cited in reversed(self.later_lines) if at <= self.spans[place][0])
+        return next(begun, self.citation)
 
     @property
     def printed(self) -> list[str]:
@@ -145,7 +152,7 @@ class Sentence:
             rows.append([str(index), self.text[start:end], *"_______", misc])
         return ConlluSentence([f"# {key} = {value}" for key, value in about.items()], rows)
 
-# %% ../../nbs/salamanca_abbr/latin/02_reading.ipynb #b4d4f6b7
+# %% ../../nbs/salamanca_abbr/latin/02_reading.ipynb #caf0e26f
 def _lines_to_sentences(
     readings: Sequence[Reading], citations: Sequence[str]
 ) -> Iterator[Sentence]:
@@ -154,8 +161,10 @@ def _lines_to_sentences(
     for words in sentences(text):
         start, end = words[0].start, words[-1].end
         spans = [(word.start - start, word.end - start) for word in words]
-        citation = citations[bisect_right(ends, start)]
-        yield Sentence(citation, [word.text for word in words], text[start:end], spans)
+        first, last = bisect_right(ends, start), bisect_right(ends, end - 1)
+        later = [(ends[line] - start, citations[line + 1]) for line in range(first, last)]
+        forms = [word.text for word in words]
+        yield Sentence(citations[first], forms, text[start:end], spans, later_lines=later)
 
 
 def text_sentences(text: str, name: str = "text", rejoin: bool = True) -> Iterator[Sentence]:
