@@ -5,7 +5,8 @@
 # %% auto #0
 __all__ = ['write_graphs', 'write_packed', 'write_table', 'pack_network']
 
-# %% ../../nbs/salamanca_abbr/latin/43_analyser_packing.ipynb #1e1c0aeb
+# %% ../../nbs/salamanca_abbr/latin/43_analyser_packing.ipynb #c38d3069
+import copy
 import logging
 import lzma
 import tempfile
@@ -27,7 +28,7 @@ from salamanca_abbr.latin.analyser_data import AnalyserData
 from salamanca_abbr.latin.word_model import WORD_MODEL_KIND
 from salamanca_abbr.latin.word_network import States, WordNetwork
 
-# %% ../../nbs/salamanca_abbr/latin/43_analyser_packing.ipynb #d2d6a666
+# %% ../../nbs/salamanca_abbr/latin/43_analyser_packing.ipynb #f6813775
 class _Part(torch.nn.Module):
     """One function of the network, as a module that can be exported."""
 
@@ -61,7 +62,11 @@ def _write_graph(part: _Part, path: Path, **inputs: Tensor) -> None:
 
 def write_graphs(network: WordNetwork, folder: Path) -> None:
     """Write each of the model's graphs."""
-    network, width = network.cpu(), network.answer.in_features
+    network, width = copy.deepcopy(network).cpu(), network.answer.in_features
+    with torch.no_grad():  # one matrix gives all of a tag's score
+        network.by_tag.weight += network.values @ network.by_value.weight
+        network.by_tag.bias += network.values @ network.by_value.bias
+    vars(network)["score_tags"] = network.by_tag.forward
     words, batch = torch.randn(3, width), torch.randn(5, 2, width)
 
     def read(words: Tensor, capitals: Tensor) -> tuple[Tensor, ...]:

@@ -31,7 +31,7 @@ from salamanca_abbr.formats.reading_text import words_by_line
 from salamanca_abbr.latin.words import sentences
 from salamanca_abbr.records import Document, Line, Reading, has_hyphen
 
-# %% ../../nbs/salamanca_abbr/latin/02_reading.ipynb #f6ab7fb9
+# %% ../../nbs/salamanca_abbr/latin/02_reading.ipynb #b590bb5a
 FORM, LEMMA, UPOS, FEATS, MISC = 1, 2, 3, 5, 9  # columns
 
 
@@ -43,16 +43,19 @@ class ConlluSentence:
     rows: list[list[str]] = field(default_factory=list)
     line: int = 0
 
+    def word_rows(self) -> list[list[str]]:
+        """The rows that are words."""
+        return [row for row in self.rows if row[0].isdecimal()]
+
     def column(self, index: int) -> list[str]:
         """The cell `index`, such as `FORM` or `UPOS`, of each word."""
-        return [row[index] for row in self.rows if row[0].isdecimal()]
+        return [row[index] for row in self.word_rows()]
 
-    def to_text(self, tags: Sequence[str]) -> str:
-        """The sentence in CoNLL-U, with `tags` as the UPOS of its words."""
-        rows = [list(row) for row in self.rows]
-        for row, tag in zip((row for row in rows if row[0].isdecimal()), tags, strict=True):
+    def to_text(self, tags: Sequence[str] | None = None) -> str:
+        """The sentence in CoNLL-U. Any `tags` become the UPOS of its words."""
+        for row, tag in zip(self.word_rows(), tags, strict=True) if tags is not None else ():
             row[UPOS] = tag
-        return "\n".join([*self.comments, *map("\t".join, rows), "\n"])
+        return "\n".join([*self.comments, *map("\t".join, self.rows), "\n"])
 
 # %% ../../nbs/salamanca_abbr/latin/02_reading.ipynb #b99de70a
 _NOT_A_WORD = re.compile(r"\d+[-.]\d+")

@@ -12,7 +12,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-# %% ../../nbs/salamanca_abbr/latin/40_word_network.ipynb #125bb57a
+# %% ../../nbs/salamanca_abbr/latin/40_word_network.ipynb #7f3707d1
 _LAYERS = 2  # in each direction
 _TAGGING_DROPOUT = 0.2  # the treebanks are read many times, and the corpus hardly twice
 
@@ -86,9 +86,13 @@ class WordNetwork(nn.Module):
         read = _normalise(self.narrow(self._dropout(read)) + self.conventions(treebank))
         both = torch.cat([self.top(self._dropout(read))[0], _RESIDUAL * read], -1)[1:-1]
         hidden = _normalise(self.hidden(self._dropout(both)))
+        return self.score_tags(hidden), self.lemma(hidden)
+
+    def score_tags(self, hidden: Tensor) -> Tensor:
+        """A tag's score is its own plus those of its values, so rare tags learn from the others."""
         weight = self.by_tag.weight + self.values @ self.by_value.weight
         bias = self.by_tag.bias + self.values @ self.by_value.bias
-        return functional.linear(hidden, weight, bias), self.lemma(hidden)
+        return functional.linear(hidden, weight, bias)
 
 
 _RESIDUAL = 0.3  # an LSTM's output is about this much smaller than a normalised vector
