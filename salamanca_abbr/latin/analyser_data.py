@@ -6,11 +6,12 @@
 __all__ = ['Treebanks', 'GoldWord', 'read_treebanks', 'lemma_key', 'build_dictionary', 'single_tags', 'tag_values',
            'medieval_spelling', 'TaggedText', 'AnalyserData', 'analyser_data']
 
-# %% ../../nbs/salamanca_abbr/latin/41_analyser_data.ipynb #24f1a58b
+# %% ../../nbs/salamanca_abbr/latin/41_analyser_data.ipynb #f46460a9
 import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import cache
 from itertools import chain, product
 from pathlib import Path
 from typing import NamedTuple
@@ -34,7 +35,7 @@ from salamanca_abbr.latin.features import (
 from salamanca_abbr.latin.reading import read_conllu
 from salamanca_abbr.latin.words import plain_form
 
-# %% ../../nbs/salamanca_abbr/latin/41_analyser_data.ipynb #55aac2e4
+# %% ../../nbs/salamanca_abbr/latin/41_analyser_data.ipynb #8e21658f
 class GoldWord(NamedTuple):
     """An annotated word. `tag` is the part of speech and the features, with a space between."""
 
@@ -62,10 +63,9 @@ def read_treebanks(paths: Iterable[Path], passages: Sequence[str] = ()) -> Treeb
 
 
 def lemma_key(word: GoldWord) -> str:
-    """The key of the lemma, or the form's where a treebank has only a placeholder."""
-    if not (lemma := word_key(word.lemma).rstrip("0123456789#")).isalpha():
-        lemma = word_key(word.form)
-    return "_".join(lemma.split())
+    """The key of the lemma; empty for a placeholder such as `greek.expression`."""
+    lemma = re.sub(r"[()]|(?<=\w)[#\d]+$", "", word_key(word.lemma))
+    return lemma if lemma.isalpha() else ""
 
 
 def build_dictionary(treebanks: Treebanks, lexicon: Path | None) -> LatinDictionary:
@@ -77,13 +77,13 @@ def build_dictionary(treebanks: Treebanks, lexicon: Path | None) -> LatinDiction
             line.decode().split("\t") for path in paths for n, line in read_lines(path) if n > 1
         ]
 
+    lemma = cache(lemma_key)
     words = (
-        (word_key(word.form), lemma_key(word), word.tag.partition(" ")[0], number)
+        (word_key(word.form), lemma(word), word.tag.partition(" ")[0], number)
         for number, sentences in enumerate(treebanks.values())
         for word in chain(*sentences)
-        if word.lemma != "_"
     )
-    return LatinDictionary.build(words, rows("stems"), rows("endings"))
+    return LatinDictionary.build((w for w in words if w[1]), rows("stems"), rows("endings"))
 
 # %% ../../nbs/salamanca_abbr/latin/41_analyser_data.ipynb #7b1295bf
 _MIN_TAG_COUNT = 3  # rarer tags are mostly slips
@@ -118,7 +118,8 @@ def _spellings(word: GoldWord) -> tuple[str, str, str]:
     enclitic = (key, word.tag) in (("que", "CCONJ _"), ("ue", "CCONJ _"), ("ne", "PART _"))
     return key, medieval_spelling(key), "-" * enclitic + key
 
-# %% ../../nbs/salamanca_abbr/latin/41_analyser_data.ipynb #6c7db1e1
+# %% ../../nbs/salamanca_abbr/latin/41_analyser_data.ipynb #6bc4d03c
+_ANNOTATED_WEIGHT = 3  # a treebank's word against the corpus's, in choosing the features
 _MIN_NAME_COUNT, _NAME_SHARE = 3, 0.8  # occurrences inside a sentence, and those with a capital
 
 
@@ -207,9 +208,9 @@ def analyser_data(
     counts = np.bincount(streams["train"][0], minlength=len(keys))
     weights, tags = counts.copy(), Counter[str]()
     for word, times in annotated.items():
-        weights[keys[word_key(word.form)]] += 3 * times
+        weights[keys[word_key(word.form)]] += _ANNOTATED_WEIGHT * times
         tags.update(dict.fromkeys(single_tags(word.tag), times))
-    weights[1] = weights[0]
+    weights[1] = weights[0]  # a gap needs a row of its own
     names, lemmas, features = set(_names(*streams["train"], list(keys))), [], []
     totals = Counter[str]()
     for key, weight in zip(keys, weights.tolist(), strict=True):

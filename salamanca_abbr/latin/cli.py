@@ -6,7 +6,7 @@
 __all__ = ['app', 'Input', 'Output', 'JsonlOutput', 'Folder', 'Model', 'Layers', 'vectors', 'TaggerMethod',
            'train_tagger_command', 'tag', 'train_senses', 'senses', 'infill', 'index', 'neighbours']
 
-# %% ../../nbs/salamanca_abbr/latin/16_cli.ipynb #f0ee773d
+# %% ../../nbs/salamanca_abbr/latin/16_cli.ipynb #f8386587
 import sys
 from enum import StrEnum
 from pathlib import Path
@@ -15,7 +15,7 @@ from typing import Annotated
 import typer
 
 from _labkit.commands import new_app
-from _labkit.errors import InputError, UserError, require
+from _labkit.errors import InputError, require
 
 # %% ../../nbs/salamanca_abbr/latin/16_cli.ipynb #7bced415
 app = new_app("Latin BERT: word vectors, parts of speech, word senses, lacunae and parallels.")
@@ -64,7 +64,7 @@ def vectors(
 
     write_vectors(LatinBert.load(model, layers), input, output)
 
-# %% ../../nbs/salamanca_abbr/latin/16_cli.ipynb #41a5f600
+# %% ../../nbs/salamanca_abbr/latin/16_cli.ipynb #4afaf09f
 class TaggerMethod(StrEnum):
     """How a tagger is trained."""
 
@@ -130,19 +130,22 @@ def train_tagger_command(
 def tag(
     input: Input,
     output: Output = None,
-    tagger: Annotated[Path | None, typer.Option(help="A folder from train-tagger.")] = None,
+    tagger: Annotated[
+        Path | None,
+        typer.Option(help="A folder from train-tagger, or an analyser of your own."),
+    ] = None,
 ) -> None:
-    """Give each word its part of speech, as CoNLL-U.
+    """Give each word its lemma, part of speech and features, as CoNLL-U.
 
     \b
     Example:
-      salamanca-abbr latin tag --tagger tagger/ --input expanded.xml --output work.conllu
+      salamanca-abbr latin tag --input expanded.xml --output work.conllu
     """
-    if tagger is None:
-        raise UserError(
-            "no tagger is built in, as the treebanks are non-commercial; train one with "
-            "`salamanca-abbr latin train-tagger -i TREEBANK.conllu -o DIR` and add --tagger DIR"
-        )
+    from salamanca_abbr.latin.analyser import ANALYSER_FILE, Analyser
+
+    if tagger is None or (tagger / ANALYSER_FILE).is_file():
+        Analyser.load(tagger).tag_file(input, output)
+        return
     _require_latin("torch")
     from salamanca_abbr.latin.tagger import Tagger
 

@@ -39,13 +39,13 @@ def _count_rules(words: Iterable[tuple[str, str, str]]) -> dict[str, str]:
             rules[f"{tag} {ending}"] = text
     return rules
 
-# %% ../../nbs/salamanca_abbr/latin/32a_lemmas.ipynb #fa9e342f
+# %% ../../nbs/salamanca_abbr/latin/32a_lemmas.ipynb #8ad158e8
 EVIDENCE = (
     *("form in this treebank", "its log count", "form in any treebank", "their log count"),
     *("log count under any part of speech", "lexicon", "lexicon with this part of speech"),
     *("lexicon with these features", "rule", "rule's share", "lemma in this treebank"),
     *("lemma's log count there", "lemma's log count in all", "known lemma"),
-    *("known with this part of speech", "respelt"),
+    *("known with this part of speech", "respelt", "the form itself", "the form, as a name"),
 )
 _IN_LEXICON_AS = {"PROPN": "NOUN", "DET": "ADJ", "AUX": "VERB"}  # it has fewer parts of speech
 
@@ -93,7 +93,7 @@ class LemmaTables:
             return {lemmas[0]: []}
         key, upos = key.removeprefix("-") or key, tag.partition(" ")[0]
         by_rule = self._by_rule(key, tag) if key.isalpha() else {}
-        direct = dict.fromkeys([*lemmas, *by_rule] or [key])
+        direct = dict.fromkeys([*lemmas, *by_rule, key])
         known = [
             found
             for loose in dict.fromkeys(map(loose_key, direct))
@@ -120,6 +120,7 @@ class LemmaTables:
         for lemma, row in rows.items():
             row[0], row[2], row[10] = row[1] > 0, row[3] > 0, row[11] > 0
             row[8], row[9], row[15] = lemma in by_rule, by_rule.get(lemma, 0), lemma not in direct
+            row[16], row[17] = lemma == key, lemma == key and upos in ("PROPN", "X")
             for place in 1, 3, 4, 11, 12:
                 row[place] = log1p(row[place])
         return rows
