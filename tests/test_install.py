@@ -61,6 +61,7 @@ def test_both_jobs_run_straight_after_install(way, source, wheel, tmp_path):
     text = SAMPLES / "tibetan/text.txt"
     assert "TITLE" in run(tools / "tibetan-spans", "predict", "--input", text, cwd=tmp_path)
 
+    assert "VERB" in run(tools / "salamanca-abbr", "latin", "tag", "--input", lines, cwd=tmp_path)
     assert "\t" in run(tools / "salamanca-abbr", "latin", "vectors", "--input", lines, cwd=tmp_path)
 
     for extra, program, *words in (

@@ -118,7 +118,6 @@ def test_vectors_of_a_treebank_are_those_of_its_words(tmp_path):
 @pytest.mark.parametrize(
     ("command", "name", "content", "message"),
     [
-        ("tag", "a.txt", "Lex iubet.", "no tagger is built in"),
         ("tag --tagger TAGGER", "a.conllu", "1\tLex\t_\n", "row 1: expected 10"),
         ("tag --tagger TAGGER", "a.txt", "\n", "holds no words"),
         ("senses --probe TAGGER", "a.txt", "Lex iubet.", "of kind latin-tagger"),

@@ -5,8 +5,9 @@
 # %% auto #0
 __all__ = ['PASSAGE_REACH', 'ANALYSER_FILE', 'passage_means', 'Analysis', 'TaggedWords', 'Analyser']
 
-# %% ../../nbs/salamanca_abbr/latin/33_analyser.ipynb #e2695cea
-from itertools import islice
+# %% ../../nbs/salamanca_abbr/latin/33_analyser.ipynb #24794c7c
+import re
+from itertools import chain, islice
 from operator import mul
 from typing import NamedTuple, Self
 
@@ -23,6 +24,7 @@ from salamanca_abbr.latin.lemmas import LemmaTables
 from salamanca_abbr.latin.network import Vectors
 from salamanca_abbr.latin.reading import FEATS, LEMMA, MISC, UPOS, open_sentences, text_sentences
 from salamanca_abbr.latin.word_model import EncodedWords, Sentences, WordModel, read_packed
+from salamanca_abbr.latin.words import ROMAN_NUMERAL
 
 # %% ../../nbs/salamanca_abbr/latin/33_analyser.ipynb #a9fcf156
 PASSAGE_REACH = 400  # words to either side of a sentence
@@ -37,7 +39,7 @@ def passage_means(vectors: Vectors, numbers: NDArray[np.int64], lengths: list[in
     last = np.minimum(ends + PASSAGE_REACH, len(numbers))
     return np.asarray((sums[last] - sums[first]) / np.maximum(last - first, 1)[:, None], np.float32)
 
-# %% ../../nbs/salamanca_abbr/latin/33_analyser.ipynb #820e6938
+# %% ../../nbs/salamanca_abbr/latin/33_analyser.ipynb #a83a6fc5
 ANALYSER_FILE = "analyser.json.xz"
 _CHUNK_WORDS = 20_000  # analysed at a time, so that memory does not grow with a corpus
 _RIVALS_WITHIN = 5.0  # a lemma whose score is further behind the best is given up
@@ -74,8 +76,22 @@ class _Rivals(NamedTuple):
     rows: list[int]
 
 
-def _name(lemma: str) -> str:
-    return ("v" + lemma[1:] if lemma[:1] == "u" and lemma[1:2] in "aeiou" else lemma).capitalize()
+def _spelt(lemma: str, upos: str) -> str:
+    """`lemma` with the capitals of a name or a numeral, in which a consonant is a *V*."""
+    if upos == "NUM" and ROMAN_NUMERAL.fullmatch(lemma):
+        return lemma.upper().replace("U", "V")
+    return re.sub("^U(?=[aeiou])", "V", lemma.capitalize()) if upos == "PROPN" else lemma
+
+
+def _by_rule(word: str) -> Analysis | None:
+    """The analysis of a sign, a lacuna or a siglum such as `ff.`, which context cannot change."""
+    if GAP in word or len(word) > 1 and "[" in word:
+        return Analysis("_", "X", "_")
+    if not any(map(str.isalnum, word)) and word != "&":
+        return Analysis(word.strip() or "_", "PUNCT", "_")
+    if len(word) <= 3 and word.endswith(".") and word.islower():
+        return Analysis(word, "X", "_")
+    return Analysis("cum", "ADP", "_") if word == "-cum" else None
 
 
 class Analyser:
@@ -130,30 +146,27 @@ class Analyser:
 
     def _choose(self, number: int, tag: int, treebank: int) -> Analysis | _Rivals:
         entry, (upos, feats) = self.model.entries[number], self.tags[tag].split(" ")
-        if GAP in entry.key or len(entry.key) > 1 and "[" in entry.key and upos != "PROPN":
-            return Analysis("_", "X", "_")
-        if not any(map(str.isalnum, entry.key)):
-            return Analysis(entry.key, "PUNCT", "_")
+        upos = "X" if upos == "PUNCT" else upos  # signs do not come here
         proposals = self.tables.proposals(entry, self.tags[tag], treebank)
         scores = {lemma: sum(map(mul, row, self.weights)) for lemma, row in proposals.items()}
         floor = max(scores.values()) - _RIVALS_WITHIN
         lemmas = [lemma for lemma, score in scores.items() if score > floor]
-        found = [Analysis(_name(one) if upos == "PROPN" else one, upos, feats) for one in lemmas]
+        found = [Analysis(_spelt(one, upos), upos, feats) for one in lemmas]
         if len(found) == 1:
             return found[0]
         return _Rivals(found, [scores[one] for one in lemmas], self.lemma_rows(number, lemmas))
 
     def _analyse_latin(self, sentences: Sentences) -> list[Analysis]:
         words = self.model.encode(sentences)
-        tagged, entries = self.tag_words(words), self.model.entries
+        tagged = self.tag_words(words)
         if len(self._choices) > _MAX_CHOICES:
             self._choices.clear()
         found: list[Analysis] = []
         open_: dict[int, _Rivals] = {}
         columns = words.numbers.tolist(), tagged.tags.tolist(), tagged.treebanks.tolist()
-        for number, tag, treebank in zip(*columns, strict=True):
-            if (choice := self._choices.get(key := (entries[number].key, tag, treebank))) is None:
-                choice = self._choices[key] = self._choose(number, tag, treebank)
+        for word, number, tag, treebank in zip(chain(*sentences), *columns, strict=True):
+            if (choice := self._choices.get(key := (word, tag, treebank))) is None:
+                choice = self._choices[key] = _by_rule(word) or self._choose(number, tag, treebank)
             if isinstance(choice, _Rivals):
                 open_[len(found)], choice = choice, choice.analyses[0]
             found.append(choice)

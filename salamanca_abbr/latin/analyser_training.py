@@ -34,7 +34,7 @@ from salamanca_abbr.latin.word_network import WordNetwork
 class AnalyserRecipe:
     """How to train. The defaults are those of the shipped model."""
 
-    minutes: PositiveNumber = 85.0  # of training; the learning rate falls to zero at their end
+    minutes: PositiveNumber = 75.0  # of training; the learning rate falls to zero at their end
     width: Annotated[PositiveCount, Field(multiple_of=2)] = 256
     batch_words: Annotated[PositiveCount, Field(ge=192)] = 3072
     learning_rate: PositiveNumber = 2e-3
