@@ -127,7 +127,7 @@ assert not export_records("a.parquet", "a.jsonl").rejects
         "infill ___",
     ),
     "latin": latin(
-        "train-tagger -i data/samples/latin/ud/la_sample-train.conllu -o tagger --epochs 1 --tune 1",
+        "train-tagger -i data/samples/latin/ud/la_sample-train.conllu -o tagger --tune 1",
         "tag -i data/samples/lines.txt --tagger tagger",
         "vectors -i data/samples/lines.txt --model data/samples/latin/small_bert --layers 2",
     ),
