@@ -5,23 +5,32 @@
 # %% auto #0
 __all__ = ['new_app', 'run_command', 'run_script', 'format_columns']
 
-# %% ../nbs/labkit/05_commands.ipynb #c0f8cb35
+# %% ../nbs/labkit/05_commands.ipynb #c2cf8975
 import io
+import os
 import signal
 import sys
 from collections.abc import Callable, Sequence
 from contextlib import redirect_stdout
+from typing import Any
 
 import typer
 
 from _labkit.errors import UserError, error_line, naming_full_disk
-from _labkit.files import standard_output
+from _labkit.files import WINDOWS, standard_output
 from _labkit.workers import collect_garbage_seldom
 
-# %% ../nbs/labkit/05_commands.ipynb #9f9fe5ad
+# %% ../nbs/labkit/05_commands.ipynb #3db2f129
+class _App(typer.Typer):
+    def __call__(self, args: Sequence[str] | None = None, **options: Any) -> Any:
+        if args is None and WINDOWS:
+            args = [os.path.expanduser(a) if a[:2] in ("~/", "~\\") else a for a in sys.argv[1:]]
+        return super().__call__(args, **options)
+
+
 def new_app(help: str | None = None) -> typer.Typer:
     """A command line that shows its help when it is given nothing."""
-    return typer.Typer(
+    return _App(
         help=help,
         no_args_is_help=True,
         add_completion=False,
@@ -34,7 +43,9 @@ def run_command(app: Callable[[], object]) -> None:
     """Run a command line; a `UserError` or a refused file ends it with one line and status 1."""
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))  # clean up if stopped
     collect_garbage_seldom()
-    codec = sys.stdout.encoding, sys.stdout.errors
+    if isinstance(sys.stderr, io.TextIOWrapper) and not sys.stderr.isatty():
+        sys.stderr.reconfigure(encoding="utf-8", errors="backslashreplace", newline="\n")
+    codec = sys.stdout.encoding if sys.stdout.isatty() else "utf-8", "backslashreplace", "\n"
     try:
         with (
             naming_full_disk("the temporary folder (TMPDIR)"),  # every output names itself

@@ -5,11 +5,12 @@
 # %% auto #0
 __all__ = ['DISK_FULL', 'UserError', 'InputError', 'input_error', 'require', 'naming_full_disk', 'error_line']
 
-# %% ../nbs/labkit/01_errors.ipynb #5449a438
+# %% ../nbs/labkit/01_errors.ipynb #a303a01a
 import errno
 import importlib.util
+import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from os import PathLike
 
 # %% ../nbs/labkit/01_errors.ipynb #62f6c16c
@@ -25,14 +26,29 @@ def input_error(path: str | PathLike[str], cause: str, row: int | None = None) -
     """An error that says where the cause is. Rows count from 1."""
     return InputError(f"{path}: {cause}" if row is None else f"{path}, row {row}: {cause}")
 
-# %% ../nbs/labkit/01_errors.ipynb #7aa72e5e
+# %% ../nbs/labkit/01_errors.ipynb #9f850b18
+_PROJECT = "historical-text-lab"
+
+
+def _remedy(extra: str, module: str) -> str:
+    import json
+    import platform
+    from importlib import metadata  # these three would slow every start
+
+    if module == "torch" and (sys.platform, platform.machine()) == ("darwin", "x86_64"):
+        return "it is not built for Intel Macs"
+    with suppress(metadata.PackageNotFoundError, KeyError):
+        origin = json.loads(metadata.distribution(_PROJECT).read_text("direct_url.json") or "{}")
+        wanted = f"{_PROJECT}[{extra}] @ git+{origin['url']}@{origin['vcs_info']['commit_id']}"
+        return f'add the extra to the command that installed this package, as in "{wanted}"'
+    return f'run pip install ".[{extra}]" in the repository'
+
+
 def require(extra: str, *modules: str) -> None:
     """Name the install command if one of `modules`, which `extra` brings, is absent."""
     for module in modules:
         if importlib.util.find_spec(module) is None:
-            raise UserError(
-                f'{module} is not installed: run pip install ".[{extra}]" in the repository'
-            )
+            raise UserError(f"{module} is not installed: {_remedy(extra, module)}")
 
 # %% ../nbs/labkit/01_errors.ipynb #c62532ae
 DISK_FULL = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)

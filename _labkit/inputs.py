@@ -40,7 +40,7 @@ class Failures:
         if self._count:
             raise input_error(self._source, f"{self._count} of its files could not be used")
 
-# %% ../nbs/labkit/03_inputs.ipynb #b1bd5553
+# %% ../nbs/labkit/03_inputs.ipynb #47ad6633
 def folder_files(folder: Path, failures: Failures | None = None) -> list[Path]:
     """The files in and below `folder`, sorted, less hidden ones. Without `failures` it raises."""
     found = []
@@ -58,16 +58,16 @@ def folder_files(folder: Path, failures: Failures | None = None) -> list[Path]:
                     walk(place / entry.name, above | {identity})
 
     walk(folder, {file_identity(folder)})
-    return sorted(found)
+    return sorted(found, key=lambda path: path.parts)  # Windows would sort without the capitals
 
 
 _COMPANION = re.compile(
-    r"(readme|licen[cs]e|copying|changelog)[^.]*(\..+)?|thumbs\.db|desktop\.ini"
+    r"(readme|licen[cs]e|copying|changelog)[^.]*(\..+)?|thumbs\.db|desktop\.ini|icon\r|~\$.*"
     r"|.*\.(jpe?g|jp2|png|tiff?|gif|webp|bmp)",
     re.IGNORECASE,
 )
 
 
 def is_companion(path: Path) -> bool:
-    """Whether `path` is a README, a licence or a scan, which nobody expects us to read."""
+    """Whether `path` is a README, a licence, a scan or a file that a desktop or Word has left."""
     return bool(_COMPANION.fullmatch(path.name))

@@ -59,10 +59,12 @@ def job_script(name: str, parameters: dict[str, str], output_repo: str, data_rep
     ]
     return "\n".join(["set -e", *map(shlex.join, steps)])
 
-# %% ../nbs/labkit/16_jobs.ipynb #e96cd724
+# %% ../nbs/labkit/16_jobs.ipynb #f6a44aaa
 def _push_source(output_repo: str) -> None:
     root = repository()
-    listed = subprocess.run(["git", "ls-files", "-z"], cwd=root, capture_output=True, text=True)
+    listed = subprocess.run(
+        ["git", "ls-files", "-z"], cwd=root, capture_output=True, encoding="utf-8"
+    )
     if listed.returncode:
         raise UserError(f"{root} is not a git checkout, so it is not known which files to send")
     with tempfile.TemporaryDirectory() as scratch:

@@ -5,14 +5,14 @@
 # %% auto #0
 __all__ = ['OFFSETS_VERSION', 'Download', 'rebuild_text', 'rebuild_folder']
 
-# %% ../nbs/labkit/27_offsets.ipynb #253056dd
+# %% ../nbs/labkit/27_offsets.ipynb #03dc9af5
 import csv
 import logging
 import shutil
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from functools import lru_cache
+from functools import lru_cache, partial
 from pathlib import Path
 
 from _labkit.errors import UserError, input_error
@@ -34,17 +34,22 @@ def rebuild_text(recipe: Row, read: Callable[[str], str]) -> str | None:
         forms = (f"{text[: head + shift]}\n{text[shift - tail :]}" for shift in _SHIFTS)
     return next((form for form in forms if json_digest(form) == recipe["digest"]), None)
 
-# %% ../nbs/labkit/27_offsets.ipynb #2d96ecb3
+# %% ../nbs/labkit/27_offsets.ipynb #65cf81a0
 _DOWNLOADS_AT_ONCE = 4  # few enough to be polite to the host
 Download = Callable[[str, str, str, Path], None]  # repository, commit, path, and where to put it
+
+
+def _kept_file(kept: Path, repo: str, path: str) -> Path:
+    """Where a download waits. Its own name may be too long for Windows, or forbidden there."""
+    return kept / json_digest([repo, path])
 
 
 def _download_all(rows: list[Row], commits: dict[str, str], kept: Path, download: Download) -> None:
     def fetch(file: tuple[str, str]) -> None:
         repo, path = file
-        if not (kept / repo / path).exists():
+        if not (target := _kept_file(kept, repo, path)).exists():
             with suppress(FileNotFoundError):  # its rows are named below
-                download(repo, commits[repo], path, kept / repo / path)
+                download(repo, commits[repo], path, target)
 
     needed = sorted({(row["repo"], piece[0]) for row in rows for piece in row["text"]["pieces"]})
     with ThreadPoolExecutor(_DOWNLOADS_AT_ONCE) as pool, progress("files", len(needed)) as bar:
@@ -54,12 +59,12 @@ def _download_all(rows: list[Row], commits: dict[str, str], kept: Path, download
 
 def _with_texts(rows: list[Row], kept: Path) -> Iterator[Row]:
     @lru_cache(maxsize=8)
-    def read(file: Path) -> str:
+    def read(repo: str, path: str) -> str:
+        file = _kept_file(kept, repo, path)
         return file.read_text("utf-8-sig", "replace") if file.exists() else ""
 
     for row in rows:
-        folder = kept / row["repo"]
-        yield row | {"text": rebuild_text(row["text"], lambda path: read(folder / path))}  # noqa: B023
+        yield row | {"text": rebuild_text(row["text"], partial(read, row["repo"]))}
 
 
 def _rebuild_file(offsets: Path, target: Path, kept: Path, download: Download) -> bool:

@@ -5,15 +5,28 @@
 # %% auto #0
 __all__ = ['OnnxSession']
 
-# %% ../nbs/labkit/09_onnx.ipynb #36f6efc2
+# %% ../nbs/labkit/09_onnx.ipynb #08186aba
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, Self
 
 from numpy.typing import NDArray
 
-# %% ../nbs/labkit/09_onnx.ipynb #21a5a559
+from _labkit.errors import UserError
+
+# %% ../nbs/labkit/09_onnx.ipynb #f6783e58
 _FATAL_ONLY = 4  # errors are raised, so the runtime need not log them too
+
+
+def _runtime() -> Any:
+    try:
+        import onnxruntime  # slow to import, and most commands' --help does without
+    except ImportError as error:
+        if "DLL load failed" not in str(error):
+            raise
+        raise UserError("onnxruntime needs Microsoft's newest Visual C++ Redistributable") from None
+    onnxruntime.disable_telemetry_events()  # those that it gives to Windows
+    return onnxruntime
 
 
 class OnnxSession:
@@ -25,8 +38,7 @@ class OnnxSession:
     """
 
     def __init__(self, graph: bytes | Path, threads: int = 1) -> None:
-        import onnxruntime  # slow to import, and most commands' --help does without
-
+        onnxruntime = _runtime()
         self.graph, self._threads, options = graph, threads, onnxruntime.SessionOptions()
         options.intra_op_num_threads, options.log_severity_level = threads, _FATAL_ONLY
         options.add_session_config_entry("session.intra_op.allow_spinning", "0")

@@ -26,12 +26,17 @@ def progress(unit: str, total: int | None = None) -> "tqdm[NoReturn]":
     """A bar on a terminal's standard error. It appears only once the work has taken a second."""
     return tqdm(total=total, unit=f" {unit}", unit_scale=True, delay=1, leave=False, disable=None)
 
-# %% ../nbs/labkit/07_timing.ipynb #f27801b8
+# %% ../nbs/labkit/07_timing.ipynb #17fb4351
 _STOPWATCH = """
-import resource, subprocess, sys, time
+import subprocess, sys, time
 start = time.perf_counter()
 subprocess.run(sys.argv[1:], check=True, stdout=subprocess.DEVNULL)
-print(time.perf_counter() - start, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
+print(time.perf_counter() - start)
+try:
+    import resource
+    print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
+except ImportError:
+    print(0)
 """
 
 

@@ -267,7 +267,7 @@ def _train_in_process(task: Task, settings: TrainingSettings, folder: Path, root
         task.write_metadata(folder)
         write_json(folder / RECORD_FILE, read_training_record(folder) | _summarise(trainer, task))
 
-# %% ../nbs/labkit/21_training.ipynb #06e57cb0
+# %% ../nbs/labkit/21_training.ipynb #504184e4
 _WORKER = "import pickle, sys; pickle.load(open(sys.argv[1], 'rb'))()"
 
 
@@ -283,12 +283,11 @@ def _train_as_worker(
 
 
 def _torchrun(work: Callable[[], None], processes: int) -> None:
-    with tempfile.NamedTemporaryFile() as file:
-        pickle.dump(work, file)
-        file.flush()
+    with tempfile.TemporaryDirectory() as scratch:  # Windows cannot reopen a temporary file
+        (file := Path(scratch, "work")).write_bytes(pickle.dumps(work))
         command = [sys.executable, "-m", "torch.distributed.run", f"--nproc-per-node={processes}"]
         command += ["--rdzv-backend=c10d", "--rdzv-endpoint=127.0.0.1:0", "--local-addr=127.0.0.1"]
-        command += ["--no-python", sys.executable, "-c", _WORKER, file.name]
+        command += ["--no-python", sys.executable, "-c", _WORKER, str(file)]
         if subprocess.run(command).returncode:
             raise UserError("a training process failed; its error is printed above")
 

@@ -5,10 +5,11 @@
 # %% auto #0
 __all__ = ['Item', 'Result', 'ALONE_SECONDS', 'MOST_WORKERS', 'collect_garbage_seldom', 'parallel_map', 'sized_groups']
 
-# %% ../nbs/labkit/06_workers.ipynb #34aa1ff8
+# %% ../nbs/labkit/06_workers.ipynb #435e3bda
 import gc
 import os
 import signal
+import sys
 import threading
 import time
 from collections import deque
@@ -19,7 +20,7 @@ from typing import Any, TypeVar
 
 from _labkit.errors import InputError, UserError
 
-# %% ../nbs/labkit/06_workers.ipynb #f90ae9db
+# %% ../nbs/labkit/06_workers.ipynb #eb317705
 _function: Callable[[Any], Any]
 
 
@@ -30,8 +31,14 @@ def collect_garbage_seldom() -> None:
 
 def _end_with(parent: int) -> None:
     """A parent that is killed cannot stop its workers, so each watches for that itself."""
-    while os.getppid() == parent:
-        time.sleep(0.2)
+    if sys.platform == "win32":  # there the parent's id outlives the parent
+        import _winapi
+
+        handle = _winapi.OpenProcess(_winapi.SYNCHRONIZE, False, parent)
+        _winapi.WaitForSingleObject(handle, _winapi.INFINITE)
+    else:
+        while os.getppid() == parent:
+            time.sleep(0.2)
     os._exit(1)
 
 

@@ -5,6 +5,8 @@ import pytest
 from hypothesis import settings
 from playwright.sync_api import sync_playwright
 
+from _labkit.files import WINDOWS
+
 from .postgres_server import programs, running_server
 from .service_process import missing
 
@@ -33,7 +35,7 @@ def address(request, tmp_path):
     from tibetan_spans.service.store import open_store
 
     if request.param == "sqlite":
-        return f"sqlite:///{tmp_path}/100% ?.sqlite"
+        return f"sqlite:///{tmp_path}/100% #{'' if WINDOWS else '?'}.sqlite"
     url = request.getfixturevalue("postgres")
     store = open_store(url)
     with store.engine.begin() as connection:

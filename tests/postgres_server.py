@@ -23,6 +23,8 @@ CREATE TABLE outliner_segments (
 
 def programs() -> Path | None:
     """The folder of the server's programs, if they are installed."""
+    if os.name == "nt":  # `running_server` needs Unix sockets and users
+        return None
     found = shutil.which("initdb") or max(
         Path("/usr/lib/postgresql").glob("*/bin/initdb"), default=None
     )

@@ -10,12 +10,18 @@ from pathlib import Path
 
 import pytest
 
+from _labkit.files import WINDOWS
+
 SERVE = [sys.executable, "-m", "tibetan_spans", "serve", "--port", "0"]
+posix_only = pytest.mark.skipif(
+    WINDOWS, reason="needs links, file modes, or to move a file that is open"
+)
 
 
 def missing(what: str) -> None:
-    """Skip a test for want of a program, or in CI fail it."""
-    (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)(f"no {what} here")
+    """Skip a test for want of a program, or in CI on Linux fail it."""
+    needed = os.environ.get("CI") == "true" and sys.platform == "linux"
+    (pytest.fail if needed else pytest.skip)(f"no {what} here")
 
 
 def environment(**settings: str) -> dict[str, str]:

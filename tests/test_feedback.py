@@ -257,6 +257,7 @@ import os, sys
 from tibetan_spans.cli import main
 
 last = sys.argv.pop(1)
+last = last.replace("/", os.sep)
 sys.addaudithook(lambda event, args: event == "os.rename" and last in str(args[1]) and os._exit(9))
 main()
 """

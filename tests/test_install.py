@@ -10,6 +10,8 @@ from pathlib import Path
 
 import pytest
 
+from tibetan_spans.service.reviews import model_version
+
 ROOT = Path(__file__).parents[1]
 SAMPLES = ROOT / "data/samples"
 UV = Path(sys.executable).with_name("uv")
@@ -28,8 +30,9 @@ def source(tmp_path_factory):
     folder = tmp_path_factory.mktemp("source")
     for package in PACKAGES:
         shutil.copytree(ROOT / package, folder / package)
-    for name in ("pyproject.toml", "README.md", "LICENSE", ".gitignore"):
+    for name in ("pyproject.toml", "README.md", "LICENSE", ".gitignore", ".gitattributes"):
         shutil.copy(ROOT / name, folder)
+    shutil.copytree(ROOT / ".nbdev", folder / ".nbdev", symlinks=True)
     for step in (["init"], ["add", "."], ["commit", "-m", "Test"]):
         run("git", "-c", "user.name=test", "-c", "user.email=test@example.org", *step, cwd=folder)
     return folder
@@ -46,11 +49,14 @@ def install(requirement, folder, pinned=True):
     wheels = [f"--find-links={link}" for link in os.getenv("PIP_FIND_LINKS", "").split()]
     pins = ("-c", ROOT / "constraints.txt") if pinned else ()
     run(UV, "pip", "install", "-p", "env", *pins, *wheels, requirement, cwd=folder)
-    return folder / "env/bin"
+    return folder / ("env/Scripts" if os.name == "nt" else "env/bin")
 
 
 @pytest.mark.parametrize("way", ["wheel", "git"])
-def test_both_jobs_run_straight_after_install(way, source, wheel, tmp_path):
+def test_both_jobs_run_straight_after_install(way, source, wheel, tmp_path, monkeypatch):
+    (config := tmp_path / "gitconfig").write_text("[core]\nautocrlf = true\nsymlinks = false\n")
+    monkeypatch.setenv("GIT_CONFIG_GLOBAL", str(config))  # as Git for Windows is set up
+    monkeypatch.delenv("PYTHONPATH", raising=False)
     tools = install(wheel if way == "wheel" else f"git+{source.as_uri()}", tmp_path)
     assert "torch" not in run(UV, "pip", "list", "-p", "env", cwd=tmp_path)
 
@@ -60,13 +66,16 @@ def test_both_jobs_run_straight_after_install(way, source, wheel, tmp_path):
     assert "Join F1" in run(tools / "salamanca-abbr", "evaluate", "--gold", work, cwd=tmp_path)
     text = SAMPLES / "tibetan/text.txt"
     assert "TITLE" in run(tools / "tibetan-spans", "predict", "--input", text, cwd=tmp_path)
+    code = "from tibetan_spans.service.reviews import model_version; print(model_version())"
+    assert run(tools / "python", "-c", code, cwd=tmp_path).strip() == model_version()
 
     for extra, program, *words in (
         ("service", "tibetan-spans", "serve"),
         ("latin", "salamanca-abbr", "latin", "vectors", "--input", lines),
     ):
         refused = subprocess.run([tools / program, *words], capture_output=True, text=True)
-        assert refused.stderr.count("\n") == 1 and f'".[{extra}]"' in refused.stderr
+        remedy = f'".[{extra}]"' if way == "wheel" else f"[{extra}] @ git+file:"
+        assert refused.stderr.count("\n") == 1 and remedy in refused.stderr
 
 
 def test_the_metadata_names_the_licence_of_everything_in_the_wheel(wheel):

@@ -72,7 +72,7 @@ def test_an_empty_file_gives_an_empty_one(tmp_path, name):
     ("arguments", "cause"),
     [
         (["-i", "{}/bad.jsonl"], "bad.jsonl, row 1: broken JSON"),
-        (["-i", "{}/absent.txt"], "absent.txt: No such file"),
+        (["-i", "{}/absent.txt"], "absent.txt: "),
         (["-i", "{}/bad.jsonl", "--byt5_model_dir", "{}"], "holds no weights"),
     ],
 )
@@ -97,6 +97,7 @@ def test_an_output_name_with_a_slash_is_a_folder(tmp_path):
     assert os.listdir(tmp_path / "out") == ["lines.txt"]
 
 
+@pytest.mark.skipif(sys.platform != "linux", reason="other systems have no such names")
 def test_a_file_whose_name_is_not_utf8_is_reviewed(tmp_path):
     (path := tmp_path / "caf\udce9.txt").write_bytes(LINES.read_bytes())
     assert "caf\ufffd.txt" in call("review", "-i", path)

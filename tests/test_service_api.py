@@ -28,6 +28,8 @@ from tibetan_spans.service.core import ServiceSettings
 from tibetan_spans.service.reviews import LoggedPrediction, model_version, text_hash, utc_now
 from tibetan_spans.service.store import open_store
 
+from .service_process import posix_only
+
 TEXT = (Path(__file__).parents[1] / "data/samples/tibetan/text.txt").read_text("utf-8")
 LONG = "📖\r\n" + TEXT[:200] + "ལུང་པའི་ཕུ་ནས་ཆུ་བོ་དལ་གྱིས་འབབ། །" * 10_000 + TEXT[200:]
 TITLE = {"label": "TITLE", "start": 68, "end": 98}
@@ -130,6 +132,7 @@ def test_thresholds_reach_other_and_later_servers_of_that_model_only(start, tmp_
     assert author(start(model=other)) == Extractor.load().thresholds["AUTHOR"]
 
 
+@posix_only
 def test_a_running_service_follows_its_link_to_any_model_that_loads(
     start, tmp_path, monkeypatch, caplog
 ):
@@ -318,6 +321,7 @@ def test_a_full_database_is_down_until_it_has_room_and_predictions_go_on(client,
     eventually(lambda: store.find_prediction(text_hash(LONG), found["prediction_id"]))
 
 
+@posix_only
 def test_with_its_files_deleted_a_server_accepts_no_save(client, tmp_path):
     assert client.post("/reviews", json=REVIEW).status_code == 201
     for path in tmp_path.iterdir():

@@ -36,6 +36,7 @@ from tibetan_spans.service.reviews import (
 from tibetan_spans.service.store import open_store
 
 from .postgres_server import PASSWORD
+from .service_process import posix_only
 
 TEXT = "ཟླ་འོད་ཕྲེང་བ། 📖\x00'); DROP TABLE spans_reviews; --\r\n"
 SUGGESTED = (Prediction("TITLE", 0, 6, 0.8, TEXT[:6], True),)
@@ -114,6 +115,7 @@ def test_a_log_from_before_expiry_dates_is_migrated_and_outlasts_a_short_retenti
     assert [kept(0), kept(365), kept(1)] == [ages, [10, 100], [10]]
 
 
+@posix_only
 def test_only_the_owner_can_read_the_sqlite_files_even_if_others_once_could(tmp_path):
     def modes():
         return [path.stat().st_mode & 0o777 for path in tmp_path.iterdir()]
@@ -151,6 +153,7 @@ def test_only_a_server_makes_the_tables(store, address):
     assert sa.inspect(store.engine).get_table_names() == []
 
 
+@posix_only
 @pytest.mark.parametrize("ending", ["", "-wal", "-shm"])
 def test_no_save_goes_into_a_file_that_was_moved_and_none_before_is_lost(tmp_path, ending):
     with closing(open_store(address := str(tmp_path / "a.sqlite"))) as store:

@@ -214,7 +214,7 @@ def test_a_volume_is_cut_on_loading_and_a_person_can_cut_it_anew(team):
 
 def test_the_commands_load_and_export_what_the_routes_do(team):
     Path("texts").mkdir()
-    Path("texts/=volume.txt").write_text(VOLUME, "utf-16")
+    Path("texts/=volume.txt").write_bytes(VOLUME.encode("utf-16"))
     Path("texts/wylie.txt").write_text("@#/ /zla ba'i sgron ma bzhugs so/ /na mo gu ru/")
     assert "loaded 3 texts" in run("load --input texts")
     assert "3 already" in run("load --input texts")

@@ -60,7 +60,7 @@ def test_evaluate_writes_figures_and_errors(run, tmp_path):
         (["predict", "-i", TEXT, "--model", "."], "not a model folder"),
         (["predict", "-i", TEXT, "--threshold", "PLACE=0.5"], "unknown label"),
         (["predict", "-i", TEXT, "--threshold", "80"], "threshold"),
-        (["export", "-i", "absent.jsonl"], "absent.jsonl: No such file"),
+        (["export", "-i", "absent.jsonl"], "absent.jsonl: "),
         (["export", "-i", "."], "no .parquet file"),
         (["export", "-i", RECORDS, "--query", "SELECT 1"], "needs a database"),
         (["evaluate", "-i", "postgresql://ann:secret@localhost/x"], "this command reads files"),

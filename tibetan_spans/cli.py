@@ -456,7 +456,7 @@ def dashboard(
         file.write(render_dashboard(count_decisions(store.reviews())).encode())
     print(f"wrote {output}", file=sys.stderr)
 
-# %% ../nbs/tibetan_spans/10_cli.ipynb #67ac660a
+# %% ../nbs/tibetan_spans/10_cli.ipynb #ca04228b
 _NEXT_STEP = "serve --model {0} follows by itself; an endpoint needs deploy NAME --model {0}"
 
 
@@ -495,11 +495,12 @@ def promote(
       tibetan-spans promote --model runs/cpu/tibetan_retrain/model
     """
     from tibetan_spans.feedback.registry import ModelRegistry
+    from tibetan_spans.pipeline import model_folder
 
     if not (verdict := ModelRegistry(models).promote(model)).better:
         raise UserError(f"{model} was not promoted. {verdict}")
     print(verdict)
-    version = (models / "current").readlink()
+    version = model_folder(models / "current").name
     print(f"promoted {version}; {_NEXT_STEP.format(models / 'current')}")
 
 

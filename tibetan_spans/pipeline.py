@@ -5,7 +5,8 @@
 # %% auto #0
 __all__ = ['KINDS', 'model_folder', 'Extractor']
 
-# %% ../nbs/tibetan_spans/07_pipeline.ipynb #21dcefce
+# %% ../nbs/tibetan_spans/07_pipeline.ipynb #34644176
+import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import asdict, dataclass, field, fields, replace
 from functools import cache, partial
@@ -33,7 +34,7 @@ from tibetan_spans.neural.readers import (
 from tibetan_spans.records import LABELS, Extraction, Prediction, TextRange, parse_label
 from tibetan_spans.windows import WINDOW_SIZE, WindowSize, earlier_endings, split_windows
 
-# %% ../nbs/tibetan_spans/07_pipeline.ipynb #984f4606
+# %% ../nbs/tibetan_spans/07_pipeline.ipynb #dca61b9f
 KINDS = {tagger.KIND: tagger.VERSION} | VERSIONS  # with the newest format version of each
 # Texts go to the worker processes in groups. Both sizes are in characters, and set by hand.
 _GROUP_SIZE = 500_000
@@ -44,8 +45,16 @@ _Result = TypeVar("_Result")
 
 
 def model_folder(folder: StrPath | None = None) -> Path:
-    """`folder` with its symbolic links resolved, or else the folder of the shipped model."""
-    return Path(str(files("tibetan_spans") / "weights") if folder is None else folder).resolve()
+    """The folder that `folder` leads to, or else the folder of the shipped model.
+
+    It may be a symbolic link, or a registry's `current`: a file that names a folder beside it.
+    """
+    path = Path(str(files("tibetan_spans") / "weights") if folder is None else folder).resolve()
+    if path.is_file():
+        with path.open("rb") as file:
+            if version := re.fullmatch(rb"([0-9a-f]{12})\s*", file.read(16)):
+                return path.with_name(version[1].decode())
+    return path
 
 
 @cache
@@ -81,7 +90,7 @@ class Extractor:
             thresholds: Thresholds from 0 to 1, by label, to use in place of the model's own.
         """
         overrides = _check_thresholds(thresholds or {})
-        path = model_folder() if folder is None else Path(folder)
+        path = Path(folder) if folder and Path(folder).is_dir() else model_folder(folder)
         manifest = read_manifest(path, KINDS)
         is_default = manifest["kind"] == tagger.KIND
         features = tagger.TAGGER_FEATURES if is_default else BASE_FEATURES

@@ -110,7 +110,7 @@ def _measure_costs(
         seconds
     ) - 1
 
-# %% ../nbs/tibetan_spans/12_selection.ipynb #84a68e98
+# %% ../nbs/tibetan_spans/12_selection.ipynb #bcb3b88a
 @dataclass(frozen=True)
 class ModelAssessment:
     """All that a comparison knows of one model."""
@@ -158,7 +158,7 @@ def assess_model(
         corpus: The texts, as `read_corpus` gives them.
         settings: How many texts are timed, for how long, and on how many threads.
     """
-    path = model_folder() if folder is None else Path(folder)
+    path = model_folder(folder)
     extractor, manifest = Extractor.load(path), read_manifest(path, KINDS)
     found = _predict(extractor, corpus.test)
     answers = Counter[str](getattr(getattr(extractor.model, "reader", None), "counts", ()))

@@ -20,7 +20,7 @@ from typing import NamedTuple, Self
 from _labkit.files import StrPath, read_text
 from salamanca_abbr.letters import MARKS, STROKE, TO_KEY, UNIT
 
-# %% ../../nbs/salamanca_abbr/default/01_signs.ipynb #95cd8ee2
+# %% ../../nbs/salamanca_abbr/default/01_signs.ipynb #6ac9464b
 _PRIOR_FILES = ("signs.txt", "contractions.txt")
 _COST_OF_RARER = 2.0  # what one `|` in a table adds
 _COST_OF_LATER = 0.8  # for any but the first reading of a contraction
@@ -59,7 +59,7 @@ class Prior:
 
     def save(self, folder: StrPath) -> None:
         for name, text in zip(_PRIOR_FILES, self._texts, strict=True):
-            Path(folder, name).write_text(text, "utf-8")
+            Path(folder, name).write_text(text, "utf-8", newline="")
 
 # %% ../../nbs/salamanca_abbr/default/01_signs.ipynb #75d39153
 _RAISED = dict(

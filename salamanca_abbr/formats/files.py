@@ -6,7 +6,7 @@
 __all__ = ['LARGE_FILE_BYTES', 'Listed', 'MapBatches', 'is_transcription', 'transcription_files', 'is_large_xml', 'open_xml',
            'read_documents', 'process_files']
 
-# %% ../../nbs/salamanca_abbr/formats/16_files.ipynb #8fd38eb2
+# %% ../../nbs/salamanca_abbr/formats/16_files.ipynb #4008f93c
 import logging
 import os
 import re
@@ -19,7 +19,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from _labkit.errors import InputError, input_error
-from _labkit.files import StrPath, check_outputs, decoded_blocks, open_output, write_json
+from _labkit.files import StrPath, check_outputs, decoded_blocks, lies_in, open_output, write_json
 from _labkit.inputs import Failures, folder_files
 from _labkit.timing import progress
 from _labkit.workers import sized_groups
@@ -214,7 +214,7 @@ _BATCH_LINES = 2000  # small books are gathered up to about this size; set by ha
 def _line_count(book: Book) -> int:
     return sum(map(len, book.document))
 
-# %% ../../nbs/salamanca_abbr/formats/16_files.ipynb #9ca284a2
+# %% ../../nbs/salamanca_abbr/formats/16_files.ipynb #0e6de0d7
 def _output_paths(
     source: Path, paths: Sequence[Path], name: StrPath, as_text: bool
 ) -> dict[Path, Path]:
@@ -226,10 +226,11 @@ def _output_paths(
     root = source if source.is_dir() else source.parent
     targets = {path: output / path.relative_to(root) for path in paths}
     if as_text:
-        uses = Counter(target.with_suffix(".txt") for target in targets.values())
+        # On Windows and macOS, names that differ only in their capitals are one file.
+        uses = Counter(str(target.with_suffix(".txt")).casefold() for target in targets.values())
         for path, target in targets.items():
             short = target.with_suffix(".txt")
-            targets[path] = short if uses[short] == 1 else Path(f"{target}.txt")
+            targets[path] = short if uses[str(short).casefold()] == 1 else Path(f"{target}.txt")
     return targets
 
 
@@ -238,19 +239,18 @@ _RESULTS_MARKER_FILE = ".salamanca-abbr-results"
 
 def _without_results(source: Path, paths: list[Path], output: Path) -> list[Path]:
     """`paths`, less those that an earlier run wrote to `output`."""
-    place = output.resolve()
-    if not source.is_dir() or source.resolve().is_relative_to(place):
+    if not source.is_dir() or lies_in(source, output):
         return paths
     folders = {path.parent for path in paths}
-    inside = {folder for folder in folders if folder.resolve().is_relative_to(place)}
+    inside = {folder for folder in folders if lies_in(folder, output)}
     if not (output / _RESULTS_MARKER_FILE).exists():
         if inside:
             raise input_error(output, "holds files of the input; name a new or empty folder")
-        if place.is_relative_to(source.resolve()) and not output.is_file():
+        if lies_in(output, source) and not output.is_file():
             write_json(output / _RESULTS_MARKER_FILE, {"format_version": 1})
     return [path for path in paths if path.parent not in inside]
 
-# %% ../../nbs/salamanca_abbr/formats/16_files.ipynb #19760a8b
+# %% ../../nbs/salamanca_abbr/formats/16_files.ipynb #da779250
 _FORMATS_BY_RANK = ("PAGE", "ALTO", "hOCR", "text")
 
 
@@ -268,7 +268,7 @@ def _is_one_file(source: Path, name: StrPath | None, as_text: bool) -> bool:
 def _book_order(path: Path, listed: Listed) -> tuple[list[str | int], int]:
     """Listed pages go by their `mets.xml`, and others by name, with numbers as numbers."""
     name, position = place.page if (place := listed.get(path)) else (os.path.abspath(path), 0)
-    parts = re.split("([0-9]+)", f"{'b' if place is None else 'a'}{name}")
+    parts = re.split("([0-9]+)", f"{'b' if place is None else 'a'}{Path(name).as_posix()}")
     return [int(part) if at % 2 else part for at, part in enumerate(parts)], position
 
 

@@ -5,8 +5,9 @@
 # %% auto #0
 __all__ = ['ListedPage', 'listed_pages']
 
-# %% ../../nbs/salamanca_abbr/formats/14_mets.ipynb #6cd2d1de
+# %% ../../nbs/salamanca_abbr/formats/14_mets.ipynb #58ed889a
 import os
+import unicodedata
 from collections.abc import Iterable, Iterator
 from itertools import pairwise
 from pathlib import Path
@@ -17,7 +18,7 @@ from salamanca_abbr.formats.books import page_number
 from salamanca_abbr.formats.tags import parse_int
 from salamanca_abbr.formats.xml import Element, XmlFile, parent_of
 
-# %% ../../nbs/salamanca_abbr/formats/14_mets.ipynb #08fadf9b
+# %% ../../nbs/salamanca_abbr/formats/14_mets.ipynb #e10dfdae
 class ListedPage(NamedTuple):
     """A file's place in a `mets.xml`."""
 
@@ -27,19 +28,24 @@ class ListedPage(NamedTuple):
     label: str  # the printed page number, if it is given
 
 
+def _key(path: str | Path) -> str:
+    """The same for all spellings of a path. A Mac may store an accent apart from its letter."""
+    return unicodedata.normalize("NFC", os.path.normcase(os.path.normpath(path)))
+
+
 def _files(xml: XmlFile, paths: Iterable[Path]) -> dict[str, tuple[Path, str]]:
     """The path and group of each file that is among `paths`, by its id."""
     folder, found = Path(xml.path).parent, {}
-    by_path = {os.path.normpath(path): path for path in paths if path.is_relative_to(folder)}
+    by_path = {_key(path): path for path in paths if path.is_relative_to(folder)}
     by_name: dict[str, Path | None] = {}
     for path in by_path.values():
-        by_name[path.name] = None if path.name in by_name else path
+        by_name[_key(path.name)] = None if _key(path.name) in by_name else path
     for file in xml.root.iter("{*}file"):
         for href in file.xpath("*/@*[local-name() = 'href']"):
             name = unquote(href).replace("\\", "/")
             is_local = ":" not in name and not name.startswith("/")
-            own = by_path.get(os.path.normpath(folder / name))
-            own = own or (None if is_local else by_name.get(name.rpartition("/")[2]))
+            own = by_path.get(_key(folder / name))
+            own = own or (None if is_local else by_name.get(_key(name.rpartition("/")[2])))
             if own:
                 group = xml.root.getroottree().getpath(parent_of(file))
                 found[file.get("ID", "")] = own, f"{xml.path}{group}"

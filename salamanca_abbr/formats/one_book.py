@@ -5,8 +5,7 @@
 # %% auto #0
 __all__ = ['book_text', 'book_tei']
 
-# %% ../../nbs/salamanca_abbr/formats/15_one_book.ipynb #0076549a
-import os
+# %% ../../nbs/salamanca_abbr/formats/15_one_book.ipynb #fce7a50f
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
@@ -16,6 +15,7 @@ from urllib.parse import quote
 from lxml import etree
 
 from _labkit.errors import input_error
+from _labkit.files import relative_url
 from _labkit.xml import parse_tree
 from salamanca_abbr.formats.books import FURNITURE, Block, LineResult, PageResult, printable_name
 from salamanca_abbr.formats.reading_text import join_paragraphs
@@ -89,7 +89,7 @@ def book_text(results: Iterable[PageResult]) -> str:
         texts += [[line.words for line in region.lines] for region in notes]
     return join_paragraphs(texts)
 
-# %% ../../nbs/salamanca_abbr/formats/15_one_book.ipynb #b3945d7e
+# %% ../../nbs/salamanca_abbr/formats/15_one_book.ipynb #3f8ddac2
 _NOT_IN_XML = re.compile("[\0-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 _NOTE_PLACES = {"margin": "margin", "footnote": "bottom"}
 
@@ -108,7 +108,7 @@ class _TeiWriter:
     def _address(self, path: str) -> str:
         if re.match("https?://", path):
             return quote(path, safe="%/:?&=#+,;@!")
-        return quote(os.fsencode(Path(os.path.relpath(path, self._folder)).as_posix()))
+        return relative_url(path, self._folder)
 
     def _new_id(self, wanted: str) -> str:
         name = plain = re.sub(r"^(?![A-Za-z_])", "p", re.sub(r"[^A-Za-z0-9_.-]", "_", wanted))

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['check_output_folder', 'writing_folder', 'save_encoder', 'reading_folder']
 
-# %% ../../nbs/salamanca_abbr/latin/09_saving.ipynb #3835c610
+# %% ../../nbs/salamanca_abbr/latin/09_saving.ipynb #41108ae8
 import re
 import shutil
 import tempfile
@@ -16,11 +16,11 @@ from pathlib import Path
 from safetensors import SafetensorError
 
 from _labkit.errors import input_error
-from _labkit.files import Row, StrPath, check_outputs
+from _labkit.files import Row, StrPath, check_outputs, lies_in, rename_over
 from _labkit.folders import MANIFEST, read_manifest
 from salamanca_abbr.latin.model import LatinBert
 
-# %% ../../nbs/salamanca_abbr/latin/09_saving.ipynb #9cc5614b
+# %% ../../nbs/salamanca_abbr/latin/09_saving.ipynb #aa522b60
 _TEMPORARY = ".partial"
 _DISK_FAILED = "No space left on device|disk is full|disk I/O error|Disk quota exceeded|too large"
 
@@ -31,7 +31,7 @@ def check_output_folder(folder: StrPath, kind: str, *models: StrPath | None) -> 
     Call it before training.
     """
     path = Path(folder)
-    if any(model and Path(model).resolve().is_relative_to(path.resolve()) for model in models):
+    if any(model and lies_in(model, path) for model in models):
         raise input_error(folder, "holds the model that this run reads; name another folder")
     if (path / MANIFEST).is_file():
         read_manifest(path, {kind: 1})
@@ -57,8 +57,8 @@ def writing_folder(folder: StrPath, kind: str) -> Iterator[Path]:
             raise input_error(folder, f"cannot be written ({cause[0]})") from None
         for path in sorted(written.iterdir(), key=lambda path: path.name == MANIFEST):
             if (target := Path(folder, path.name)).is_dir():
-                target.replace(Path(aside, path.name))  # no file of the old encoder may stay
-            path.replace(target)
+                rename_over(target, Path(aside, path.name))  # no file of the old encoder may stay
+            rename_over(path, target)
 
 # %% ../../nbs/salamanca_abbr/latin/09_saving.ipynb #6b0dd3af
 def save_encoder(bert: LatinBert, folder: Path) -> Row:

@@ -5,21 +5,19 @@
 # %% auto #0
 __all__ = ['ASSETS', 'review_page', 'write_review']
 
-# %% ../../nbs/salamanca_abbr/review/03_page.ipynb #0a90cbb1
+# %% ../../nbs/salamanca_abbr/review/03_page.ipynb #4757c19d
 import base64
-import os
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from importlib.resources import files
 from operator import attrgetter
 from pathlib import Path
-from urllib.parse import quote
 
 import orjson
 
 from _labkit.errors import InputError, input_error
-from _labkit.files import StrPath, open_output
+from _labkit.files import StrPath, open_output, relative_url
 from _labkit.timing import progress
 from salamanca_abbr.formats.books import printable_name
 from salamanca_abbr.formats.files import read_documents
@@ -57,7 +55,7 @@ def _style(lines: Iterable[ShownLine]) -> str:
     font = _data_url(f"Junicode-{subset}.woff2", "font/woff2")
     return (ASSETS / "page.css").read_text("utf-8").replace("/*FONT*/", font)
 
-# %% ../../nbs/salamanca_abbr/review/03_page.ipynb #1afc141c
+# %% ../../nbs/salamanca_abbr/review/03_page.ipynb #1fa5be98
 _SAMPLE_SIZE = 16  # places; a book is known again while half of them stand
 _LINE_FIELDS = attrgetter("place", "text", "end", "page", "number", "id", "box", "given")
 
@@ -65,10 +63,7 @@ _LINE_FIELDS = attrgetter("place", "text", "end", "page", "number", "id", "box",
 def _image_url(image: str, folder: Path) -> str:
     if not image or re.match("https?://", image) or not (path := Path(image).resolve()).is_file():
         return ""
-    try:
-        return quote(os.fsencode(os.path.relpath(path, folder).replace(os.sep, "/")))
-    except ValueError:  # it is on another drive
-        return path.as_uri()
+    return relative_url(path, folder)
 
 
 def _page_row(page: ShownPage, folder: Path) -> dict[str, object]:

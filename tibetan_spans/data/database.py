@@ -22,13 +22,17 @@ from _labkit.files import Row, read_json, write_json
 if TYPE_CHECKING:
     import psutil
 
-# %% ../../nbs/tibetan_spans/data/01_database.ipynb #c0f9887a
+# %% ../../nbs/tibetan_spans/data/01_database.ipynb #f586e2be
 _CONNECT_TIMEOUT_SECONDS = 10  # set by hand; libpq's own default can wait for minutes
 
 
 def is_database_address(source: str) -> bool:
     """Whether `source` is meant as the address of a database."""
-    return bool(re.search("://|[@=]", source)) and not os.path.exists(source)
+    folder, name = os.path.split(
+        source
+    )  # a synchronised folder is often named by an e-mail address
+    marked = re.search("://|[@=]", name if os.path.isdir(folder) else source)
+    return bool(marked) and not os.path.exists(source)
 
 
 def connection_settings(address: str) -> dict[str, Any]:

@@ -6,7 +6,7 @@
 __all__ = ['CPU', 'GPU', 'DATABASE_VARIABLE', 'TOKEN_VARIABLE', 'PORT', 'SUBFOLDER', 'default_hardware', 'EndpointTarget',
            'plan_deployment', 'deploy_endpoint']
 
-# %% ../../nbs/tibetan_spans/feedback/05_deploy.ipynb #b6825b49
+# %% ../../nbs/tibetan_spans/feedback/05_deploy.ipynb #e67205ab
 import os
 import re
 import shutil
@@ -14,7 +14,7 @@ import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from pathlib import Path
+from pathlib import Path, PureWindowsPath
 from typing import TYPE_CHECKING
 
 from _labkit.errors import InputError, UserError, input_error, require
@@ -29,26 +29,33 @@ from tibetan_spans.service.reviews import model_version
 if TYPE_CHECKING:
     from huggingface_hub import HfApi, InferenceEndpoint
 
-# %% ../../nbs/tibetan_spans/feedback/05_deploy.ipynb #445c9ed3
+# %% ../../nbs/tibetan_spans/feedback/05_deploy.ipynb #d91eed83
 def _hub_base_model(folder: Path) -> str:
     """The Hub name of an adapter's base model, or nothing if the folder needs none."""
     manifest = read_manifest(folder, KINDS)
     if manifest["kind"] == tagger.KIND:
         Extractor.load(folder)
     base = str(manifest.get("base") or "")
-    if Path(base).is_absolute():
+    if PureWindowsPath(base).anchor:  # an absolute path of any system
         cause = f'an endpoint cannot reach its base; give a Hub name as "base" in {MANIFEST}'
         raise input_error(folder, cause)
     return "" if (folder / base).is_dir() else base
 
 
+def _link_or_copy(source: str, target: str) -> None:
+    try:
+        os.symlink(source, target)
+    except OSError:  # Windows lets only administrators and developers make links
+        shutil.copyfile(source, target)
+
+
 @contextmanager
 def _upload_folder(model: StrPath | None) -> Iterator[Path]:
-    """A folder of links to the files that the endpoint gets."""
+    """A temporary folder with the files that the endpoint gets."""
     _hub_base_model(folder := model_folder(model))
     with tempfile.TemporaryDirectory() as scratch:
         skipped = shutil.ignore_patterns(".*", "checkpoints")
-        yield shutil.copytree(folder, Path(scratch, "model"), False, skipped, os.symlink)
+        yield shutil.copytree(folder, Path(scratch, "model"), False, skipped, _link_or_copy)
 
 # %% ../../nbs/tibetan_spans/feedback/05_deploy.ipynb #c2a42eef
 CPU, GPU = "intel-spr-x2", "nvidia-l4-x1"

@@ -5,17 +5,27 @@
 # %% auto #0
 __all__ = ['FORMAT_VERSION', 'F1Comparison', 'PromotionVerdict', 'compare_models', 'RegistryFolder', 'ModelRegistry']
 
-# %% ../../nbs/tibetan_spans/feedback/04_registry.ipynb #5f77c777
+# %% ../../nbs/tibetan_spans/feedback/04_registry.ipynb #9554b248
 import hashlib
-import os
 import shutil
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+from filelock import FileLock
+
 from _labkit.errors import InputError, input_error
-from _labkit.files import Row, StrPath, read_json, write_json
+from _labkit.files import (
+    WINDOWS,
+    Row,
+    StrPath,
+    lies_in,
+    open_output,
+    read_json,
+    rename_over,
+    write_json,
+)
 from tibetan_spans.evaluation.matching import Predict, Predictions, predict_records
 from tibetan_spans.evaluation.scores import Rate, paired_test, passed_only, score
 from tibetan_spans.pipeline import Extractor, model_folder
@@ -75,8 +85,8 @@ def compare_models(
     passed = [passed_only(one) for one in found]
     return PromotionVerdict(len(test), _compare(test, *found), _compare(test, *passed))
 
-# %% ../../nbs/tibetan_spans/feedback/04_registry.ipynb #697085ab
-FORMAT_VERSION = 1
+# %% ../../nbs/tibetan_spans/feedback/04_registry.ipynb #3ea01cdf
+FORMAT_VERSION = 2
 
 
 class RegistryFolder:
@@ -94,14 +104,14 @@ class RegistryFolder:
         if not self.state_file.exists():
             raise input_error(self.folder, "has no frozen test set; run tibetan-spans freeze first")
         state = read_json(self.state_file)
-        if (version := state.get("format_version")) != FORMAT_VERSION:
+        if (version := state.get("format_version")) not in (1, FORMAT_VERSION):
             raise input_error(
                 self.state_file, f"has format version {version}; upgrade this package"
             )
         return state
 
     def _update(self, **changes: object) -> None:
-        write_json(self.state_file, self.state() | changes)
+        write_json(self.state_file, self.state() | changes | {"format_version": FORMAT_VERSION})
 
     def _test_digest(self) -> str:
         return hashlib.sha256(self.test_file.read_bytes()).hexdigest()
@@ -109,27 +119,27 @@ class RegistryFolder:
     @contextmanager
     def _locked(self) -> Iterator[None]:
         with ExitStack() as stack:
-            with suppress(ImportError, OSError):  # Windows and some network disks have no such lock
-                import fcntl
-
-                stack.callback(os.close, folder := os.open(self.folder, os.O_RDONLY))
-                fcntl.flock(folder, fcntl.LOCK_EX)
+            with suppress(NotImplementedError, OSError):  # some network disks have no locks
+                stack.enter_context(FileLock(self.folder / ".lock"))
             shutil.rmtree(self._partial, ignore_errors=True)
             self._partial.mkdir()
             stack.callback(shutil.rmtree, self._partial, ignore_errors=True)
             yield
 
     def _copy_in(self, model: Path) -> str:
-        if self.folder.resolve().is_relative_to(model):
+        if lies_in(self.folder, model):
             raise input_error(self.folder, "is inside the model's folder; choose another")
         version = model_version(model)
         if not (self.folder / version).exists():
-            shutil.copytree(model, self._partial / version).rename(self.folder / version)
+            rename_over(shutil.copytree(model, self._partial / version), self.folder / version)
         return version
 
     def _point_at(self, version: str) -> None:
-        (self._partial / "link").symlink_to(version, target_is_directory=True)
-        (self._partial / "link").replace(self.current)
+        with open_output(pointer := self._partial / "current") as file:
+            file.write(f"{version}\n".encode())
+        if self.current.is_dir() and (WINDOWS or not self.current.is_symlink()):
+            rename_over(self.current, self._partial / "old")  # no file can replace a folder
+        rename_over(pointer, self.current)
 
     def _files_in_the_way(self, test: Sequence[Record]) -> Iterator[Path]:
         """What is in the way of freezing `test`, and was not left by an unfinished freezing."""
@@ -140,19 +150,19 @@ class RegistryFolder:
                 same = False
             if not same:
                 yield self.test_file
-        if self.current.exists() and not (
-            self.current.is_symlink() and os.readlink(self.current) == model_version(self.current)
-        ):
+        if self.current.exists() and model_folder(self.current).name != model_version(self.current):
             yield self.current
 
     def _lineage(self) -> list[str]:
         """The versions that led to the current one, which is the last."""
         versions: list[str] = self.state()["versions"]
-        if (version := self.current.resolve().name) not in versions:
-            raise input_error(self.current, f"must be a link to one of {', '.join(versions)}")
+        if (version := model_folder(self.current).name) == self.current.name:
+            version = model_version(self.current)
+        if version not in versions:
+            raise input_error(self.current, f"must name one of {', '.join(versions)}")
         return versions[: versions.index(version) + 1]
 
-# %% ../../nbs/tibetan_spans/feedback/04_registry.ipynb #a1077280
+# %% ../../nbs/tibetan_spans/feedback/04_registry.ipynb #14f5c35d
 def _review_marks(corrections: Collection[Record]) -> set[str]:
     """The ids without the texts' names, which change when a volume is cut anew."""
     return {record.id.rpartition("@")[2] for record in corrections}
@@ -213,6 +223,7 @@ class ModelRegistry(RegistryFolder):
             if not earlier:
                 raise input_error(self.folder, f"has no model earlier than {version}")
             Extractor.load(self.folder / earlier[-1])
+            self._update()
             self._point_at(earlier[-1])
         return earlier[-1]
 

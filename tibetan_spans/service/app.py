@@ -5,9 +5,10 @@
 # %% auto #0
 __all__ = ['ASSETS', 'page_router', 'annotation_page', 'dashboard_page', 'add_examples', 'reference', 'create_app', 'run_server']
 
-# %% ../../nbs/tibetan_spans/service/10_app.ipynb #cb183e68
+# %% ../../nbs/tibetan_spans/service/10_app.ipynb #6fab0c9e
 import ipaddress
 import json
+import mimetypes
 import socket
 import sys
 from collections.abc import AsyncIterator
@@ -91,11 +92,15 @@ async def reference(request: Request) -> HTMLResponse:
     show = partial(json.dumps, indent=2, ensure_ascii=False)
     return _page(template.render(spec=request.app.openapi(), show=show))
 
-# %% ../../nbs/tibetan_spans/service/10_app.ipynb #8fb9c625
+# %% ../../nbs/tibetan_spans/service/10_app.ipynb #9245b83a
 _DESCRIPTION = (
     "Titles, authors and translators in Tibetan texts. Offsets count Unicode code points of the "
     f"text as sent, and the end is exclusive. A body may have {MAX_BODY_BYTES:,} bytes."
 )
+
+
+# The registry of Windows may call a script plain text, and a browser then refuses to run it.
+_ASSET_TYPES = {".js": "text/javascript", ".css": "text/css", ".woff2": "font/woff2"}
 
 
 class _Api(FastAPI):
@@ -136,6 +141,8 @@ def create_app(settings: ServiceSettings | None = None) -> FastAPI:
     app.include_router(team_router, dependencies=declared)
     app.include_router(routes.public_router)
     app.include_router(page_router)
+    for suffix, kind in _ASSET_TYPES.items():
+        mimetypes.add_type(kind, suffix)
     app.mount("/assets", StaticFiles(directory=str(ASSETS)))
     app.add_middleware(GuardMiddleware, settings)
     app.add_middleware(
@@ -150,7 +157,7 @@ def create_app(settings: ServiceSettings | None = None) -> FastAPI:
     app.add_middleware(MetricsMiddleware, app.state.registry)
     return app
 
-# %% ../../nbs/tibetan_spans/service/10_app.ipynb #e507152c
+# %% ../../nbs/tibetan_spans/service/10_app.ipynb #0e87be5d
 _KEEP_ALIVE_SECONDS = 75  # set by hand, above the 60 for which many proxies reuse a connection
 
 
@@ -163,7 +170,10 @@ def _listen(settings: ServiceSettings) -> socket.socket:
                 f"others can reach {settings.host}: set a token in {ENV_PREFIX}TOKEN, "
                 "or pass --behind-gateway if a gateway authenticates every request"
             )
-        return socket.create_server(address, family=family, backlog=2048)  # as uvicorn's own
+        listener = socket.create_server(address, family=family, backlog=2048)  # as uvicorn's own
+        # Without uvloop, as on Windows, a body would wait until its headers are acknowledged.
+        listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        return listener
     except (OSError, UnicodeError) as error:
         cause = str(getattr(error, "strerror", error)).partition(" (while")[0]
         raise UserError(

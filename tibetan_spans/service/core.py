@@ -248,7 +248,7 @@ def _durable_store(settings: ServiceSettings) -> AnnotationStore | None:
         return None
     return open_store(address)
 
-# %% ../../nbs/tibetan_spans/service/05_core.ipynb #dfddad27
+# %% ../../nbs/tibetan_spans/service/05_core.ipynb #43b3e08d
 # Both set by hand.
 _LOAD_WAIT_SECONDS = (
     3.0  # how long the start waits for the model, so that a small one is ready at once
@@ -278,7 +278,11 @@ class PredictionService:
     def _follow_link(self, link: Path, tried: Path) -> None:
         log = logging.getLogger(__name__)
         while not self._closed.wait(_LINK_CHECK_SECONDS):
-            if (folder := model_folder(link)) == tried:
+            try:
+                folder = model_folder(link)
+            except OSError:  # Windows lets nobody read a file while it is being replaced
+                continue
+            if folder == tried:
                 continue
             tried, worker = folder, ModelWorker(folder)
             if error := worker.loading.exception():

@@ -161,7 +161,11 @@ class ForeignDatabaseError(DatabaseError):
 
 _NOT_OURS = "is not a database that tibetan-spans serve made"
 
-# %% ../../nbs/tibetan_spans/service/02_database.ipynb #de0855e2
+# %% ../../nbs/tibetan_spans/service/02_database.ipynb #54c8c477
+# Without fullfsync, macOS reports a write as done while it is still in the disk's cache.
+_PRAGMAS = ("journal_mode = WAL", "synchronous = FULL", "fullfsync = ON", "foreign_keys = ON")
+
+
 class SqliteFiles:
     """A SQLite database, its write-ahead log and the log's index."""
 
@@ -213,7 +217,7 @@ class SqliteFiles:
                 with suppress(FileNotFoundError, PermissionError):
                     if path.stat().st_mode & 0o007:
                         path.chmod(path.stat().st_mode & 0o700)
-            for pragma in ("journal_mode = WAL", "synchronous = FULL", "foreign_keys = ON"):
+            for pragma in _PRAGMAS:
                 connection.execute(f"PRAGMA {pragma}")
         except BaseException:
             connection.close()

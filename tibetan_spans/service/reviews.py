@@ -27,7 +27,10 @@ def text_hash(text: str) -> str:
     """The SHA-256 of `text` in UTF-8."""
     return hashlib.sha256(text.encode()).hexdigest()
 
-# %% ../../nbs/tibetan_spans/service/01_reviews.ipynb #df939e52
+# %% ../../nbs/tibetan_spans/service/01_reviews.ipynb #28df7161
+_NOT_THE_MODEL = ("README.md", "desktop.ini", "Thumbs.db")  # Windows leaves the last two
+
+
 def model_version(folder: StrPath | None = None) -> str:
     """Twelve hexadecimal digits that change with any file of the model.
 
@@ -36,7 +39,7 @@ def model_version(folder: StrPath | None = None) -> str:
     """
     root, digest = model_folder(folder), hashlib.sha256()
     for name in sorted(path.relative_to(root).as_posix() for path in root.rglob("*")):
-        if (root / name).is_file() and name != "README.md" and "/." not in f"/{name}":
+        if (root / name).is_file() and name not in _NOT_THE_MODEL and "/." not in f"/{name}":
             with (root / name).open("rb") as file:
                 digest.update(name.encode() + hashlib.file_digest(file, "sha256").digest())
     return digest.hexdigest()[:12]
