@@ -12,6 +12,8 @@ jobs:
           python-version: "3.11"
       - name: make test
         run: bash .ci/run
+      - name: Types on Windows
+        run: .venv/bin/mypy --platform win32
   # The base install, the service and the small Latin model, on the systems that most editors use.
   systems:
     strategy:
