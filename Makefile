@@ -51,6 +51,7 @@ data: install
 
 reports: install
 	$(BIN)/python -m _labkit.reports --profile $(PROFILE) $(REPORTS)
+	$(BIN)/python docs/figures.py
 
 site: install
 	@command -v quarto >/dev/null || { echo "make site needs Quarto: https://quarto.org"; exit 1; }
