@@ -5,10 +5,11 @@
 # %% auto #0
 __all__ = ['Numbers', 'FORM_FIELDS', 'SENTENCES_FILE', 'find_sorted', 'LemmaTable', 'SentenceStore', 'PhraseCorpus']
 
-# %% ../../nbs/salamanca_abbr/latin/15a_phrase_corpus.ipynb #fe8817a7
+# %% ../../nbs/salamanca_abbr/latin/15a_phrase_corpus.ipynb #392d338e
 import hashlib
 import re
 import sqlite3
+import zlib
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager
@@ -43,6 +44,7 @@ FORM_FIELDS = np.dtype(
         ("spelling", "<i8"),
         ("stem", "<i8"),
         ("ending", "<i8"),
+        ("letters", "<u8", 2),  # a bit for each three letters of the stem
         ("lemmas", "<i8", _LEMMAS),
         ("shares", "<f4", _LEMMAS),
     ]
@@ -88,14 +90,17 @@ class LemmaTable:
 
     def _describe(self, key: str) -> tuple[Any, ...]:
         entry, loose = look_up(self.model.dictionary, key), loose_key(key)
-        stem, times = _digest("S" + _ENDING.sub("", loose)), Counter[int]()
+        bare, times = b" " + _ENDING.sub("", loose).encode(errors="replace"), Counter[int]()
+        bits = sum({1 << zlib.crc32(bare[at : at + 3]) % 128 for at in range(len(bare) - 2)})
+        stem = _digest(bare.hex())
         known = sum(self._counts[lemma] + 1 for lemma in entry.lemmas)
         for lemma in entry.lemmas:  # one more occurrence, shared out as the lemmas are common
             times[self._name(lemma)] += (self._counts[lemma] + 1) / known  # type: ignore[assignment]
         for attested in entry.attested:
             times[self._name(attested.lemma)] += attested.times
         likeliest = [*(times.most_common(_LEMMAS) or [(stem, 1)]), *[(0, 0)] * _LEMMAS][:_LEMMAS]
-        return _digest(loose), stem, _digest(loose[-2:]), *map(list, zip(*likeliest, strict=True))
+        spelt = _digest(loose), stem, _digest(loose[-2:]), divmod(bits, 1 << 64)
+        return *spelt, *map(list, zip(*likeliest, strict=True))
 
     def describe(self, keys: Sequence[str]) -> NDArray[Any]:
         """The `FORM_FIELDS` of each key, with the likeliest lemma first."""
