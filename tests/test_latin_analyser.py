@@ -43,7 +43,7 @@ def test_it_needs_no_extra(tmp_path):
     script = (
         "import sys; from salamanca_abbr.latin.cli import app\n"
         "app(['tag', '-i', 'a.txt'], standalone_mode=False)\n"
-        "assert not {'torch', 'sklearn', 'safetensors', 'tokenizers', 'pydantic'} & set(sys.modules)"
+        "assert not {'torch', 'sklearn', 'safetensors', 'tokenizers', 'pydantic'} & {*sys.modules}"
     )
     output = subprocess.check_output([sys.executable, "-c", script], cwd=tmp_path, text=True)
     lemmas, tags, features = zip(*columns(output, "lemma", "upos", "feats"), strict=True)
