@@ -5,14 +5,13 @@
 # %% auto #0
 __all__ = ['WORD_LIST_FILE', 'WordList', 'match_letters']
 
-# %% ../../nbs/salamanca_abbr/latin/14a_word_list.ipynb #721fd279
+# %% ../../nbs/salamanca_abbr/latin/14a_word_list.ipynb #5b1236df
 import fnmatch
 import lzma
 import re
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from importlib.resources import files
-from os.path import commonprefix
 from pathlib import Path
 from typing import Self
 
@@ -20,9 +19,9 @@ from _labkit.errors import input_error
 from _labkit.files import StrPath, open_output
 from salamanca_abbr.latin.words import fold_uv_ij
 
-# %% ../../nbs/salamanca_abbr/latin/14a_word_list.ipynb #ac2b8db0
+# %% ../../nbs/salamanca_abbr/latin/14a_word_list.ipynb #e89d3a02
 WORD_LIST_FILE = "words.txt.xz"
-_HEADER = b"latin-word-list 1"
+_HEADER = "latin-word-list "
 _MODERN_SPELLING_BONUS = 4.0  # set by hand: a count's factor for each v, and divisor for each j
 
 
@@ -56,12 +55,8 @@ class WordList:
 
     def save(self, folder: StrPath) -> None:
         """Write the list into a model's folder."""
-        words = sorted(self.spelling.values())
         with open_output(Path(folder, WORD_LIST_FILE)) as file:
-            file.write(_HEADER + b"\n")
-            for before, word in zip(["", *words], words, strict=False):
-                shared = len(commonprefix([before, word]))
-                file.write(f"{len(before) - shared}{word[shared:]}\n".encode())
+            file.write("\n".join([f"{_HEADER}2", *self.spelling.values(), ""]).encode())
 
     @classmethod
     def load(cls, model: StrPath | None = None) -> Self:
@@ -70,13 +65,17 @@ class WordList:
         if not model or not path.is_file():
             path = Path(str(files("salamanca_abbr.latin") / "weights" / WORD_LIST_FILE))
         try:
-            header, _, body = lzma.decompress(path.read_bytes()).partition(b"\n")
-        except lzma.LZMAError as error:
+            header, _, body = lzma.decompress(path.read_bytes()).decode().partition("\n")
+        except (lzma.LZMAError, UnicodeError) as error:
             raise input_error(path, f"cannot be unpacked ({error})") from None
-        if header != _HEADER:
+        if header == f"{_HEADER}2":
+            found = cls(())
+            found.spelling = dict(zip(fold_uv_ij(body).split(), body.split(), strict=True))
+            return found
+        if header != f"{_HEADER}1":
             raise input_error(path, "not a word list that this version can read")
         words = [""]
-        for dropped, ending in re.findall(r"(\d+)(.*)", body.decode()):
+        for dropped, ending in re.findall(r"(\d+)(.*)", body):
             words.append(words[-1][: len(words[-1]) - int(dropped)] + ending)
         return cls(words)
 
