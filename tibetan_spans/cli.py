@@ -96,7 +96,7 @@ def _suggester(store: "AnnotationStore", model: Path | None) -> "Suggester":
         extractor, version, {**extractor.thresholds, **store.thresholds().get(version, {})}
     )
 
-# %% ../nbs/tibetan_spans/10_cli.ipynb #ffb59996
+# %% ../nbs/tibetan_spans/10_cli.ipynb #baff8e3f
 _TEXTS = typer.Option(
     "--input",
     "-i",
@@ -181,7 +181,7 @@ def _team_catalogue(
     if not (database or os.environ.get(_DATABASE_VARIABLE) or Path("annotations.sqlite").exists()):
         raise InputError("give the texts with --input, or the service's --database")
     with _opened_store(database) as store:
-        from tibetan_spans.formats.tables import table_format, write_table
+        from _labkit.tables import table_format, write_table
         from tibetan_spans.names import AuthorityList
         from tibetan_spans.pipeline import model_folder
         from tibetan_spans.service.worklist import WorkList, team_columns
@@ -456,7 +456,7 @@ def dashboard(
         file.write(render_dashboard(count_decisions(store.reviews())).encode())
     print(f"wrote {output}", file=sys.stderr)
 
-# %% ../nbs/tibetan_spans/10_cli.ipynb #67ac660a
+# %% ../nbs/tibetan_spans/10_cli.ipynb #ca04228b
 _NEXT_STEP = "serve --model {0} follows by itself; an endpoint needs deploy NAME --model {0}"
 
 
@@ -495,11 +495,12 @@ def promote(
       tibetan-spans promote --model runs/cpu/tibetan_retrain/model
     """
     from tibetan_spans.feedback.registry import ModelRegistry
+    from tibetan_spans.pipeline import model_folder
 
     if not (verdict := ModelRegistry(models).promote(model)).better:
         raise UserError(f"{model} was not promoted. {verdict}")
     print(verdict)
-    version = (models / "current").readlink()
+    version = model_folder(models / "current").name
     print(f"promoted {version}; {_NEXT_STEP.format(models / 'current')}")
 
 
