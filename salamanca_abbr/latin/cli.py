@@ -4,7 +4,7 @@
 
 # %% auto #0
 __all__ = ['app', 'Input', 'Output', 'JsonlOutput', 'Folder', 'Model', 'Layers', 'vectors', 'TaggerMethod',
-           'train_tagger_command', 'tag', 'train_senses', 'senses', 'infill', 'index', 'neighbours']
+           'train_tagger_command', 'tag', 'train_senses', 'senses', 'infill', 'index', 'neighbours', 'parallels']
 
 # %% ../../nbs/salamanca_abbr/latin/16_cli.ipynb #f8386587
 import sys
@@ -255,8 +255,14 @@ def index(
     input: Input,
     output: Annotated[Path, typer.Option("--output", "-o", help="A new folder for the index.")],
     model: Model = None,
+    parallels_only: Annotated[
+        bool,
+        typer.Option(
+            "--parallels-only", help="No vectors, which only neighbours needs. Far smaller."
+        ),
+    ] = False,
 ) -> None:
-    """Index a corpus for the neighbours command.
+    """Index a corpus for the commands neighbours and parallels.
 
     \b
     Example:
@@ -264,14 +270,20 @@ def index(
     """
     from salamanca_abbr.latin.reading import open_sentences
 
+    if parallels_only and model:
+        raise InputError("--parallels-only stores no vectors; leave out --model")
     with open_sentences(input, output) as sentences:
         from salamanca_abbr.latin.model import LatinBert
         from salamanca_abbr.latin.neighbours import INDEX_KIND, Index
+        from salamanca_abbr.latin.parallels import ParallelFinder
         from salamanca_abbr.latin.saving import check_output_folder
 
         check_output_folder(output, INDEX_KIND, model)
-        built = Index.build(sentences, output, LatinBert.load(model))
-        print(f"{output}: {len(built):,} words and signs", file=sys.stderr)
+        if parallels_only:
+            count = len(ParallelFinder.build(sentences, output).corpus.tokens)
+        else:
+            count = len(Index.build(sentences, output, LatinBert.load(model)))
+        print(f"{output}: {count:,} words and signs", file=sys.stderr)
 
 # %% ../../nbs/salamanca_abbr/latin/16_cli.ipynb #0d527471
 @app.command()
@@ -304,3 +316,42 @@ def neighbours(
         write_jsonl(output, found, index, *opened.bert.sources)
     else:
         print(found)
+
+# %% ../../nbs/salamanca_abbr/latin/16_cli.ipynb #10cbd951
+@app.command()
+def parallels(
+    input: Annotated[
+        Path,
+        typer.Option(
+            "--input", "--index", "-i", help=f"Where to search: an index, or files. {_FILES}"
+        ),
+    ],
+    phrase: Annotated[str | None, typer.Argument(help="The words to find parallels for.")] = None,
+    source: Annotated[
+        Path | None, typer.Option(help="In place of a phrase: a text to compare, or a folder.")
+    ] = None,
+    output: Annotated[
+        Path | None,
+        typer.Option("--output", "-o", help="A .csv, .tsv, .xlsx or .jsonl. Without it, print."),
+    ] = None,
+    top: Annotated[int, typer.Option(min=1, help="How many parallels.")] = 25,
+    gap: Annotated[
+        int | None,
+        typer.Option(min=0, help="Allow so many other words among a phrase's, at no cost."),
+    ] = None,
+    context: Annotated[int, typer.Option(min=0, help="Words to show on each side.")] = 5,
+) -> None:
+    """Rank the parallels for a phrase, or between two texts.
+
+    \b
+    Examples:
+      salamanca-abbr latin parallels "stricto gladio" --input corpus/
+      salamanca-abbr latin parallels --source work.txt --input corpus/ --output parallels.csv
+    """
+    if (phrase is None) == (source is None):
+        raise InputError("give either a phrase in quotation marks, or --source FILE")
+    if source and gap is not None:
+        raise InputError("--gap is for a phrase; leave it out with --source")
+    from salamanca_abbr.latin.parallels import write_parallels
+
+    write_parallels(source or phrase or "", input, output, top, gap, context)
