@@ -15,7 +15,6 @@ from itertools import groupby
 from pathlib import Path
 from typing import Any, Self
 
-import numpy as np
 from numpy.typing import NDArray
 
 from _labkit.errors import InputError
@@ -216,7 +215,7 @@ class ParallelFinder:
     def search(
         self, phrase: str, top: int = 25, *, gap: int | None = None, context: int = 5
     ) -> Parallels:
-        """Find the passages that are most like a phrase. At least two words must match, if it has two.
+        """Find the passages that are most like a phrase, in at least two of its words.
 
         Args:
             phrase: Words as they are written. More than 12 are compared as a text.

@@ -67,11 +67,12 @@ def find_sorted(table: Numbers, wanted: Numbers) -> Numbers:
 
 def _spread(rows: Vectors) -> Vectors:
     """Unit vectors, half whitened, so that a few directions do not decide every cosine."""
-    rows = rows / np.linalg.norm(rows, axis=1, keepdims=True)
-    rows -= rows.mean(0)
+    lengths = np.linalg.norm(rows, axis=1, keepdims=True)  # 0 for a lemma that was never read
+    rows = rows / lengths.clip(1e-12)
+    rows -= rows.mean(0) * (lengths > 0)
     variances, directions = np.linalg.eigh(rows.T @ rows)
     rows = rows @ (directions / variances.clip(1e-6) ** 0.25)
-    return np.asarray(rows / np.linalg.norm(rows, axis=1, keepdims=True))
+    return np.asarray(rows / np.linalg.norm(rows, axis=1, keepdims=True).clip(1e-12))
 
 
 class LemmaTable:

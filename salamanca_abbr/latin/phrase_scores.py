@@ -63,7 +63,7 @@ class Matches:
 
 # %% ../../nbs/salamanca_abbr/latin/15b_phrase_scores.ipynb #d6eb4fcb
 class ParallelWeights(NamedTuple):
-    """What each feature adds to the score. The defaults are set by hand, and fitting starts there."""
+    """What each feature adds to the score. Fitting starts from the defaults, set by hand."""
 
     # For each link:
     lemma: float = 2.0  # how far the words share their lemmas
