@@ -19,7 +19,6 @@ NOT_YET_TIED = [
     "evaluation.md",
     "formats.md",
     "gpu.md",
-    "latin-pretraining.md",
     "latin-search.md",
     "latin.md",
     "neural.md",
