@@ -59,8 +59,9 @@ site: install
 	cp -R reports _docs/
 
 bench: install
-	for script in benchmarks/*.py; do $(BIN)/python $$script || exit 1; done
-	$(BIN)/python benchmarks/service.py --team
+	$(BIN)/python -m benchmarks $(BENCH)
+	$(BIN)/python docs/figures.py
+	for script in benchmarks/latin*.py; do $(BIN)/python $$script || exit 1; done
 
 $(BIN)/uv:
 	$(PYTHON) -m venv .venv

@@ -100,7 +100,7 @@ def index_page(reports: dict[str, Row]) -> str:
     filled = {heading: listed for heading, listed in sections.items() if listed}
     return _TEMPLATES.get_template("index").render(title="Reports", sections=filled)
 
-# %% ../nbs/labkit/11_reports.ipynb #83965678
+# %% ../nbs/labkit/11_reports.ipynb #9af79d52
 def _executed(source: Path, run: Run) -> list[dict[str, Any]]:
     parameters = {"profile": run.profile, "data_dir": str(run.data_dir)}
     try:
@@ -126,7 +126,8 @@ def publish(names: list[str], profile: str = "cpu", data_dir: Path | None = None
         metrics = shutil.copy(run.output_dir / "metrics.json", site / f"{run.name}.json")
         page = report_page(cells, read_json(metrics))
         (site / f"{run.name}.html").write_text(page, "utf-8", newline="")
-    reports = {path.stem: read_json(path) for path in sorted(site.glob("*.json"))}
+    rendered = (path for path in sorted(site.glob("*.json")) if path.with_suffix(".html").exists())
+    reports = {path.stem: read_json(path) for path in rendered}
     (site / "index.html").write_text(index_page(reports), "utf-8", newline="")
 
 # %% ../nbs/labkit/11_reports.ipynb #b492cfa5

@@ -1,33 +1,39 @@
-"""Time and memory of `infer`, as command and library, on JSONL and on pages; and of `adapt`.
+"""`infer` on each format, beside a plain rewrite of the input; `export`, `adapt` and `evaluate`.
 
-    python benchmarks/salamanca.py
-
-The lines are those of the real works in data/raw, or else of the samples, without their markers.
-A longer file repeats whole works under new names. The ALTO book is a real one if data/raw has it,
-and else a sample page repeated. Every time includes start-up.
+The pages are a book that no model has seen, repeated for the large size. JSONL, TEI and the jobs
+that need an edition take the Salamanca works, which have more different lines.
 """
 
+import re
 import shutil
-import sys
 from collections.abc import Iterable, Iterator
-from itertools import count, islice
+from itertools import count, cycle, islice
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from xml.sax.saxutils import escape
 
-from _labkit.files import Row, read_jsonl, write_jsonl
-from _labkit.timing import hardware, measure_command
+from lxml import etree
+
+from _labkit.files import Row, write_jsonl
+from salamanca_abbr.export import export_rows
 from salamanca_abbr.formats.files import read_documents
-from salamanca_abbr.records import CLOSE, OPEN
+from salamanca_abbr.formats.tei_writing import remove_choices
+from salamanca_abbr.formats.xml import parse_xml
 
-DATA = Path(__file__).parents[1] / "data"
-REAL = DATA / "raw/salamanca/svsal_poco_export.jsonl.xz"
-SOURCE = REAL if REAL.exists() else DATA / "samples/lines.jsonl"
-ALTO_BOOK = DATA / "raw/editors_files/whole_books/daneau-1577.tar.xz"
-ALTO_SAMPLE, ALTO_PAGES = DATA / "samples/editors_files/alto/lines.xml", 422
-LINES, PAGES, LINES_A_PAGE = (1, 100_000, 1_000_000), (2, 200, 2000), 40
-EDITED_LINES = (300, 30_000)
+from . import SAMPLES, Bench
 
+INFER = "salamanca_abbr", "infer"
+PROCESS = "from salamanca_abbr import Pipeline\nPipeline.load().process(input, output{})"
+EXPORT = "from salamanca_abbr.export import export_jsonl\nexport_jsonl(input, output)"
+ADAPT = """
+from salamanca_abbr import adapt, load_models, save_models, shipped_folder
+from salamanca_abbr.corpus import load_works
+save_models(output, *adapt(*load_models(shipped_folder()), load_works(input)))
+"""
+EVALUATE = """
+from salamanca_abbr import Pipeline
+from salamanca_abbr.evaluation.report import evaluate_files
+evaluate_files(gold, read=Pipeline.load().read)
+"""
 PLAIN_JSON = """
 import json, sys
 with open(sys.argv[1], encoding="utf-8") as rows, open(sys.argv[2], "w", encoding="utf-8") as out:
@@ -37,38 +43,54 @@ with open(sys.argv[1], encoding="utf-8") as rows, open(sys.argv[2], "w", encodin
 PLAIN_XML = """
 import pathlib, sys
 from lxml import etree
-pathlib.Path(sys.argv[2]).mkdir(exist_ok=True)
-for path in pathlib.Path(sys.argv[1]).iterdir():
-    etree.parse(path).write(pathlib.Path(sys.argv[2], path.name), encoding="utf-8")
+source, output = map(pathlib.Path, sys.argv[1:])
+output.mkdir(exist_ok=True)
+for path in source.iterdir() if source.is_dir() else [source]:
+    etree.parse(path).write(output / path.name, encoding="utf-8")
 """
-LIBRARY = """
-import sys
-from salamanca_abbr import Pipeline
-Pipeline.load().process(*sys.argv[1:])
-"""
+LINES_A_PAGE = 36
+UNMARKED = str.maketrans("", "", "⦃⦄")
+IDS = "id", "doc_id", "ancestor_id", "nonbreaking_next_line"
+PRINTED = "id", "doc_id", "ancestor_id", "is_in_note", "lang"
 
 
-def printed_rows() -> Iterator[Row]:
-    """Rows without end: the works, over and over."""
-    works = [row for _, row in read_jsonl(SOURCE)]
-    for copy in count():
-        for row in works:
-            yield {
-                "id": f"{row['id']}.{copy}",
-                "doc_id": f"{row['doc_id']}.{copy}",
-                **{key: row[key] for key in ("ancestor_id", "is_in_note", "lang") if key in row},
-                "source_sic": row["source_sic"].replace(OPEN, "").replace(CLOSE, ""),
-            }
+def edited_rows(bench: Bench) -> Iterator[Row]:
+    """Rows without end: the works, over and over under new names."""
+    works = cycle(sorted(bench.source("salamanca/works", "salamanca/works").glob("*.xml")))
+    for number, work in zip(count(), works):
+        for row in export_rows(work):
+            yield row | {key: row[key] and f"{row[key]}.{number}" for key in IDS}
 
 
-def page(rows: Iterable[Row]) -> str:
+def printed(row: Row) -> Row:
+    return {key: row[key] for key in PRINTED} | {
+        "source_sic": row["source_sic"].translate(UNMARKED)
+    }
+
+
+def alto_book(bench: Bench, pages: int) -> Path:
+    """A folder with this many pages of a real book, or else with copies of the sample."""
+    real = "editors_files/whole_books/daneau-1577.tar.xz"
+    files = [source := bench.source(real, "editors_files/alto/lines.xml")]
+    if source.suffix == ".xz":
+        shutil.unpack_archive(source, bench.scratch / "unpacked", filter="data")
+        found = (bench.scratch / "unpacked").rglob("*.xml")
+        files = sorted(found, key=lambda path: [int(n) for n in re.findall(r"\d+", path.stem)])
+        files = files[len(files) // 2 :] if pages < len(files) // 2 else files  # past the title
+    (folder := bench.scratch / "alto").mkdir()
+    for number, file in enumerate(islice(cycle(files), pages)):
+        shutil.copyfile(file, folder / f"{number}.xml")
+    return folder
+
+
+def page(texts: Iterable[str]) -> str:
     """A PAGE file as Transkribus exports it, with an outline and a baseline for each line."""
     points = " ".join(f"{x},{x % 7 + 400}" for x in range(100, 1700, 80))
     lines = "".join(
         f'<TextLine id="l{index}" custom="readingOrder {{index:{index};}}">\n'
         f'<Coords points="{points}"/><Baseline points="{points}"/>\n'
-        f"<TextEquiv><Unicode>{escape(row['source_sic'])}</Unicode></TextEquiv></TextLine>\n"
-        for index, row in enumerate(rows)
+        f"<TextEquiv><Unicode>{escape(text)}</Unicode></TextEquiv></TextLine>\n"
+        for index, text in enumerate(texts)
     )
     return (
         '<PcGts xmlns="http://schema.primaresearch.org/PAGE/gts/pagecontent/2013-07-15"><Page>'
@@ -76,77 +98,55 @@ def page(rows: Iterable[Row]) -> str:
     )
 
 
-def write_book(folder: Path, pages: int) -> Path:
-    """One book of consecutive pages."""
-    folder.mkdir()
-    rows = printed_rows()
-    for number in range(pages):
-        (folder / f"book_{number:04}.xml").write_text(page(islice(rows, LINES_A_PAGE)), "utf-8")
-    return folder
+def strip_edition(path: Path) -> bytes:
+    """The work without its editors' expansions and joins."""
+    tree = parse_xml(path).root.getroottree()
+    remove_choices(tree.getroot(), tree.iterfind(".//{*}choice/{*}expan"))
+    for element in tree.iter("{*}lb", "{*}pb", "{*}cb"):
+        etree.strip_attributes(element, "break", "rendition", "resp", "cert")
+    return etree.tostring(tree, encoding="utf-8")
 
 
-def alto_book(scratch: Path) -> Path:
-    """A folder of ALTO pages."""
-    folder = scratch / ALTO_BOOK.name.removesuffix(".tar.xz")
-    if ALTO_BOOK.exists():
-        shutil.unpack_archive(ALTO_BOOK, scratch, filter="data")
-        return folder
-    folder.mkdir()
-    for number in range(ALTO_PAGES):
-        shutil.copy(ALTO_SAMPLE, folder / f"{number}.xml")
-    return folder
+def repeated(work: bytes, megabytes: int) -> bytes:
+    """The work, its body repeated under new ids."""
+    start, body, end = re.split(rb"</?body\b[^>]*>", work)
+    times = max(1, round(megabytes * 1e6 / len(body)))
+    bodies = (body.replace(b'xml:id="', b'xml:id="c%d-' % number) for number in range(times))
+    return b"".join([start, b"<body>", *bodies, b"</body>", end])
 
 
-def compare(job: str, lines: int, source: Path, plain: str, suffix: str = "") -> None:
-    """Print the cost of `source`, beside that of the script `plain`, which only rewrites it."""
-    output, repeats = source.with_name(f"out-{source.name}"), 5 if lines < 1000 else 1
-    floor = measure_command(
-        sys.executable, "-c", plain, source, output, repeats=3 if lines < 10**6 else 1
-    )
-    output = output.with_name(output.name + suffix)
-    ways = {
-        "command": ("-m", "salamanca_abbr", "infer", "--input", source, "--output", output),
-        "library": ("-c", LIBRARY, source, output),
-    }
-    for way, arguments in ways.items():
-        cost = measure_command(sys.executable, *arguments, repeats=repeats)
-        print(
-            f"| {job}, {way} | {cost.seconds:.2f} | {lines / cost.seconds:,.0f} "
-            f"| {cost.peak_mb:.0f} | {floor.seconds:.2f} | {cost.seconds / floor.seconds:.1f} |",
-            flush=True,
-        )
+def infer(bench: Bench, job: str, n: int, source: Path, plain: str, output: str) -> None:
+    bench.both(job, n, INFER, PROCESS.format(""), input=source, output=bench.scratch / output)
+    bench.record(job, rewrite=bench.python("-c", plain, source, bench.scratch / f"plain-{output}"))
 
 
-def time_adapt(scratch: Path) -> None:
-    """Print the cost of adapting to the first lines of the works."""
-    print("\n| `adapt` | Seconds | Peak MB |\n|---|--:|--:|")
-    for lines in EDITED_LINES:
-        rows = [row for _, row in islice(read_jsonl(SOURCE), lines)]
-        write_jsonl(edited := scratch / "edited.jsonl", rows)
-        command = "-m", "salamanca_abbr", "adapt", "--input", edited, "--output", scratch / "model"
-        cost = measure_command(sys.executable, *command)
-        print(f"| {len(rows):,} lines | {cost.seconds:.1f} | {cost.peak_mb:.0f} |", flush=True)
+def measure(bench: Bench) -> None:
+    scratch, lines = bench.scratch, bench.pick(100, 100_000, 1_000_000)
+    write_jsonl(jsonl := scratch / "lines.jsonl", map(printed, islice(edited_rows(bench), lines)))
+    infer(bench, "infer JSONL", lines, jsonl, PLAIN_JSON, "out.jsonl")
 
+    alto = alto_book(bench, pages := bench.pick(4, 422, 2000))
+    infer(bench, "infer ALTO", pages, alto, PLAIN_XML, "out-alto")
+    infer(bench, "infer ALTO to TEI", pages, alto, PLAIN_XML, "book.xml")
+    options, code = (*INFER, "--reading-text"), PROCESS.format(", reading_text=True")
+    bench.both("infer ALTO to text", pages, options, code, input=alto, output=scratch / "book.txt")
+    (folder := scratch / "page").mkdir()
+    for number, (_, streams) in enumerate(read_documents(alto)):
+        texts = [line.text for stream in streams for line in stream]
+        for first in range(0, len(texts), LINES_A_PAGE):
+            name = f"book{number}_{first // LINES_A_PAGE}.xml"
+            (folder / name).write_text(page(texts[first : first + LINES_A_PAGE]), "utf-8")
+    infer(bench, "infer PAGE", len(list(folder.iterdir())), folder, PLAIN_XML, "out-page")
 
-def main() -> None:
-    """Print the table."""
-    print(f"Default models, lines from {SOURCE.name}, on {hardware()}\n")
-    print("| Job | Seconds | Lines/s | Peak MB | Plain parse and rewrite, s | Times that |")
-    print("|---|--:|--:|--:|--:|--:|")
-    with TemporaryDirectory() as scratch:
-        for lines in LINES:
-            write_jsonl(source := Path(scratch, "lines.jsonl"), islice(printed_rows(), lines))
-            compare(f"JSONL of {lines:,} line{'s' * (lines > 1)}", lines, source, PLAIN_JSON)
-        for pages in PAGES:
-            book = write_book(Path(scratch, f"{pages}-pages"), pages)
-            compare(f"{pages:,} PAGE files of one book", pages * LINES_A_PAGE, book, PLAIN_XML)
-        book = alto_book(Path(scratch))
-        lines = sum(len(stream) for _, streams in read_documents(book) for stream in streams)
-        compare(f"{ALTO_PAGES} ALTO pages", lines, book, PLAIN_XML)
-        compare(f"{ALTO_PAGES} ALTO pages to one TEI file", lines, book, PLAIN_XML, ".xml")
-        if SOURCE == REAL:  # the sample lines have no gold
-            time_adapt(Path(scratch))
+    work, megabytes = SAMPLES / "salamanca/works/S01.xml", bench.pick(0, 3, 30)
+    if megabytes:
+        work = bench.source("salamanca/works/W0014.xml", "salamanca/works/S01.xml")
+    (tei := scratch / "work.xml").write_bytes(repeated(strip_edition(work), megabytes))
+    infer(bench, "infer TEI", lines := len(list(export_rows(tei))), tei, PLAIN_XML, "out.xml")
+    rows = scratch / "exported.jsonl"
+    bench.both("export TEI", lines, ("salamanca_abbr", "export"), EXPORT, input=tei, output=rows)
 
-
-if __name__ == "__main__":
-    main()
+    write_jsonl(rows, islice(edited_rows(bench), lines := bench.pick(300, 10_000, 100_000)))
+    model = scratch / "model"
+    bench.both("adapt", lines, ("salamanca_abbr", "adapt"), ADAPT, input=rows, output=model)
+    bench.both("evaluate lines", lines, ("salamanca_abbr", "evaluate"), EVALUATE, gold=rows)

@@ -1,102 +1,113 @@
-"""Time and memory of finding spans: the library, `tibetan-spans predict` and `evaluate`.
+"""`predict`, `catalogue` and `evaluate`, on single texts and on a volume in each kind of file.
 
-    python benchmarks/tibetan.py
-
-The texts are the corpus in data/raw, or else the samples. The command's times include start-up.
+The texts are of collections that training never saw. The commands' and the library's times include
+start-up; over HTTP the server is already running.
 """
 
-import sys
+import io
+import re
 import time
 from dataclasses import replace
+from functools import cache
 from itertools import cycle, islice
-from pathlib import Path
-from tempfile import TemporaryDirectory
 
-import numpy as np
+import docx
+import orjson
+from pyewts import pyewts
+from pyewts.ACIP import EWTStoACIPContent
 
-from _labkit.timing import hardware, measure_command
 from tibetan_spans import Extractor
+from tibetan_spans.default.corpus import read_collections
 from tibetan_spans.records import Record, read_records, write_records
 
-DATA = Path(__file__).parents[1] / "data"
-REAL = DATA / "raw/tibetan/records.jsonl.xz"
-SOURCE = REAL if REAL.exists() else DATA / "samples/tibetan/records.jsonl"
-MEGABYTE = 333_334  # Tibetan characters
-TEXTS, TEST_TEXTS = 2000, 500  # the usual sizes
-COMMAND = ["-m", "tibetan_spans"]
-FIRST_ANSWER = "from tibetan_spans import Extractor; Extractor.load().predict('ཀ་ཁ།')"
-PROCESS = "import sys, tibetan_spans; tibetan_spans.Extractor.load().process(*sys.argv[1:])"
+from . import Bench, spread
+from .client import over_http
+
+PREDICT, CATALOGUE = ("tibetan_spans", "predict"), ("tibetan_spans", "catalogue")
+PROCESS = "from tibetan_spans import Extractor\nExtractor.load().process(input, output)"
+BUILD = "from tibetan_spans import build_catalogue\nbuild_catalogue(input, output{})"
+EVALUATE = """
+from tibetan_spans import Extractor
+from tibetan_spans.evaluation.matching import predict_records
+from tibetan_spans.evaluation.summary import evaluate
+from tibetan_spans.records import read_records
+evaluate(records := read_records(gold), predict_records(Extractor.load().predict, records))
+"""
+BATCH = 100  # texts in a request
 
 
-def milliseconds(extractor: Extractor, text: str) -> float:
-    start = time.process_time()
-    extractor.predict(text)
-    return 1000 * (time.process_time() - start)
+def unseen_records(bench: Bench, count: int) -> list[Record]:
+    """`count` records of the test collections, each under an id of its own."""
+    source = bench.source("tibetan_collections", "tibetan/records.jsonl")
+    found = read_collections(source).parts["test"] if source.is_dir() else read_records(source)
+    chosen = islice(cycle(found[:: max(1, len(found) // count)]), count)
+    return [replace(record, id=str(number)) for number, record in enumerate(chosen)]
 
 
-def lengthened(text: str, length: int) -> str:
-    """`text` with its middle repeated until it has about `length` characters."""
-    third = len(text) // 3
-    return text[:third] + text[third:-third] * (length // third) + text[-third:]
-
-
-def library(texts: list[str]) -> None:
-    extractor, volume = Extractor.load(), "\n".join(texts * 20)[:1_000_000]
-    cases = {
-        f"{len(texts):,} texts of the corpus": texts,
-        "One text of 10,000 syllables": [lengthened(text, 40_000) for text in texts[:200]],
-        "One text of 10 MB": [lengthened(texts[0], 10 * MEGABYTE)] * 5,
-        f"A volume of a million characters ({len(extractor.find_texts(volume))} texts)": [volume]
-        * 5,
-        "1 MB with no Tibetan": ["lorem ipsum, " * 77_000] * 20,
-        "12 MB of alternating letters and digits": ["ཀ1" * 3_000_000] * 5,
+def saved_forms(text: str) -> dict[str, bytes]:
+    """`text` in each kind of file."""
+    syllable = cache(pyewts().toWylie)
+    wylie = re.sub("[\u0f00-\u0f0a\u0f0c-\u0fff]+|་", lambda found: syllable(found[0]), text)
+    lines = re.sub("[\0-\t\v-\x1f<&{}\\\\]", "", text).splitlines()
+    document = docx.Document()
+    for line in lines:
+        document.add_paragraph(line)
+    document.save(word := io.BytesIO())
+    rtf = re.sub("[^\0-~]", lambda found: f"\\u{ord(found[0])}?", "\\par ".join(lines))
+    return {
+        "plain.txt": text.encode(),
+        "wylie.txt": wylie.encode(),
+        "acip.act": EWTStoACIPContent(wylie).encode(),
+        "word.docx": word.getvalue(),
+        "word.rtf": f"{{\\rtf1 {rtf}}}".encode(),
+        "tei.xml": f"<TEI><text><p>{'<lb/>'.join(lines)}</p></text></TEI>".encode(),
     }
-    print("| `Extractor.predict`, one core | Mean ms | p95 ms |\n|---|---:|---:|")
-    for name, case in cases.items():
-        times = [milliseconds(extractor, text) for text in case]
-        print(f"| {name} | {np.mean(times):.1f} | {np.percentile(times, 95):.1f} |")
 
 
-def cold(name: str, *arguments: str | Path, repeats: int = 1) -> None:
-    cost = measure_command(sys.executable, *arguments, repeats=repeats)
-    print(f"| {name} | {cost.seconds:.2f} | {cost.peak_mb:.0f} |", flush=True)
+def texts(bench: Bench) -> None:
+    records = unseen_records(bench, n := bench.pick(10, 2000, 20_000))
+    write_records(rows := bench.scratch / "rows.jsonl", records)
+    spans, table = bench.scratch / "spans.jsonl", bench.scratch / "catalogue.xlsx"
+    # The number keeps the service from taking a repeated text for one that it has stored.
+    numbered = [{"id": record.id, "text": f"{record.text} {record.id}"} for record in records]
+    batches = [numbered[first : first + BATCH] for first in range(0, n, BATCH)]
+
+    bench.both("predict texts", n, PREDICT, PROCESS, input=rows, output=spans)
+    asked = [("/predict", {"texts": [row["text"] for row in batch]}) for batch in batches]
+    bench.record("predict texts", http=over_http(bench, asked))
+    extractor, times = Extractor.load(), []
+    for record in records[:2000]:
+        start = time.process_time()
+        extractor.predict(record.text)
+        times.append(1000 * (time.process_time() - start))
+    bench.record("predict texts", loaded_cpu_ms=spread(times))
+
+    bench.both("catalogue texts", n, CATALOGUE, BUILD.format(""), input=rows, output=table)
+    asked = [("/files?name=rows.jsonl", b"\n".join(map(orjson.dumps, rows))) for rows in batches]
+    bench.record("catalogue texts", http=over_http(bench, [*asked, ("/catalogue?format=xlsx",)]))
+    persons = bench.source("tibetan_collections/persons.tsv", "tibetan/persons.tsv")
+    files = {"input": rows, "output": table, "persons": persons}
+    bench.both("catalogue with persons", n, CATALOGUE, BUILD.format(", persons"), **files)
+    load = "load", "--input", rows, "--database", bench.scratch / "list.sqlite"
+    bench.record("load", n=n, command=bench.python("-m", "tibetan_spans", *load, once=True))
+    bench.both("evaluate spans", n, ("tibetan_spans", "evaluate"), EVALUATE, gold=rows)
 
 
-def from_files(records: list[Record], long: str, folder: Path) -> None:
-    text, rows, output = folder / "text.txt", folder / "rows.jsonl", folder / "spans.jsonl"
-    print("\n| From a cold start | Seconds | Peak MB |\n|---|---:|---:|")
-    cold("Library: import, load, first answer", "-c", FIRST_ANSWER, repeats=3)
-    for name, content in {
-        "one text": records[0].text,
-        "a volume of 1 MB": long,
-        "of 10 MB": long * 10,
-    }.items():
-        text.write_text(content, "utf-8")
-        cold(f"`predict`: {name}", *COMMAND, "predict", "--input", text, repeats=3)
-    for count in (TEXTS, 10 * TEXTS):
-        write_records(rows, numbered(records, count))
-        cold(f"`Extractor.process`: {count:,} texts", "-c", PROCESS, rows, output)
-        cold(f"`predict`: {count:,} texts", *COMMAND, "predict", "-i", rows, "-o", output)
-    for count in (TEST_TEXTS // 10, TEST_TEXTS, 10 * TEST_TEXTS):
-        write_records(rows, numbered(records, count))
-        cold(f"`evaluate`: {count:,} texts", *COMMAND, "evaluate", "--gold", rows)
+def volumes(bench: Bench) -> None:
+    whole = "\n".join(record.text for record in unseen_records(bench, 2000))
+    spans, table = bench.scratch / "spans.jsonl", bench.scratch / "catalogue.csv"
+    text = whole[: bench.pick(30_000, 300_000, 3_000_000)]
+    (file := bench.scratch / "volume.txt").write_text(text, "utf-8")
+    bench.both("predict a volume", len(text), PREDICT, PROCESS, input=file, output=spans)
+    bench.record("predict a volume", http=over_http(bench, [("/predict", {"text": text})]))
+    text = text[: len(text) // 3]  # as RTF, a longer one would be too large a request
+    for name, data in saved_forms(text).items():
+        (file := bench.scratch / name).write_bytes(data)
+        job, asked = f"catalogue {name}", [(f"/files?name={name}", data), ("/catalogue",)]
+        bench.both(job, len(text), CATALOGUE, BUILD.format(""), input=file, output=table)
+        bench.record(job, http=over_http(bench, asked))
 
 
-def numbered(records: list[Record], count: int) -> list[Record]:
-    """`count` records from all over `records`, each under an id of its own."""
-    spread = islice(cycle(records[:: 1 + len(records) // count]), count)
-    return [replace(record, id=str(number)) for number, record in enumerate(spread)]
-
-
-def main() -> None:
-    records = read_records(SOURCE)
-    texts = [record.text for record in numbered(records, TEXTS)]
-    long = "".join(texts)[:MEGABYTE]
-    print(f"{hardware()}; texts from {SOURCE.relative_to(DATA.parent)}\n")
-    library(texts)
-    with TemporaryDirectory() as folder:
-        from_files(records, long, Path(folder))
-
-
-if __name__ == "__main__":
-    main()
+def measure(bench: Bench) -> None:
+    texts(bench)
+    volumes(bench)

@@ -1,29 +1,21 @@
-"""Time and memory of `tibetan-spans export` on an Outliner database of the annotators' size.
+"""`tibetan-spans export` from an Outliner database, beside only fetching the same rows.
 
-    python benchmarks/tibetan_export.py [--records N]
-
-It starts a PostgreSQL server of its own. The texts are random phrases of the plain corpus in
-data/raw, or else of the samples. One in 1,000 is a megabyte long, and one in 20 repeats the one
-before it. The first row only fetches the same rows, which no export can beat. A hundredth of the
-records is timed too, and ten times as many with short texts, since whole ones would take 6 GB.
+It starts a PostgreSQL server of its own. The texts are random phrases of the plain corpus. One in
+1,000 is a megabyte long, and one in 20 repeats the one before it. The medium size is that of the
+annotators' database. The large one has short texts, since whole ones would take 6 GB.
 """
 
 import lzma
 import os
 import random
 import runpy
-import sys
 from collections.abc import Iterator
 from itertools import islice
-from pathlib import Path
-from tempfile import TemporaryDirectory
 
 import psycopg
-import typer
 
-from _labkit.timing import hardware, measure_command
+from . import ROOT, Bench
 
-ROOT = Path(__file__).parents[1]
 SERVER = runpy.run_path(str(ROOT / "tests/postgres_server.py"))
 SEGMENTS_A_DOCUMENT = 12
 FETCH = """
@@ -32,13 +24,13 @@ from tibetan_spans.data.database import query_rows
 from tibetan_spans.data.sources import OUTLINER_QUERY
 for row in query_rows(sys.argv[1], OUTLINER_QUERY): pass
 """
-EXPORT = "import sys, tibetan_spans.data.export as m; m.export_records(*sys.argv[1:])"
+EXPORT = "from tibetan_spans.data.export import export_records\nexport_records(input, output)"
 
 
-def texts(count: int, short: bool) -> Iterator[str]:
+def texts(bench: Bench, count: int, short: bool) -> Iterator[str]:
     """Texts of a few thousand characters, with a long tail; or `short` ones, of 200."""
-    real, samples = ROOT / "data/raw/tibetan/plain.txt.xz", ROOT / "data/samples/tibetan/plain.txt"
-    plain = lzma.decompress(real.read_bytes()) if real.exists() else samples.read_bytes()
+    source = bench.source("tibetan/plain.txt.xz", "tibetan/plain.txt")
+    plain = lzma.decompress(source.read_bytes()) if source.suffix == ".xz" else source.read_bytes()
     phrases = [phrase for phrase in plain.decode().split() if len(phrase) > 20]
     phrase_size, rng, text = sum(map(len, phrases)) / len(phrases), random.Random(0), ""
     for number in range(count):
@@ -48,9 +40,9 @@ def texts(count: int, short: bool) -> Iterator[str]:
         yield text
 
 
-def fill(address: str, count: int, short: bool) -> None:
-    """Make Outliner's tables, with `count` annotated segments."""
-    source, number = texts(count, short), 0
+def fill(address: str, source: Iterator[str]) -> None:
+    """Make Outliner's tables, with an annotated segment for each text."""
+    number = 0
     with psycopg.connect(address) as database:
         database.execute(SERVER["OUTLINER_TABLES"])
         while batch := list(islice(source, SEGMENTS_A_DOCUMENT)):
@@ -67,38 +59,15 @@ def fill(address: str, count: int, short: bool) -> None:
         database.execute("ANALYZE")
 
 
-def time_exports(binaries: Path, count: int, short: bool) -> None:
-    with SERVER["running_server"](binaries) as address, TemporaryDirectory() as folder:
-        fill(address, count, short)
-        first, second = Path(folder, "first.jsonl"), Path(folder, "second.jsonl")
+def measure(bench: Bench) -> None:
+    if (binaries := SERVER["programs"]()) is None:
+        return print("The export was not timed: it needs PostgreSQL, which .ci/run installs.")
+    n, command = bench.pick(448, 44_777, 447_770), ("tibetan_spans", "export")
+    first, second = bench.scratch / "first.jsonl", bench.scratch / "second.jsonl"
+    with SERVER["running_server"](binaries) as address:
+        fill(address, texts(bench, n, short=bench.size == "large"))
         os.environ["PGPASSWORD"] = SERVER["PASSWORD"]
         address = address.replace(f":{SERVER['PASSWORD']}", "")
-        export = ["-m", "tibetan_spans", "export", "--input"]
-        tasks = {
-            "Fetch the rows only": ["-c", FETCH, address],
-            "Command, from PostgreSQL": [*export, address, "--output", first],
-        }
-        if not short:
-            tasks["Library, from PostgreSQL"] = ["-c", EXPORT, address, second]
-            tasks["Command, from JSONL"] = [*export, first, "--output", second]
-        costs = {
-            task: measure_command(sys.executable, *arguments) for task, arguments in tasks.items()
-        }
-        size = f"{count:,} | {first.stat().st_size / 1e6:,.0f}"
-    for task, cost in costs.items():
-        speed = f"{cost.seconds:.1f} | {count / cost.seconds:,.0f}"
-        print(f"| {task} | {size} | {speed} | {cost.peak_mb:.0f} |", flush=True)
-
-
-def main(records: int = 44_777) -> None:
-    """Print the table."""
-    if (binaries := SERVER["programs"]()) is None:
-        sys.exit("PostgreSQL's server is not installed; .ci/run installs it")
-    print(f"{hardware()}\n\n| Task | Records | MB | Seconds | Records a second | Peak MB |")
-    print("|---|" + "---:|" * 5)
-    for count in (1 + records // 100, records, 10 * records):
-        time_exports(binaries, count, short=count > records)
-
-
-if __name__ == "__main__":
-    typer.run(main)
+        bench.both("export PostgreSQL", n, command, EXPORT, input=address, output=first)
+        bench.record("export PostgreSQL", fetch=bench.python("-c", FETCH, address))
+    bench.both("export records", n, command, EXPORT, input=first, output=second)
