@@ -1,4 +1,4 @@
-# The Tibetan service: tibetan-spans serve. docs/deployment.md says how to build and run it.
+# The Tibetan service: tibetan-spans serve. docs/service.md says how to build and run it.
 FROM python:3.11-slim
 
 # "service,neural" for a transformer model.

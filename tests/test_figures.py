@@ -13,25 +13,13 @@ each_page = pytest.mark.parametrize("page", FIGURES["PAGES"], ids=lambda page: p
 NOT_YET_TIED = [
     "README.md",
     "abbreviations.md",
-    "annotating.md",
-    "catalogue.md",
-    "deployment.md",
     "evaluation.md",
-    "formats.md",
     "gpu.md",
     "latin-pretraining.md",
     "latin-search.md",
     "latin.md",
     "neural.md",
-    "retraining.md",
-    "review.md",
-    "service.md",
-    "speed.md",
-    "tei.md",
-    "tibetan-data.md",
-    "tibetan-evaluation.md",
     "tibetan-models.md",
-    "tibetan.md",
 ]
 
 
