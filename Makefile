@@ -61,7 +61,6 @@ site: install
 bench: install
 	$(BIN)/python -m benchmarks $(BENCH)
 	$(BIN)/python docs/figures.py
-	for script in benchmarks/latin*.py; do $(BIN)/python $$script || exit 1; done
 
 $(BIN)/uv:
 	$(PYTHON) -m venv .venv

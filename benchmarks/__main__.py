@@ -14,7 +14,7 @@ from _labkit.timing import hardware
 
 from . import ROOT, SIZES, Bench
 
-MODULES = "salamanca", "review", "tibetan", "service", "tibetan_export", "notebooks"
+MODULES = "salamanca", "review", "tibetan", "service", "tibetan_export", "latin", "notebooks"
 
 
 def main(

@@ -1,114 +1,90 @@
-"""The speed of word vectors and of the Latin commands.
+"""The Latin commands on early print, and the analyser beside its peers on one core."""
 
-With a BERT's folder or Hub name as the argument, its vectors beside a plain transformers loop.
-"""
-
-import random
+import os
+import subprocess
 import sys
-import tempfile
-import time
-from collections.abc import Callable, Iterator
-from pathlib import Path
+from itertools import cycle
 
-import numpy as np
-import torch
-
-from _labkit.files import read_jsonl
-from _labkit.timing import hardware, measure_command
+from _labkit.files import read_jsonl, write_json
 from _labkit.workers import sized_groups
-from salamanca_abbr.latin.model import LatinBert, Sentences
-from salamanca_abbr.latin.network import Vectors
 from salamanca_abbr.latin.reading import Sentence, text_sentences
-from salamanca_abbr.latin.subword_encoder import SubwordEncoder
 
-DATA = Path(__file__).parents[1] / "data"
-SAMPLES = DATA / "samples/latin"
-COMMAND = (sys.executable, "-m", "salamanca_abbr", "latin")
+from . import Bench
 
-
-def drawn_sentences() -> Iterator[Sentence]:
-    """The opening of each text of the Latin Library, in random order, or else the samples."""
-    real = DATA / "raw/latin/corpus/latin_library.jsonl.xz"
-    rows = read_jsonl(real if real.exists() else SAMPLES / "corpus/latin_sample.jsonl")
-    texts, chance = [row["text"][:5000] for _, row in rows], random.Random(0)
-    while True:
-        chance.shuffle(texts)
-        for text in texts:
-            yield from text_sentences(text)
-
-
-def plain_loop(bert: SubwordEncoder, sentences: Sentences, batch_size: int) -> list[Vectors]:
-    """What one writes with transformers alone. It cuts what is longer than the window."""
-    vectors = []
-    options = {"padding": True, "truncation": True, "max_length": bert.window}
-    for start in range(0, len(sentences), batch_size):
-        batch = sentences[start : start + batch_size]
-        inputs = bert.tokenizer(batch, is_split_into_words=True, return_tensors="pt", **options)
-        with torch.inference_mode():
-            ids, mask = (
-                inputs[key].to(bert.model.device) for key in ("input_ids", "attention_mask")
-            )
-            states = bert.model.base_model(ids, attention_mask=mask)[0].cpu().numpy()
-        for row, sentence in enumerate(batch):
-            owners = np.array([-1 if word is None else word for word in inputs.word_ids(row)])
-            shares = (owners == np.arange(len(sentence))[:, None]).astype(np.float32)
-            vectors.append(shares @ states[row] / shares.sum(1, keepdims=True).clip(1))
-    return vectors
+PHRASE, PASSAGE = "lex naturae", "Lex est ordinatio rationis in bonum commune"
+JOBS = {
+    "tag": ("tagged.conllu", "Analyser.load().tag_file(input, output)"),
+    "senses": ("senses.tsv", "SenseProbe.load().find_in_file(input, output)"),
+}
+# Each makes a function of a list of sentences. Loading is not timed.
+ANALYSERS = {
+    "ours": "from salamanca_abbr.latin import Analyser; work = Analyser.load().analyse",
+    "lamonpy": """
+tag = __import__("lamonpy").Lamon().tag
+work = lambda sentences: [tag(" ".join(words)) for words in sentences]""",
+    "pycollatinus": """
+import collections.abc; collections.Callable = collections.abc.Callable
+tag = __import__("pycollatinus").Lemmatiseur().lemmatise_multiple
+work = lambda sentences: [list(map(list, tag(" ".join(words)))) for words in sentences]""",
+}
+TIMED = """
+import json, sys, time
+sentences, start = json.load(open(sys.argv[1], encoding="utf-8")), time.process_time()
+work(sentences)
+print(sum(map(len, sentences)) / (time.process_time() - start))"""
 
 
-def seconds(work: Callable[..., object], *arguments: object) -> float:
-    """The wall time of one call."""
-    start = time.perf_counter()
-    work(*arguments)
-    return time.perf_counter() - start
-
-
-def compare(model: str | None, sizes: tuple[int, ...]) -> None:
-    """Print words a second, each size with a model that has not met the words before."""
-    print("| Words | `word_vectors` | Plain loop | Plain loop, batches of 32 |\n|---|---|---|---|")
-    for size in sizes:
-        sentences = next(
-            sized_groups((sentence.words for sentence in drawn_sentences()), len, size)
-        )
-        bert, words = LatinBert.load(model), sum(map(len, sentences))
-        bert.word_vectors([["et"]])  # the first call sets things up
-        ours = seconds(bert.word_vectors, sentences)
-        loops = []
-        if isinstance(bert, SubwordEncoder):
-            plain_loop(bert, sentences[:2], 2)
-            loops = [seconds(plain_loop, bert, sentences, batch_size) for batch_size in (1, 32)]
-        cells = [f"{words / loop:,.0f}/s; ours is {loop / ours:.1f} times that" for loop in loops]
-        print(f"| {words:,} | {words / ours:,.0f}/s | {' | '.join(cells)} |", flush=True)
-
-
-def commands(folder: Path) -> None:
-    """Print the cost of each command, start included."""
-    text, tagger, probe = folder / "text.txt", folder / "tagger", folder / "probe"
-    measure_command(
-        *COMMAND, "train-tagger", "-i", SAMPLES / "ud/la_sample-train.conllu", "-o", tagger
+def early_print(bench: Bench, words: int) -> list[Sentence]:
+    """About this many words of the Latin works, which are repeated if they are too few."""
+    source = bench.source("salamanca/svsal_poco_export.jsonl.xz", "latin/corpus/latin_sample.jsonl")
+    lines = (
+        row.get("text") or row["target_corr"] + " " * (not row["nonbreaking_next_line"])
+        for _, row in read_jsonl(source)
+        if row.get("lang", ["la"]) == ["la"]
     )
-    measure_command(*COMMAND, "train-senses", "-i", SAMPLES / "wsd/latin.sense.data", "-o", probe)
-    print("\n| Words | `vectors` to .npz | `tag` | `senses` |\n|---|---|---|---|")
-    for size in (100, 100_000, 1_000_000):
-        part = next(sized_groups(drawn_sentences(), lambda sentence: len(sentence.words), size))
-        text.write_text("\n\n".join(sentence.text for sentence in part), "utf-8")
-        costs = [
-            measure_command(*COMMAND, "vectors", "-i", text, "-o", folder / "text.npz"),
-            measure_command(*COMMAND, "tag", "--tagger", tagger, "-i", text),
-            measure_command(*COMMAND, "senses", "--probe", probe, "-i", text),
-        ]
-        cells = [f"{cost.seconds:.1f} s, {cost.peak_mb:.0f} MB" for cost in costs]
-        print(f"| {size:,} | {' | '.join(cells)} |", flush=True)
+    text = "".join(next(sized_groups(cycle(lines), len, 8 * words)))
+    return next(sized_groups(text_sentences(text), lambda sentence: len(sentence.words), words))
 
 
-def main(model: str | None = None) -> None:
-    """Print the tables."""
-    print(f"Latin BERT: {LatinBert.load(model)} on {hardware()}\n")
-    compare(model, (3_000,) if model else (2_000, 50_000))
-    if not model:
-        with tempfile.TemporaryDirectory() as folder:
-            commands(Path(folder))
+def beside_peers(bench: Bench, sentences: list[Sentence]) -> None:
+    write_json(file := bench.scratch / "words.json", [s.cased for s in sentences])
+    rates, one_thread = {}, os.environ | {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
+    for name, code in ANALYSERS.items():
+        if python := sys.executable if name == "ours" else os.environ.get("PEERS_PYTHON"):
+            rate = subprocess.check_output([python, "-c", code + TIMED, file], env=one_thread)
+            rates[name] = round(float(rate))
+    bench.record("latin tag", words_a_cpu_second=rates)
 
 
-if __name__ == "__main__":
-    main(*sys.argv[1:])
+def measure(bench: Bench) -> None:
+    sentences = early_print(bench, bench.pick(100, 100_000, 1_000_000))
+    n, text = sum(len(sentence.words) for sentence in sentences), bench.scratch / "text.txt"
+    text.write_text("\n\n".join(sentence.text for sentence in sentences), "utf-8")
+
+    def both(job: str, size: int, code: str, *arguments: str, **files: os.PathLike) -> None:
+        command = "salamanca_abbr", "latin", job.split()[0], *arguments
+        code = f"from salamanca_abbr.latin import {code.partition('.')[0]}\n{code}"
+        bench.both(f"latin {job}", size, command, code, **files)
+
+    def command(job: str, *arguments: str | os.PathLike) -> None:
+        cost = bench.python("-m", "salamanca_abbr", "latin", job, *arguments)
+        bench.record(f"latin {job}", n=n, command=cost)
+
+    for job, (name, code) in JOBS.items():
+        both(job, n, code, input=text, output=bench.scratch / name)
+    if bench.size == "medium":
+        beside_peers(bench, sentences)
+    search = f"ParallelFinder.load(input).search({PHRASE!r})"
+    both("parallels of a phrase", n, search, PHRASE, input=text)
+    (part := bench.scratch / "part.txt").write_text(
+        "\n\n".join(sentence.text for sentence in sentences[::100]), "utf-8"
+    )
+    compare = "ParallelFinder.load(input).compare(source)"
+    both("parallels of a text", n, compare, input=text, source=part)
+    command("vectors", "-i", text, "-o", bench.scratch / "vectors.npz")
+    command("index", "-i", text, "-o", index := bench.scratch / "index")
+    command("neighbours", "--index", index, PASSAGE, "in")
+    gaps = [s.text.replace(" ", " [---] ", 1) for s in sentences if len(s.words) > 10]
+    part.write_text("\n\n".join(gaps := gaps[: bench.pick(1, 20, 200)]), "utf-8")
+    cost = bench.python("-m", "salamanca_abbr", "latin", "infill", "-i", part)
+    bench.record("latin infill", n=len(gaps), command=cost)

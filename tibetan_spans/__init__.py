@@ -6,7 +6,7 @@
 __all__ = ['AuthorityList', 'EncoderTraining', 'Extractor', 'SelectionSettings', 'SpanReview', 'assess_model', 'build_catalogue',
            'catalogue_rows', 'compare_models', 'correction_records', 'load_span_dataset', 'merge_corrections',
            'paired_test', 'rank_models', 'read_corpus', 'read_input', 'realign', 'split_windows', 'train_encoder',
-           'write_answer']
+           'write_answer', 'write_table']
 
 # %% ../nbs/tibetan_spans/00_package.ipynb #9c870be4
 from typing import TYPE_CHECKING
@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING
 from _labkit import lazy_imports
 
 if TYPE_CHECKING:
+    from _labkit.tables import write_table
     from tibetan_spans.catalogue import build_catalogue, catalogue_rows
     from tibetan_spans.data.dataset import load_span_dataset
     from tibetan_spans.evaluation.scores import paired_test
@@ -51,6 +52,7 @@ _all_ = [
     "split_windows",
     "train_encoder",
     "write_answer",
+    "write_table",
 ]
 __getattr__ = lazy_imports(
     "tibetan_spans",
@@ -74,4 +76,5 @@ __getattr__ = lazy_imports(
     split_windows="windows",
     train_encoder="neural.training",
     write_answer="neural.answers",
+    write_table="catalogue",
 )
