@@ -70,6 +70,9 @@ def test_both_jobs_run_straight_after_install(way, source, wheel, tmp_path, monk
     assert run(tools / "python", "-c", code, cwd=tmp_path).strip() == model_version()
 
     assert "VERB" in run(tools / "salamanca-abbr", "latin", "tag", "--input", lines, cwd=tmp_path)
+    assert ":" in run(
+        tools / "salamanca-abbr", "latin", "parallels", "et", "-i", lines, cwd=tmp_path
+    )
     assert "\t" in run(tools / "salamanca-abbr", "latin", "vectors", "--input", lines, cwd=tmp_path)
 
     for extra, program, *words in (

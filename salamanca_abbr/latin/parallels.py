@@ -49,9 +49,6 @@ class Parallel:
     source_passage: str
 
 
-_PHRASE = "phrase"  # what a phrase is cited as
-
-
 class Parallels(list[Parallel]):
     """Parallels, the best first. They print as a table, in a terminal and in JupyterLab."""
 
@@ -70,7 +67,7 @@ class Parallels(list[Parallel]):
 
     def __str__(self) -> str:
         rows = self._rows()
-        widths = [min(max(map(len, column)), 32) for column in zip(*rows, strict=True)]
+        widths = [min(max(map(len, column)), 40) for column in zip(*rows, strict=True)]
         return "\n".join(
             f"{score:>{widths[0]}}  {citation:<{widths[1]}}  {words:<{widths[2]}}  {passage}"
             for score, citation, words, passage in rows
@@ -123,8 +120,12 @@ def _is_index(path: StrPath) -> bool:
 def _open_corpus(texts: Texts, table: LemmaTable) -> PhraseCorpus:
     if isinstance(texts, str | os.PathLike) and _is_index(texts):
         read_manifest(texts, {INDEX_KIND: 1})
-        return PhraseCorpus.load(Path(texts, SENTENCES_FILE), table)
-    return PhraseCorpus.build(_sentences(texts), table)
+        opened = PhraseCorpus.load(Path(texts, SENTENCES_FILE), table)
+    else:
+        opened = PhraseCorpus.build(_sentences(texts), table)
+    if not len(opened.words):
+        raise InputError("a text or phrase has only numbers, signs and gaps; it needs words")
+    return opened
 
 
 def _check_query(phrase: str | None, top: int, gap: int | None, context: int) -> None:
@@ -225,7 +226,7 @@ class ParallelFinder:
             context: How many words to show on each side.
         """
         _check_query(phrase, top, gap, context)
-        source = PhraseCorpus.build(text_sentences(phrase, _PHRASE), self.corpus.table)
+        source = _open_corpus(text_sentences(phrase, "phrase"), self.corpus.table)
         short = len(source.words) <= _SHORT
         if gap is not None and not short:
             raise InputError(f"a gap can be given for a phrase of up to {_SHORT} words")
