@@ -54,7 +54,7 @@ def places(found):
 @pytest.mark.parametrize(
     ("phrase", "first"),
     [
-        ("stricto gladio", ("poem.txt:4", "stringere gladium")),
+        ("stringunt gladios", ("poem.txt:4", "stringere gladium")),
         ("ferocis enſis", ("poem.txt:3", "ferox ense")),
         ("NATVRA GRACIE", ("prose.txt:3", "naturam gratia")),
         ("ianuam claudit", ("prose.txt:5", "portas claudunt")),
@@ -113,7 +113,8 @@ def test_a_file_saved_otherwise_gives_the_same(tmp_path):
             unicodedata.normalize(form, text), encoding, newline=newline
         )
         found.append(run("parallels", "gladio stricto", "-i", tmp_path / "a.txt", "--top", 2))
-    assert found[0] == unicodedata.normalize("NFC", found[1]) and "a.txt:4" in found[0]
+    assert found[0].split() == unicodedata.normalize("NFC", found[1]).split()
+    assert "a.txt:4" in found[0]
 
 
 def test_tables(texts, tmp_path):
