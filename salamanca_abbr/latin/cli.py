@@ -151,7 +151,7 @@ def tag(
 
     Tagger.load(tagger).tag_file(input, output)
 
-# %% ../../nbs/salamanca_abbr/latin/16_cli.ipynb #144c475c
+# %% ../../nbs/salamanca_abbr/latin/16_cli.ipynb #4ba3b3e0
 @app.command()
 def train_senses(
     input: Annotated[
@@ -170,7 +170,6 @@ def train_senses(
     Example:
       salamanca-abbr latin train-senses --input examples.tsv --output probe/
     """
-    _require_latin("sklearn")
     from salamanca_abbr.latin.model import LatinBert
     from salamanca_abbr.latin.saving import check_output_folder
     from salamanca_abbr.latin.senses import PROBE_KIND, SenseProbe, read_sense_examples
@@ -186,29 +185,40 @@ def train_senses(
 @app.command()
 def senses(
     input: Input,
-    probe: Annotated[Path, typer.Option(help="A folder from train-senses.")],
-    output: Output = None,
+    output: Annotated[
+        Path | None,
+        typer.Option("--output", "-o", help="A .tsv, .csv, .xlsx or .jsonl. Without it, print."),
+    ] = None,
+    headword: Annotated[
+        list[str] | None, typer.Option(help="Only these, as ratio,fides. May be repeated.")
+    ] = None,
+    probe: Annotated[
+        Path | None,
+        typer.Option(help="A folder from train-senses. Default: 201 headwords of Lewis and Short."),
+    ] = None,
     forms: Annotated[
         list[str] | None,
-        typer.Option(help="Forms that no example has, as liber=libris,librorum. May be repeated."),
+        typer.Option(help="Forms to find whatever their lemma, as liber=libris. May be repeated."),
     ] = None,
 ) -> None:
     """List each occurrence of a headword with its sense.
 
     \b
-    Example:
+    Examples:
+      salamanca-abbr latin senses --input work.txt --headword ratio,fides
       salamanca-abbr latin senses --probe probe/ --input work.txt --output senses.tsv
     """
     if any("=" not in named for named in forms or ()):
         raise InputError("--forms takes a headword and its forms, such as liber=libris,librorum")
-    _require_latin()
     from salamanca_abbr.latin.senses import SenseProbe
 
     loaded = SenseProbe.load(probe)
     for named in forms or ():
-        headword, _, listed = named.partition("=")
-        loaded.add_forms(headword.strip(), listed.replace(",", " ").split())
-    loaded.find_in_file(input, output)
+        name, _, listed = named.partition("=")
+        loaded.add_forms(name.strip(), listed.replace(",", " ").split())
+    loaded.find_in_file(
+        input, output, [n.strip() for one in headword or () for n in one.split(",")]
+    )
 
 # %% ../../nbs/salamanca_abbr/latin/16_cli.ipynb #9765a016
 @app.command()
