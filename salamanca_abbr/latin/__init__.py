@@ -18,7 +18,8 @@ if TYPE_CHECKING:
     from salamanca_abbr.latin.model import LatinBert
     from salamanca_abbr.latin.neighbours import Index
     from salamanca_abbr.latin.reading import read_sentences, text_sentences
-    from salamanca_abbr.latin.senses import SenseProbe, read_sense_examples
+    from salamanca_abbr.latin.sense_examples import read_sense_examples
+    from salamanca_abbr.latin.senses import SenseProbe
     from salamanca_abbr.latin.tagger_training import TaggerRecipe, read_treebank, train_tagger
 
 _all_ = [
@@ -44,7 +45,7 @@ _import_name = lazy_imports(
     LatinBert="model",
     SenseProbe="senses",
     TaggerRecipe="tagger_training",
-    read_sense_examples="senses",
+    read_sense_examples="sense_examples",
     read_sentences="reading",
     read_treebank="tagger_training",
     text_sentences="reading",
