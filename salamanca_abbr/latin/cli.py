@@ -213,9 +213,7 @@ def senses(
 # %% ../../nbs/salamanca_abbr/latin/16_cli.ipynb #9765a016
 @app.command()
 def infill(
-    text: Annotated[
-        str | None, typer.Argument(help="A passage with ___ for each lost word.")
-    ] = None,
+    text: Annotated[str | None, typer.Argument(help="A passage with its gaps.")] = None,
     input: Annotated[
         Path | None, typer.Option("--input", "-i", help=f"Or a file. {_FILES}")
     ] = None,
@@ -230,17 +228,19 @@ def infill(
     ] = None,
     model: Model = None,
 ) -> None:
-    """Propose words for a lacuna. Letters that touch the gap are kept: imp___or.
+    """Propose words for each lacuna: [---], [MASK], ___, or [....] with a dot for each letter.
+
+    Letters that touch a gap are kept: impe[....].
 
     \b
     Examples:
-      salamanca-abbr latin infill "non solum cives, sed ___ peregrini venerunt."
+      salamanca-abbr latin infill "non solum cives, sed [---] peregrini venerunt."
       salamanca-abbr latin infill "senatus ___ -que Romanus" --letters "p?p*"
     """
     if (text is None) == (input is None):
-        raise InputError("give either a passage with ___ for a lost word, or --input FILE")
-    _require_latin()
-    from salamanca_abbr.latin.infilling import Infiller, read_gaps
+        raise InputError("give either a passage with [---] for a lost word, or --input FILE")
+    from salamanca_abbr.latin.gaps import read_gaps
+    from salamanca_abbr.latin.infilling import Infiller
     from salamanca_abbr.latin.model import LatinBert
     from salamanca_abbr.latin.reading import input_files, read_sentences
 

@@ -8,7 +8,7 @@ __all__ = ['Gap', 'find_gaps', 'read_gaps']
 # %% ../../nbs/salamanca_abbr/latin/14b_gaps.ipynb #8bba69b1
 import re
 import unicodedata
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Container, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import groupby
 from pathlib import Path
@@ -46,8 +46,9 @@ class Gap:
 
     @property
     def may_end_in_que(self) -> bool:
-        """Whether the letters that can be read suggest the enclitic."""
-        return "q" in self.letters[2:] or self.letters.endswith("ue")
+        """Whether the letters that can be read suggest the enclitic, or a word to carry it."""
+        letters = self.letters
+        return letters.endswith("ue") or "q" in letters[2:] or sum(map(str.isalpha, letters)) > 3
 
     def fitting(self, keys: Iterable[str]) -> list[str]:
         """The `keys` that fit."""
@@ -56,10 +57,10 @@ class Gap:
             keys = [key for key in keys if least <= len(key) <= most]
         return match_letters(keys, self.letters)
 
-    def hosts(self, keys: Collection[str]) -> list[str]:
-        """The `keys` that fit with the enclitic *que*, unless that makes another of them."""
-        joined = self.fitting(key + "que" for key in keys) if self.may_end_in_que else []
-        return [key.removesuffix("que") for key in joined if key not in keys]
+    def hosts(self, keys: Iterable[str], listed: Container[str]) -> list[str]:
+        """The `keys` that fit with the enclitic *que*, unless that makes a `listed` word."""
+        joined = self.fitting(key + "que" for key in keys if not key.endswith("que"))
+        return [key.removesuffix("que") for key in joined if key not in listed]
 
     def __str__(self) -> str:
         return " ".join([*self.left[-5:], self.pattern.replace("*", GAP), *self.right[:5]])

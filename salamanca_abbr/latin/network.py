@@ -4,7 +4,7 @@
 
 # %% auto #0
 __all__ = ['Vectors', 'SubwordBatch', 'SpecialIds', 'MaskedLM', 'check_layers', 'map_batches', 'encode_literally',
-           'overlapping_windows', 'batch_by_length', 'batch_windows']
+           'overlapping_windows', 'batch_by_length', 'batch_windows', 'log_softmax', 'top_indices']
 
 # %% ../../nbs/salamanca_abbr/latin/04_network.ipynb #1b6de661
 import os
@@ -162,3 +162,15 @@ def batch_windows(
             (SubwordBatch.padded(rows, wanted, special.pad), np.fromiter(chain(*places), np.int64))
         )
     return found
+
+# %% ../../nbs/salamanca_abbr/latin/04_network.ipynb #61ee86f7
+def log_softmax(scores: Vectors) -> Vectors:
+    """Log probabilities along the last axis."""
+    below = scores - scores.max(-1, keepdims=True)
+    return np.asarray(below - np.log(np.exp(below).sum(-1, keepdims=True)))
+
+
+def top_indices(scores: np.ndarray, top: int) -> NDArray[np.int64]:
+    """The places of the `top` highest `scores`, the highest first."""
+    best = np.argpartition(-scores, min(top, len(scores)) - 1)[:top]
+    return best[np.lexsort((best, -scores[best]))]

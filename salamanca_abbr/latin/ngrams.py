@@ -9,7 +9,7 @@ __all__ = ['NGRAM_FILE', 'MIN_COUNT', 'Numbers', 'RUN_NAMES', 'Runs', 'Ngrams', 
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from itertools import chain
+from itertools import chain, repeat
 from pathlib import Path
 from typing import Any, Self
 
@@ -30,7 +30,7 @@ from salamanca_abbr.latin.words import plain_form
 NGRAM_FILE, _VERSION = "ngrams.npz", 1
 _LISTED_WORDS, _SIGNS = 200_000, 200  # the signs are marks, enclitics and abbreviations
 _IN_RUNS = 1 << 16  # only words with a lower number are counted in runs
-MIN_COUNT = 4  # of a run that is kept; the lowest at which the shipped files stay under 3.5 MB
+MIN_COUNT = 4  # of a run that is kept; the lowest at which the shipped files stay under 3 MB
 _LEVELS = 2.5  # for each factor of e
 Numbers = NDArray[np.int64]
 
@@ -126,7 +126,7 @@ class Ngrams:
 
     def numbers(self, keys: Iterable[str]) -> Numbers:
         """The number of each key."""
-        return np.array([self._numbers.get(key, 0) for key in keys], np.int64)
+        return np.fromiter(map(self._numbers.get, keys, repeat(0)), np.int64)
 
     def around(self, left: Sequence[str], right: Sequence[str]) -> "Neighbours":
         """The counts for a gap between these keys."""
@@ -202,12 +202,19 @@ class Neighbours:
         ]
         self.outer = pairs.fillers(a, None)[b], pairs.fillers(c, None)[d]
 
-    def attested(self) -> Numbers:
-        """The numbers of the words that the corpus has beside one of the two neighbours."""
-        return np.flatnonzero(self.seen[0] + self.seen[1] > 0)
+    def attested(self, skipped: int) -> Numbers:
+        """The listed words that the corpus has beside a neighbour, the likeliest first.
 
-    def ratios(self, numbers: Numbers) -> dict[str, Vectors]:
-        """For each of `RUN_NAMES`, the log ratio of each word."""
+        The `skipped` commonest are left out.
+        """
+        numbers = np.flatnonzero(self.seen[0] + self.seen[1] > 0)
+        numbers = numbers[numbers >= len(self.ngrams.signs) + skipped]
+        evidence = self.evidence(numbers)
+        scores = sum((evidence[name] for name in RUN_NAMES), np.log(self.ngrams.counts[numbers]))
+        return numbers[np.argsort(-scores, kind="stable")]
+
+    def evidence(self, numbers: Numbers) -> dict[str, Vectors]:
+        """For each of `RUN_NAMES`, the logarithm of each word's ratio, and that of its count."""
         counts, (_, b, c, _), ratios = self.ngrams.counts, self.near, {}
         counted = np.where(numbers < _IN_RUNS, numbers, 0)
         own = counts[counted]
@@ -216,6 +223,7 @@ class Neighbours:
             seen = self.seen[run][counted]
             found = np.where(seen > 0, seen, np.minimum(expected, 1))
             ratios[RUN_NAMES[run]] = np.log((found + _SMOOTHING) / (expected + _SMOOTHING))
+            ratios[f"{RUN_NAMES[run]}, count"] = np.log1p(seen)
             return found
 
         before = count(0, own * (counts[b] / self.ngrams.total))
