@@ -71,7 +71,8 @@ _FILL = rf"(?:{_DASH}|{_DOT}|\s)"
 _ABOUT = r"(?:(?:circa|ca?)\.?|±|\+/?-|~)"
 _ESTIMATE = re.compile(
     rf"""(?: (?<!\d)(?<!\d\s) (?:{_DASH}|{_DOT}\s?{_DOT}|…|^\s*+{_DOT}) {_FILL}*+  # [- 5 -], [.5.]
-           | \b(?=ca\b|circa) | ^\s*+(?={_ABOUT}(?:[\d/?]|{_FILL})*+(?:$|l[ie]tt)) )  # not [c. 5 de fide]
+           | \b(?=ca\b|circa)
+           | ^\s*+(?={_ABOUT}(?:[\d/?]|{_FILL})*+(?:$|l[ie]tt)) )  # not [c. 5 de fide]
     (?P<about>{_ABOUT})? \s*+
     (?: (?P<least>\d\d?) (?:\s*+(?:{_DASH}|/)\s*+(?P<most>\d\d?))? (?!\d) | \? )
     (?:\s*+l[ie]tt\w*+)? (?:{_FILL}*(?:{_DASH}|{_DOT}))?""",
@@ -79,7 +80,7 @@ _ESTIMATE = re.compile(
 )
 _RUN = re.compile(
     rf"""{_DASH}(?:\s*+{_DASH})++ | \*{{3,}} | ^(?:MASK|mask)$
-    | (?!(?<=\w)\.\s++(?:{_DOT}{_DOT}|…)) {_DOT}(?:\s*+{_DOT})++ | …  # M. in [M. ...] keeps its point
+    | (?!(?<=\w)\.\s++(?:{_DOT}{_DOT}|…)) {_DOT}(?:\s*+{_DOT})++ | …  # [M. ...] keeps a point
     | ^\s*+(?:{_DASH}|{_DOT})\s*+$ | ^[—–.](?=[^\W\d]) | (?<=[^\W\d])[—–]$""",
     re.VERBOSE,
 )
@@ -107,7 +108,7 @@ def _estimate_mark(found: re.Match[str]) -> str:
 
 
 def _run_mark(found: re.Match[str]) -> str:
-    """Dots count letters. An ellipsis alone does not, but word processors make `….` of four dots."""
+    """Dots count letters. An ellipsis alone does not, but Word makes `….` of four dots."""
     run = "".join(found[0].split())
     if not run.strip("…") or not re.match(_DOT, run):
         return GAP
