@@ -55,7 +55,7 @@ class Gap:
         if self.length:
             least, most = self.length
             keys = [key for key in keys if least <= len(key) <= most]
-        return match_letters(keys, self.letters)
+        return list(keys) if self.letters == "*" else match_letters(keys, self.letters)
 
     def hosts(self, keys: Iterable[str], listed: Container[str]) -> list[str]:
         """The `keys` that fit with the enclitic *que*, unless that makes a `listed` word."""

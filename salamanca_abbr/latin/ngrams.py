@@ -64,10 +64,14 @@ class Runs:
 
     def fillers(self, *run: int | None) -> Vectors:
         """For each word number, the count of `run` with that word in place of None, or 0."""
-        fits = np.logical_and.reduce(
-            [row == word for row, word in zip(self.words, run, strict=True) if word is not None]
+        bounds = np.uint16(run[0] or 0), np.uint16(_IN_RUNS - 1 if run[0] is None else run[0])
+        start, end = (
+            self.words[0].searchsorted(bounds[0]),
+            self.words[0].searchsorted(bounds[1], "right"),
         )
-        found, places = np.zeros(_IN_RUNS, np.float32), np.flatnonzero(fits)
+        given = zip(self.words[:, start:end], run, strict=True)
+        fits = np.logical_and.reduce([row == word for row, word in given if word is not None])
+        found, places = np.zeros(_IN_RUNS, np.float32), start + np.flatnonzero(fits)
         found[self.words[run.index(None), places]] = _counts(self.levels[places])
         return found
 
