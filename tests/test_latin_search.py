@@ -1,4 +1,4 @@
-"""Infilling, the index and pre-training, as their users meet them."""
+"""The index and pre-training, as their users meet them."""
 
 import io
 import json
@@ -10,7 +10,6 @@ import numpy as np
 import papermill
 import psutil
 import pytest
-import torch
 from huggingface_hub.utils import filter_repo_objects
 from typer.testing import CliRunner
 
@@ -20,7 +19,7 @@ from _labkit.settings import parse_settings
 from _labkit.training_record import read_training_record
 from salamanca_abbr.latin import neighbours, pretraining
 from salamanca_abbr.latin.cli import app
-from salamanca_abbr.latin.infilling import Gap, Infiller
+from salamanca_abbr.latin.infilling import Infiller
 from salamanca_abbr.latin.model import LatinBert
 from salamanca_abbr.latin.neighbours import Index
 from salamanca_abbr.latin.pretraining import PretrainingSettings, pretrain
@@ -44,85 +43,8 @@ def bert():
 
 
 @pytest.fixture(scope="module")
-def infiller(bert):
-    return Infiller(bert)
-
-
-@pytest.fixture(scope="module")
 def index(bert, tmp_path_factory):
     return Index.build(CORPUS, tmp_path_factory.mktemp("index"), bert)
-
-
-def chain_rule(bert, left, word, right):
-    """The probability of `word`, a subword at a time, with the model's whole output."""
-    before, inside, after = (sum(bert.subwords(part), []) for part in (left, [word], right))
-    tokenizer, probability = bert.tokenizer, 1.0
-    for done, subword in enumerate(inside):
-        masks = [tokenizer.mask_token_id] * (len(inside) - done)
-        ids = [tokenizer.cls_token_id, *before, *inside[:done], *masks, *after]
-        logits = bert.model(torch.tensor([[*ids, tokenizer.sep_token_id]])).logits
-        probability *= logits[0, 1 + len(before) + done].softmax(0)[subword].item()
-    return probability
-
-
-def test_the_search_gives_the_probabilities_of_the_chain_rule(bert):
-    listed = ["et", "portu", "portibus", "portentosa", "navigationibus", "navigabant"]
-    assert len({len(ids) for ids in bert.subwords(listed)}) >= 3
-    infiller, gap = Infiller(bert), Gap(["et"], ["portu", "."])
-    infiller.word_list = WordList(listed)
-    expected = np.array([chain_rule(bert, gap.left, word, gap.right) for word in listed])
-    found = {guess.word: guess.probability for guess in infiller.rank(gap)}
-    assert [found[word] for word in listed] == pytest.approx(expected / expected.sum(), rel=1e-3)
-
-
-@pytest.mark.parametrize(
-    ("text", "letters", "word"),
-    [
-        ("Haec ab Imp___re constituta sunt.", None, "imperatore"),
-        ("Senatus ___ -que Romanus", "P?p[uo]l*", "populus"),
-        ("Senatus p___pulusque Romanus", None, "populusque"),
-        ("Hoc ___ est, ut audivimus.", "uer?m", "verum"),
-        ("Hoc ___ est, ut audiuimus.", "ver?m", "uerum"),
-        ("Xantopulus venit; sed Xantop___ tacuit.", None, "xantopulus"),
-    ],
-)
-def test_known_letters(infiller, text, letters, word):
-    assert word in [guess.word for guess in infiller.fill(text, 5, letters)]
-
-
-def test_a_gap_in_a_long_text_is_read_in_its_window(infiller):
-    filler, text = "Multa praeterea dicta sunt. " * 400, "Non solum cives, sed ___ peregrini."
-    for before, after in ((filler, ""), ("", filler), (filler, filler)):
-        assert "etiam" in [guess.word for guess in infiller.fill(f"{before}{text} {after}")]
-    assert len(infiller.fill("___")) == 10
-
-
-def test_infill_reads_a_file_with_several_gaps(tmp_path):
-    text = "\ufeffNihil deest.\r\nNon solum ___, sed [___] peregrini.\r\nHic qq___ est.\r\n"
-    (source := tmp_path / "work.txt").write_bytes(text.encode())
-    latin("infill", "-i", source, "-o", tmp_path / "out.jsonl", "--top", 3)
-    rows = list(map(json.loads, (tmp_path / "out.jsonl").read_text().splitlines()))
-    assert [row["citation"] for row in rows] == ["work.txt:2", "work.txt:2", "work.txt:3"]
-    assert [len(row["guesses"]) for row in rows] == [3, 3, 0]
-    (more := tmp_path / "more.txt").write_text("Qqarus venit.")
-    assert "1.0000  qqarus" in latin("infill", "Hic qq___ est.", "--words", more)
-    with pytest.raises(InputError, match="the output is the input"):
-        latin("infill", "Hic qq___ est.", "--words", more, "-o", more)
-
-
-@pytest.mark.parametrize(
-    ("arguments", "message"),
-    [
-        ([], "give either a passage"),
-        ([""], "the passage has no gap"),
-        (["nihil __ deest"], "the passage has no gap"),
-        (["___ et ___", "--letters", "a*"], "letters are for a text with one gap"),
-        (["hic qqq___ est"], r"no listed word fits qqq\*"),
-    ],
-)
-def test_infill_refuses(arguments, message):
-    with pytest.raises(InputError, match=message):
-        latin("infill", *arguments)
 
 
 @pytest.mark.parametrize("one_list", [50_000, 10])
@@ -262,7 +184,7 @@ def test_pretraining_with_the_original_vocabulary_and_then_further(smoke, tmp_pa
     bert = LatinBert.load(tmp_path / "second/model")
     assert bert.tokenizer.tokenize("Arma virum") == ["arma_", "virum_"]
     assert (
-        "usura" in Infiller(bert).word_list.spelling
+        "usura" in Infiller(bert).search.word_list.spelling
         and len(WordList.load(bert.name).spelling) < 300
     )
 

@@ -19,7 +19,7 @@ from _labkit.errors import InputError
 from _labkit.files import read_jsonl
 from _labkit.runs import repository
 from salamanca_abbr.latin.corpus import LatinCorpus, find_quoted
-from salamanca_abbr.latin.infilling import find_gaps
+from salamanca_abbr.latin.gaps import find_gaps
 from salamanca_abbr.latin.languages import foreign_words
 from salamanca_abbr.latin.neighbours import locate_word
 from salamanca_abbr.latin.pretraining_data import evaluation_passages

@@ -126,20 +126,25 @@ class GapReading:
     """A gap as `witnesses` see it."""
 
     def __init__(self, witnesses: Witnesses, gap: Gap) -> None:
-        self.witnesses, model = witnesses, witnesses.model
+        self.witnesses = witnesses
         self.line, self.at = line, at = gap_line(gap)
         self.counted = witnesses.ngrams.around(line[:at], line[at + 1 :])
         self.places = [place for place, key in enumerate(line) if key.isalpha()]
         self.words = witnesses.look_up([line[place] for place in self.places])
-        before = min(at, _READ)
-        numbers = model.encode([line[at - before : at + _READ + 1]]).numbers[:, None]
+        self._expected = {reach: self._expect(reach) for reach in (_READ, 2, 1)}
+
+    def _expect(self, reach: int) -> Vectors:
+        model, before = self.witnesses.model, min(self.at, reach)
+        numbers = model.encode([self.line[self.at - before : self.at + reach + 1]]).numbers[:, None]
         states = model.read(numbers, np.zeros(numbers.shape, bool))
-        self._expected = model.expect([state[before - 1 : before + 2] for state in states])[0, 0]
+        return np.asarray(model.expect([state[before - 1 : before + 2] for state in states])[0, 0])
 
     def network(self, words: Words) -> Evidence:
         """The network's guess, and the count and length of each word."""
         return {
-            "network": self.witnesses.log_probabilities(self._expected, words),
+            "network": self.witnesses.log_probabilities(self._expected[_READ], words),
+            "network, near": self.witnesses.log_probabilities(self._expected[2], words),
+            "network, next": self.witnesses.log_probabilities(self._expected[1], words),
             "count": np.log(self.witnesses.ngrams.counts[words.numbers]),
             "length": np.log(words.lengths, dtype=np.float32),
         }

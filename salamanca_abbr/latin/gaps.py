@@ -10,7 +10,7 @@ import re
 import unicodedata
 from collections.abc import Container, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from itertools import groupby
+from itertools import groupby, pairwise
 from pathlib import Path
 
 from _labkit.errors import InputError
@@ -181,10 +181,8 @@ def find_gaps(text: str, letters: str | None = None) -> list[Gap]:
 
 # %% ../../nbs/salamanca_abbr/latin/14b_gaps.ipynb #c6ff5421
 _MAY_HAVE_MARKS = re.compile("[][_<>⟨⟩⟦⟧\u2329\u3008‹()\u0323\u1e04-\u1ef5]")
-_OPEN_BRACKET, _CLOSING_BRACKET = (
-    re.compile(r"[\[<⟨][^\]>⟩]{0,300}$"),
-    re.compile(r"[^\[<⟨]*[\]>⟩]"),
-)
+_OPEN_BRACKET = re.compile(r"[\[<⟨][^\]>⟩]{0,300}$")
+_CLOSING_BRACKET = re.compile(r"[^\[<⟨]*[\]>⟩]")
 
 
 def _with_whole_brackets(sentences: Iterable[Sentence]) -> list[Sentence]:
@@ -193,10 +191,23 @@ def _with_whole_brackets(sentences: Iterable[Sentence]) -> list[Sentence]:
     for sentence in sentences:
         text = sentence.text or " ".join(sentence.words)
         if found and _CLOSING_BRACKET.match(text) and _OPEN_BRACKET.search(found[-1].text):
-            found[-1].text += " " + text
+            last, lines = found[-1], [(0, sentence.citation), *sentence.later_lines]
+            later = ((len(last.text) + 1 + at, citation) for at, citation in lines)
+            last.later_lines, last.text = [*last.later_lines, *later], f"{last.text} {text}"
         else:
-            found.append(Sentence(sentence.citation, sentence.words * bool(sentence.text), text))
+            found.append(replace(sentence, words=sentence.words * bool(sentence.text), text=text))
     return found
+
+
+def _citations(sentence: Sentence, gaps: int) -> list[str]:
+    """The line of each of the `gaps` of `sentence`; its first, if a mark runs over a line end."""
+    lines = [(0, sentence.citation), *sentence.later_lines, (len(sentence.text), "")]
+    found = [
+        citation
+        for (start, citation), (end, _) in pairwise(lines if gaps and sentence.later_lines else ())
+        for _ in _read_marks(sentence.text[start:end], None)[1]
+    ]
+    return found if len(found) == gaps else [sentence.citation] * gaps
 
 
 def _cited_gaps(path: Path, letters: str | None) -> Iterator[tuple[str, Gap]]:
@@ -209,7 +220,7 @@ def _cited_gaps(path: Path, letters: str | None) -> Iterator[tuple[str, Gap]]:
             read, found = _read_marks(sentence.text, letters)
             forms += read
             lost += found
-            citations += [sentence.citation] * len(found)
+            citations += _citations(sentence, len(found))
         yield from zip(citations, _in_context(forms, lost), strict=True)
 
 

@@ -235,4 +235,5 @@ class Neighbours:
         count(2, before * (self.outer[0] / counts[b]))
         count(3, before * after / own)
         count(4, after * (self.outer[1] / counts[c]))
-        return ratios
+        near = zip(("count before", "count after"), np.log(counts[[b, c]]), strict=True)
+        return ratios | {name: np.full_like(own, count) for name, count in near}
