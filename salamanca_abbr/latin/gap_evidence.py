@@ -131,7 +131,7 @@ class GapReading:
         self.counted = witnesses.ngrams.around(line[:at], line[at + 1 :])
         self.places = [place for place, key in enumerate(line) if key.isalpha()]
         self.words = witnesses.look_up([line[place] for place in self.places])
-        self._expected = {reach: self._expect(reach) for reach in (_READ, 2, 1)}
+        self._expected = self._expect(_READ), self._expect(1)
 
     def _expect(self, reach: int) -> Vectors:
         model, before = self.witnesses.model, min(self.at, reach)
@@ -140,11 +140,11 @@ class GapReading:
         return np.asarray(model.expect([state[before - 1 : before + 2] for state in states])[0, 0])
 
     def network(self, words: Words) -> Evidence:
-        """The network's guess, and the count and length of each word."""
+        """The network's guesses, and the count and length of each word."""
+        whole, near = (self.witnesses.log_probabilities(e, words) for e in self._expected)
         return {
-            "network": self.witnesses.log_probabilities(self._expected[_READ], words),
-            "network, near": self.witnesses.log_probabilities(self._expected[2], words),
-            "network, next": self.witnesses.log_probabilities(self._expected[1], words),
+            "network": whole,
+            "network, one word on each side": near,
             "count": np.log(self.witnesses.ngrams.counts[words.numbers]),
             "length": np.log(words.lengths, dtype=np.float32),
         }

@@ -66,7 +66,7 @@ def gap_choices(witnesses: Witnesses, gaps: Iterable[tuple[Gap, str]]) -> Iterat
             yield Choice(evidence, int(kept.searchsorted(right)), -chances[kept])
 
 # %% ../../nbs/salamanca_abbr/latin/14g_gap_fitting.ipynb #90878d16
-_STEPS, _BATCH, _RATE, _DECAY = 600, 128, 0.02, 0.1
+_STEPS, _BATCH, _RATE, _DECAY = 600, 128, 0.02, 0.3
 
 
 def fit_weights(choices: Sequence[Choice], names: Sequence[str], hidden: int = 0) -> GapWeights:

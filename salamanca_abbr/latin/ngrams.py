@@ -218,7 +218,7 @@ class Neighbours:
         return numbers[np.argsort(-scores, kind="stable")]
 
     def evidence(self, numbers: Numbers) -> dict[str, Vectors]:
-        """For each of `RUN_NAMES`, the logarithm of each word's ratio, and that of its count."""
+        """Logarithms of each run's ratio and count for each word, and of the neighbours' counts."""
         counts, (_, b, c, _), ratios = self.ngrams.counts, self.near, {}
         counted = np.where(numbers < _IN_RUNS, numbers, 0)
         own = counts[counted]

@@ -59,8 +59,8 @@ class GapWeights:
                 raise input_error(folder / WEIGHTS_FILE, "upgrade this package to read it")
             return cls(**stored)
 
-# %% ../../nbs/salamanca_abbr/latin/14e_word_search.ipynb #a9ceea8a
-_COMMON, _ATTESTED = 5000, 150  # candidates of these two kinds
+# %% ../../nbs/salamanca_abbr/latin/14e_word_search.ipynb #9a0ddc85
+_COMMON, _ATTESTED = 8000, 150  # candidates of these two kinds; more add little, and slow the start
 
 
 class Candidates:
