@@ -82,7 +82,7 @@ _RECOMMENDATIONS, _OTHERS = "Which model to use", "Other reports"
 _SYSTEMS = {
     ("salamanca", "editors"): "Abbreviations and broken words",
     ("tibetan",): "Tibetan texts",
-    ("latin",): "Latin BERT",
+    ("latin",): "Latin texts",
 }
 
 

@@ -265,7 +265,7 @@ def evaluate(
     add_help_option=False,
 )
 def latin(context: typer.Context) -> None:
-    """Tag, search and restore Latin with Latin BERT."""
+    """Analyse, search and restore Latin texts."""
     from salamanca_abbr.latin import cli
 
     cli.app(context.args, prog_name="salamanca-abbr latin")

@@ -28,14 +28,16 @@ from salamanca_abbr.latin.word_model import (
     word_batches,
 )
 
-# %% ../../nbs/salamanca_abbr/latin/07b_word_encoder.ipynb #bbc19c2d
+# %% ../../nbs/salamanca_abbr/latin/07b_word_encoder.ipynb #026ce8b2
 _LAYERS = 2
-_FIRST_LAYER = 1  # of those whose mean is a word's usual vector
+_USUAL_LAYER = 1
 
 
 def mix_layers(states: Sequence[Any], first: int | None, last: int) -> Any:
-    """The mean of the layers from `first` to `last`, out of the result of `WordModel.read`."""
-    chosen = [states[0], *states][2 * (_FIRST_LAYER if first is None else first) : 2 * last + 2]
+    """Of the result of `WordModel.read`, the usual layer, or the mean of `first` to `last`."""
+    if first is None:
+        first = last = _USUAL_LAYER
+    chosen = [states[0], *states][2 * first : 2 * last + 2]
     return sum(state[1:-1] for state in chosen) / len(chosen)
 
 # %% ../../nbs/salamanca_abbr/latin/07b_word_encoder.ipynb #005b002c
@@ -73,7 +75,7 @@ class WordEncoder(LatinBert):
 
     @cached_property
     def fingerprint(self) -> str:
-        digest = hashlib.sha256(repr((_FIRST_LAYER, self.layers)).encode())
+        digest = hashlib.sha256(repr((_USUAL_LAYER, self.layers)).encode())
         for name in _VECTOR_FILES:
             digest.update((self.network.folder / name).read_bytes())
         return digest.hexdigest()[:16]
