@@ -69,10 +69,14 @@ def test_early_spelling_gives_the_same_lemmas(analyser, text):
 
 
 def test_the_sentence_decides_between_homographs(analyser):
-    text = "Rex amor et timor populi est. Multa bella gessit. Puella bella est."
-    found = [dict(sentence) for sentence in analyser.analyse_text(text)]
-    assert (found[0]["amor"].lemma, found[1]["bella"].lemma) == ("amor", "bellum")
-    assert found[2]["bella"].lemma == "bellus"
+    text = "Verba huius legis clara sunt. Cur tu hunc librum non legis?"
+    found = [dict(sentence)["legis"].lemma for sentence in analyser.analyse_text(text)]
+    assert found == ["lex", "lego"]
+
+
+def test_a_numeral_is_its_own_lemma(analyser):
+    [found] = analyser.analyse([["Post", "annos", "ii", "et", "dies", "xi", "rediit"]])
+    assert [found[2].lemma, found[5].lemma] == ["II", "XI"]
 
 
 def test_conllu_keeps_its_other_columns_and_rows(tmp_path):

@@ -147,6 +147,8 @@ class Analyser:
     def _choose(self, number: int, tag: int, treebank: int) -> Analysis | _Rivals:
         entry, (upos, feats) = self.model.entries[number], self.tags[tag].split(" ")
         upos = "X" if upos == "PUNCT" else upos  # signs do not come here
+        if upos == "NUM" and ROMAN_NUMERAL.fullmatch(entry.key):
+            return Analysis(_spelt(entry.key, upos), upos, feats)
         proposals = self.tables.proposals(entry, self.tags[tag], treebank)
         scores = {lemma: sum(map(mul, row, self.weights)) for lemma, row in proposals.items()}
         floor = max(scores.values()) - _RIVALS_WITHIN
