@@ -15,7 +15,6 @@ NOT_YET_TIED = [
     "abbreviations.md",
     "evaluation.md",
     "gpu.md",
-    "latin-search.md",
     "latin.md",
     "neural.md",
     "tibetan-models.md",

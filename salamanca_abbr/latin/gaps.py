@@ -8,9 +8,9 @@ __all__ = ['Gap', 'find_gaps', 'read_gaps']
 # %% ../../nbs/salamanca_abbr/latin/14b_gaps.ipynb #8bba69b1
 import re
 import unicodedata
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Container, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from itertools import groupby
+from itertools import groupby, pairwise
 from pathlib import Path
 
 from _labkit.errors import InputError
@@ -46,20 +46,21 @@ class Gap:
 
     @property
     def may_end_in_que(self) -> bool:
-        """Whether the letters that can be read suggest the enclitic."""
-        return "q" in self.letters[2:] or self.letters.endswith("ue")
+        """Whether the letters that can be read suggest the enclitic, or a word to carry it."""
+        letters = self.letters
+        return letters.endswith("ue") or "q" in letters[2:] or sum(map(str.isalpha, letters)) > 3
 
     def fitting(self, keys: Iterable[str]) -> list[str]:
         """The `keys` that fit."""
         if self.length:
             least, most = self.length
             keys = [key for key in keys if least <= len(key) <= most]
-        return match_letters(keys, self.letters)
+        return list(keys) if self.letters == "*" else match_letters(keys, self.letters)
 
-    def hosts(self, keys: Collection[str]) -> list[str]:
-        """The `keys` that fit with the enclitic *que*, unless that makes another of them."""
-        joined = self.fitting(key + "que" for key in keys) if self.may_end_in_que else []
-        return [key.removesuffix("que") for key in joined if key not in keys]
+    def hosts(self, keys: Iterable[str], listed: Container[str]) -> list[str]:
+        """The `keys` that fit with the enclitic *que*, unless that makes a `listed` word."""
+        joined = self.fitting(key + "que" for key in keys if not key.endswith("que"))
+        return [key.removesuffix("que") for key in joined if key not in listed]
 
     def __str__(self) -> str:
         return " ".join([*self.left[-5:], self.pattern.replace("*", GAP), *self.right[:5]])
@@ -70,7 +71,8 @@ _FILL = rf"(?:{_DASH}|{_DOT}|\s)"
 _ABOUT = r"(?:(?:circa|ca?)\.?|±|\+/?-|~)"
 _ESTIMATE = re.compile(
     rf"""(?: (?<!\d)(?<!\d\s) (?:{_DASH}|{_DOT}\s?{_DOT}|…|^\s*+{_DOT}) {_FILL}*+  # [- 5 -], [.5.]
-           | \b(?=ca\b|circa) | ^\s*+(?={_ABOUT}(?:[\d/?]|{_FILL})*+(?:$|l[ie]tt)) )  # not [c. 5 de fide]
+           | \b(?=ca\b|circa)
+           | ^\s*+(?={_ABOUT}(?:[\d/?]|{_FILL})*+(?:$|l[ie]tt)) )  # not [c. 5 de fide]
     (?P<about>{_ABOUT})? \s*+
     (?: (?P<least>\d\d?) (?:\s*+(?:{_DASH}|/)\s*+(?P<most>\d\d?))? (?!\d) | \? )
     (?:\s*+l[ie]tt\w*+)? (?:{_FILL}*(?:{_DASH}|{_DOT}))?""",
@@ -78,7 +80,7 @@ _ESTIMATE = re.compile(
 )
 _RUN = re.compile(
     rf"""{_DASH}(?:\s*+{_DASH})++ | \*{{3,}} | ^(?:MASK|mask)$
-    | (?!(?<=\w)\.\s++(?:{_DOT}{_DOT}|…)) {_DOT}(?:\s*+{_DOT})++ | …  # M. in [M. ...] keeps its point
+    | (?!(?<=\w)\.\s++(?:{_DOT}{_DOT}|…)) {_DOT}(?:\s*+{_DOT})++ | …  # [M. ...] keeps a point
     | ^\s*+(?:{_DASH}|{_DOT})\s*+$ | ^[—–.](?=[^\W\d]) | (?<=[^\W\d])[—–]$""",
     re.VERBOSE,
 )
@@ -106,7 +108,7 @@ def _estimate_mark(found: re.Match[str]) -> str:
 
 
 def _run_mark(found: re.Match[str]) -> str:
-    """Dots count letters. An ellipsis alone does not, but word processors make `….` of four dots."""
+    """Dots count letters. An ellipsis alone does not, but Word makes `….` of four dots."""
     run = "".join(found[0].split())
     if not run.strip("…") or not re.match(_DOT, run):
         return GAP
@@ -179,10 +181,8 @@ def find_gaps(text: str, letters: str | None = None) -> list[Gap]:
 
 # %% ../../nbs/salamanca_abbr/latin/14b_gaps.ipynb #c6ff5421
 _MAY_HAVE_MARKS = re.compile("[][_<>⟨⟩⟦⟧\u2329\u3008‹()\u0323\u1e04-\u1ef5]")
-_OPEN_BRACKET, _CLOSING_BRACKET = (
-    re.compile(r"[\[<⟨][^\]>⟩]{0,300}$"),
-    re.compile(r"[^\[<⟨]*[\]>⟩]"),
-)
+_OPEN_BRACKET = re.compile(r"[\[<⟨][^\]>⟩]{0,300}$")
+_CLOSING_BRACKET = re.compile(r"[^\[<⟨]*[\]>⟩]")
 
 
 def _with_whole_brackets(sentences: Iterable[Sentence]) -> list[Sentence]:
@@ -191,10 +191,23 @@ def _with_whole_brackets(sentences: Iterable[Sentence]) -> list[Sentence]:
     for sentence in sentences:
         text = sentence.text or " ".join(sentence.words)
         if found and _CLOSING_BRACKET.match(text) and _OPEN_BRACKET.search(found[-1].text):
-            found[-1].text += " " + text
+            last, lines = found[-1], [(0, sentence.citation), *sentence.later_lines]
+            later = ((len(last.text) + 1 + at, citation) for at, citation in lines)
+            last.later_lines, last.text = [*last.later_lines, *later], f"{last.text} {text}"
         else:
-            found.append(Sentence(sentence.citation, sentence.words * bool(sentence.text), text))
+            found.append(replace(sentence, words=sentence.words * bool(sentence.text), text=text))
     return found
+
+
+def _citations(sentence: Sentence, gaps: int) -> list[str]:
+    """The line of each of the `gaps` of `sentence`; its first, if a mark runs over a line end."""
+    lines = [(0, sentence.citation), *sentence.later_lines, (len(sentence.text), "")]
+    found = [
+        citation
+        for (start, citation), (end, _) in pairwise(lines if gaps and sentence.later_lines else ())
+        for _ in _read_marks(sentence.text[start:end], None)[1]
+    ]
+    return found if len(found) == gaps else [sentence.citation] * gaps
 
 
 def _cited_gaps(path: Path, letters: str | None) -> Iterator[tuple[str, Gap]]:
@@ -207,7 +220,7 @@ def _cited_gaps(path: Path, letters: str | None) -> Iterator[tuple[str, Gap]]:
             read, found = _read_marks(sentence.text, letters)
             forms += read
             lost += found
-            citations += [sentence.citation] * len(found)
+            citations += _citations(sentence, len(found))
         yield from zip(citations, _in_context(forms, lost), strict=True)
 
 
