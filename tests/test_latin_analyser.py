@@ -69,9 +69,9 @@ def test_early_spelling_gives_the_same_lemmas(analyser, text):
 
 
 def test_the_sentence_decides_between_homographs(analyser):
-    text = "Verba huius legis clara sunt. Cur tu hunc librum non legis?"
-    found = [dict(sentence)["legis"].lemma for sentence in analyser.analyse_text(text)]
-    assert found == ["lex", "lego"]
+    text = "Sanguis in venis fluit. Cur ad me non venis?"
+    found = [dict(sentence)["venis"].lemma for sentence in analyser.analyse_text(text)]
+    assert found == ["uena", "uenio"]
 
 
 def test_a_numeral_is_its_own_lemma(analyser):

@@ -89,11 +89,14 @@ class LemmaTables:
     def proposals(self, entry: Entry, tag: str, treebank: int) -> dict[str, list[float]]:
         """Possible lemmas, each with a number for each kind of `EVIDENCE` unless it is alone."""
         key, attested, inflected, lemmas = entry
+        key, upos = key.removeprefix("-") or key, tag.partition(" ")[0]
+        if all(found.upos != upos for found in attested):  # bella as an adjective is not bellum
+            lemmas = [*lemmas, *(found.lemma for found in inflected if found.upos == upos)]
         if len(lemmas) == 1 and sum(found.times for found in attested) >= WELL_KNOWN:
             return {lemmas[0]: []}
-        key, upos = key.removeprefix("-") or key, tag.partition(" ")[0]
         by_rule = self._by_rule(key, tag) if key.isalpha() else {}
-        direct = dict.fromkeys([*lemmas, *by_rule, key])
+        is_known = sum(found.times for found in attested if found.upos == upos) >= WELL_KNOWN
+        direct = dict.fromkeys(lemmas if is_known else [*lemmas, *by_rule, key])
         known = [
             found
             for loose in dict.fromkeys(map(loose_key, direct))
