@@ -111,7 +111,7 @@ def test_an_early_print_saved_on_windows_gives_the_same_senses(text):
 
 
 def test_the_name_of_the_output_gives_its_format(text):
-    printed = senses("-i", text, "--headword", "Uenio, sedeo", "--headword", "ratio")
+    printed = senses("-i", text, "--headword", "Uenio, sedeo,", "--headword", "ratio")
     assert columns(printed, "word") == [("venerunt",), ("sedet",)]
     for name in ("a.csv", "a.jsonl"):
         senses("-i", text, "--headword", "venio,sedeo", "-o", text.with_name(name))
@@ -138,6 +138,14 @@ def test_a_probe_of_ones_own_answers_as_before_it_was_saved(model, tmp_path):
     found = list(SenseProbe.load(tmp_path).find(text))
     assert found == list(trained.find(text))
     assert [(finding.word, finding.gloss) for finding in found] == [("librorum", ""), ("cum", "")]
+
+
+def test_one_example_of_each_sense_gives_no_certainty(tmp_path):
+    rows = "ius\tlaw\tleges et\tiura\tservat\nius\tbroth\tcoquus\tius\tgustat\n"
+    (tmp_path / "a.tsv").write_text(rows)
+    trained = SenseProbe.train(LatinBert.load(), read_sense_examples(tmp_path / "a.tsv"))
+    found = list(trained.find(text_sentences("Iudex iure dixit. Ius calidum est.")))
+    assert len(found) == 2 and all(finding.probability < 0.95 for finding in found)
 
 
 def test_senses_that_do_not_belong_to_the_network_are_refused(tmp_path):

@@ -216,9 +216,8 @@ def senses(
     for named in forms or ():
         name, _, listed = named.partition("=")
         loaded.add_forms(name.strip(), listed.replace(",", " ").split())
-    loaded.find_in_file(
-        input, output, [n.strip() for one in headword or () for n in one.split(",")]
-    )
+    wanted = (name.strip() for name in ",".join(headword or ()).split(","))
+    loaded.find_in_file(input, output, list(filter(None, wanted)))
 
 # %% ../../nbs/salamanca_abbr/latin/16_cli.ipynb #9765a016
 @app.command()

@@ -133,15 +133,17 @@ def example_views(bert: LatinBert, examples: Sequence[SenseExample]) -> list[Sen
 # %% ../../nbs/salamanca_abbr/latin/12a_sense_classifiers.ipynb #b94891b3
 _RIDGE = 2.0  # the variance of the noise, on the scale of the views' weights
 _COMMON_SHARE = 0.15  # the variance of the common weights, where a headword's own have 1
+_LEAST_VARIANCE = 0.03  # over all examples, so that a few which happen to agree are not magnified
 _SHARPNESS = 3.0  # turns scores into probabilities that fit the cross-validated accuracy
 
 
 def _whitened(rows: Vectors, weight: float) -> Vectors:
     """What multiplies centred `rows` in the kernel: they times their damped inverse covariance."""
     variances, directions = np.linalg.eigh((rows.T @ rows).astype(float) / len(rows))
-    damping = variances.mean() * (1 + rows.shape[1] / len(rows)) + 1e-9  # more with few examples
+    variances += _LEAST_VARIANCE / len(rows)
+    damping = variances.mean() * (1 + rows.shape[1] / len(rows))  # more with few examples
     scales = 1 / (variances + damping)
-    scales *= weight / (variances @ scales + 1e-3)
+    scales *= weight / (variances @ scales)
     return np.asarray(rows @ ((directions * scales) @ directions.T).astype(np.float32))
 
 
@@ -174,7 +176,8 @@ class SenseClassifiers:
             targets[name] = right[:, 1:] - right[:, :1]
         parts = np.hsplit(centred, np.cumsum([view.rows.shape[1] for view in views[:-1]]))
         whitened = np.hstack([_whitened(p, v.weight) for p, v in zip(parts, views, strict=True)])
-        together, found = [name for name in groups if name in figurative], {}
+        together = [name for name in groups if name in figurative]
+        found: dict[str, NDArray[Any]] = {}
         for names in filter(None, [together, *([n] for n in groups if n not in figurative)]):
             rows = np.concatenate([groups[name] for name in names])
             owners = np.array([examples[n].headword for n in rows])
