@@ -85,7 +85,6 @@ class ParallelWeights(NamedTuple):
     upos: float = 0.3  # the same part of speech
     case: float = 0.3  # the same case and number, or none
     agreement: float = 0.5  # two words agree in case and number on both sides
-    disagreement: float = -0.5  # on one side only
 
 
 Features = dict[str, NDArray[Any]]
@@ -178,7 +177,6 @@ class Matcher:
             "upos": upos[ours] == upos[theirs],
             "case": cases[ours] == cases[theirs],
             "agreement": agree[0] & agree[1],
-            "disagreement": agree[0] != agree[1],
         }
         return {name: matches.total(values) for name, values in found.items()}
 
