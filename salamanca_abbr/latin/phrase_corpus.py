@@ -293,8 +293,10 @@ class PhraseCorpus:
             if version:
                 rows = dict(database.execute("SELECT name, content FROM arrays"))
                 keys, names = orjson.loads(rows["strings"])
-                arrays = {name: np.frombuffer(rows[name], kind) for name, kind in _ARRAYS.items()}
-                return cls(table, store, keys, names, **arrays)
+                tokens, bounds, starts, forms = (
+                    np.frombuffer(rows[n], k) for n, k in _ARRAYS.items()
+                )
+                return cls(table, store, keys, names, tokens, bounds, starts, forms)
         return cls.build(store, table)
 
     @cached_property
@@ -316,7 +318,7 @@ class PhraseCorpus:
     def pieces(self) -> Numbers:
         """`bounds`, with long sentences cut up."""
         long = np.flatnonzero(np.diff(self.bounds) > _PIECE)
-        cuts = (np.arange(*self.bounds[at : at + 2], _PIECE)[1:] for at in long.tolist())
+        cuts = (np.arange(self.bounds[at], self.bounds[at + 1], _PIECE)[1:] for at in long)
         return np.sort(np.concatenate([self.bounds, *cuts]))
 
     def piece_of(self, words: Numbers) -> Numbers:

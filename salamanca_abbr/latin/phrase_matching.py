@@ -190,12 +190,12 @@ def _merge_seeds(matcher: Matcher, seeds: Numbers) -> tuple[Matches, NDArray[np.
     _, same, support = np.unique(
         label << 32 | (target - source) % (1 << 32), return_inverse=True, return_counts=True
     )
-    links = np.array([label, source, target, unlike, -support[same], times])
+    links: NDArray[Any] = np.array([label, source, target, unlike, -support[same], times])
     for side in 1, 2:
-        links = links[:, _firsts(links[0], links[side], by=links[3:])]
+        links = links[:, _firsts(links[0], links[side], by=list(links[3:]))]
     links = links[:, np.bincount(links[0])[links[0]] > 1]
     matches = Matches.of(*links[:3])
-    return matches, np.bincount(np.unique(links[0], return_inverse=True)[1], np.log(links[5]))
+    return matches, matches.total(np.log(links[5]))  # the links are in the order of their labels
 
 
 def _with_common_words(matcher: Matcher, matches: Matches) -> Matches:
