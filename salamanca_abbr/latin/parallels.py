@@ -96,7 +96,8 @@ def _quote(corpus: PhraseCorpus, words: list[int], reach: int) -> tuple[str, lis
         own = list(run)
         (sentence, start), (_, end) = own[0], own[-1]
         spans = sentence.spans[max(start - reach, 0) : end + reach + 1]
-        parts.append(sentence.text[spans[0][0] : spans[-1][1]])
+        text, left, right = sentence.text + " ", spans[0][0], spans[-1][1]
+        parts.append(text[text.rfind(" ", 0, left) + 1 : text.find(" ", right)])  # with enclitics
     printed = [sentence.printed[place] for sentence, place in (found[n - first] for n in tokens)]
     return found[0][0].cite(found[0][1]), printed, " ".join(parts)
 

@@ -25,8 +25,7 @@ def highest(scores: NDArray[Any], count: int) -> Numbers:
     places = np.flatnonzero(scores >= least)
     return places[np.argsort(-scores[places], kind="stable")[:count]]
 
-# %% ../../nbs/salamanca_abbr/latin/15c_phrase_matching.ipynb #4784119e
-_ALIKE = 0.2  # the least share or cosine that makes a link; set by hand
+# %% ../../nbs/salamanca_abbr/latin/15c_phrase_matching.ipynb #a70d111a
 USUAL_GAP = 5  # other words that may stand among those of a phrase: the rest of a hexameter
 _WINDOWS_PER_MATCH = 5  # windows overlap, so more are paired off than matches are wanted
 
@@ -74,12 +73,9 @@ def _without_overlaps(matches: Matches, scores: NDArray[Any], count: int) -> Mat
 
 def window_matches(matcher: Matcher, count: int, gap: int = USUAL_GAP) -> Matches:
     """The `count` best matches of the source by the first step, with up to `gap` words between."""
-    corpus, phrase, rows = matcher.corpus, np.arange(len(matcher.source.words)), []
-    for features in map(matcher.form_features, phrase.tolist()):
-        likeness = [features[name] for name in ("lemma", "synonym", "meaning", "stem", "letters")]
-        rows.append(np.where(np.max(likeness, 0) >= _ALIKE, matcher.weigh(features).clip(0), 0))
-    width = len(phrase) + gap
-    scores = np.array(rows, np.float32)
+    corpus, phrase = matcher.corpus, np.arange(len(matcher.source.words))
+    width, links = len(phrase) + gap, map(matcher.form_features, phrase.tolist())
+    scores = np.array(list(map(matcher.weigh, links)), np.float32).clip(0)
     starts = _best_windows(scores, corpus.words, width, count * _WINDOWS_PER_MATCH)
     places = starts[:, None] + np.arange(width)
     inside = places < len(corpus.words)

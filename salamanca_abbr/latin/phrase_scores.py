@@ -66,6 +66,7 @@ class ParallelWeights(NamedTuple):
     """What each feature adds to the score. Fitting starts from the defaults, set by hand."""
 
     # For each link:
+    link: float = -2.0  # so that a link of words no more alike than by chance adds nothing
     lemma: float = 2.0  # how far the words share their lemmas
     rare_lemma: float = 0.8
     synonym: float = 0.0  # the list has the lemmas in one group
@@ -81,6 +82,7 @@ class ParallelWeights(NamedTuple):
     inversion: float = -0.5
     pause: float = -1.0  # punctuation that the source does not have
     # In the second step:
+    link_read: float = -3.0  # as `link`
     context: float = 3.0  # the cosine of the words in their sentences
     upos: float = 0.3  # the same part of speech
     case: float = 0.3  # the same case and number, or none
@@ -127,6 +129,7 @@ class Matcher:
         dice = 2 * (both[..., 0] + both[..., 1]) / in_all.clip(1)
         synonym, meaning = unlike * synonym.clip(max=1), unlike * cosine.clip(0)
         return {
+            "link": np.ones_like(lemma),
             "lemma": lemma,
             "rare_lemma": lemma * rarity,
             "synonym": synonym,
@@ -173,6 +176,7 @@ class Matcher:
             for tags in (ours, theirs)
         ]
         found = {
+            "link_read": np.ones(len(ours)),
             "context": np.vecdot(*(side.vectors.astype(np.float32) for side in sides)),
             "upos": upos[ours] == upos[theirs],
             "case": cases[ours] == cases[theirs],
