@@ -20,7 +20,7 @@ from _labkit.hub import check_output_repo, load_secrets
 from _labkit.parameters import check_names, start_checked_run
 from _labkit.runs import Run, profile_settings
 
-# %% ../nbs/labkit/15_settings.ipynb #70a87165
+# %% ../nbs/labkit/15_settings.ipynb #1c82880f
 Count = Annotated[int, Field(ge=0, strict=True)]
 PositiveCount = Annotated[int, Field(gt=0, strict=True)]
 NonNegative = Annotated[float, Field(ge=0, strict=True)]
@@ -46,10 +46,11 @@ class TrainingSettings:
     public: bool = False
     seed: Count = 42
     epochs: PositiveNumber = 10.0
-    max_steps: Count = 0  # replaces `epochs`
+    minutes: NonNegative = 0.0  # of CPU time, or of the clock on a GPU; replaces `epochs`
+    max_steps: Count = 0  # replaces both
     learning_rate: PositiveNumber = 1e-4
     optimizer: Literal["adamw", "muon"] = "adamw"
-    warmup: Share = 0.05  # of all steps
+    warmup: Share = 0.05  # of all steps, or of the minutes
     train_batch_size: PositiveCount = 16
     eval_batch_size: PositiveCount = 128
     gradient_accumulation_steps: PositiveCount = 1
@@ -58,6 +59,7 @@ class TrainingSettings:
     fp16: bool = False
     eval_strategy: Literal["steps", "epoch"] = "steps"
     eval_steps: PositiveCount = 5000
+    eval_minutes: PositiveNumber = 3.0  # replaces both in a training that is timed
     cap_eval: Count = 0
     patience: Count = 0
     save_total_limit: Count = 3
@@ -70,6 +72,11 @@ class TrainingSettings:
     trackio_space: str = ""
     wandb_project: str = "historical-text-lab"  # Trackio's project too
     wandb_entity: str = ""
+
+    @property
+    def is_timed(self) -> bool:
+        """Whether the training ends after `minutes`."""
+        return bool(self.minutes) and not self.max_steps
 
     def recipe(self) -> Row:
         """The settings that decide which weights come out."""
@@ -99,7 +106,7 @@ def parse_settings(kind: type[_Training], values: Mapping[str, Any]) -> _Trainin
     check_names(list(values), [field.name for field in fields(kind)])
     return validate_fields(kind, values)
 
-# %% ../nbs/labkit/15_settings.ipynb #21d70408
+# %% ../nbs/labkit/15_settings.ipynb #ca0d7511
 def _require_cuda() -> None:
     import torch
 
@@ -137,6 +144,8 @@ def start_training(
     known = [field.name for field in fields(kind)]
     run = start_checked_run(name, notebook, known)
     shared = profile_settings(run.profile).keys() - known
+    if notebook.get("epochs") is not None and notebook.get("minutes") is None:
+        shared.add("minutes")  # the profile's would override the epochs that were asked for
     settings = parse_settings(kind, {k: v for k, v in run.settings.items() if k not in shared})
     _check_machine(settings)
     load_secrets()

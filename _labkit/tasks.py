@@ -6,7 +6,7 @@
 __all__ = ['IN_ORDER', 'Collator', 'encoded_dataset', 'indexed_dataset', 'sampled_dataset', 'padding_collator', 'to_device',
            'Task']
 
-# %% ../nbs/labkit/20_tasks.ipynb #e43fc94f
+# %% ../nbs/labkit/20_tasks.ipynb #93b9cf57
 import random
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -14,8 +14,10 @@ from functools import lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
 import transformers
 
+from _labkit.errors import require
 from _labkit.files import Row
 from _labkit.folders import write_manifest
 from _labkit.hub import build_dataset
@@ -23,33 +25,38 @@ from _labkit.hub import build_dataset
 if TYPE_CHECKING:
     from datasets import Dataset
 
-# %% ../nbs/labkit/20_tasks.ipynb #e2205152
-def encoded_dataset(rows: Sequence[Row], encode: Callable[..., Row]) -> "Dataset":
-    """A data set that gives `encode(**row)` for each of `rows`."""
-
+# %% ../nbs/labkit/20_tasks.ipynb #681907ae
+def _encoding(dataset: "Dataset", encode: Callable[..., Row]) -> "Dataset":
     def transform(columns: Mapping[str, list[Any]]) -> Row:
         stored = zip(*columns.values(), strict=True)
         encoded = [encode(**dict(zip(columns, values, strict=True))) for values in stored]
         return {name: [row[name] for row in encoded] for name in encoded[0]}
 
-    dataset = build_dataset(rows)
     dataset.set_transform(transform)  # `with_transform` would pickle a model that `encode` holds
     return dataset
 
 
+def encoded_dataset(rows: Sequence[Row], encode: Callable[..., Row]) -> "Dataset":
+    """A data set that gives `encode(**row)` for each of `rows`."""
+    return _encoding(build_dataset(rows), encode)
+
+
 def indexed_dataset(count: int, example: Callable[[int], Row]) -> "Dataset":
     """A data set that gives `example(index)` for each index below `count`."""
-    return encoded_dataset([{"at": at} for at in range(count)], lambda at: example(at))
+    require("train", "datasets")
+    from datasets import Dataset
 
-# %% ../nbs/labkit/20_tasks.ipynb #aa3acd6b
+    return _encoding(Dataset.from_dict({"at": np.arange(count)}), lambda at: example(at))
+
+# %% ../nbs/labkit/20_tasks.ipynb #b2d94e84
 IN_ORDER = {"train_sampling_strategy": "sequential"}
 _BLOCK_BATCHES = 16  # set by hand
 
 
 def sampled_dataset(
-    draw: Callable[[random.Random, float], Iterable[Row]], count: int, batch_size: int, seed: int
+    draw: Callable[[random.Random, int], Iterable[Row]], count: int, batch_size: int, seed: int
 ) -> "Dataset":
-    """`count` examples. `draw` gives a few at a call, and is told the share that came before."""
+    """`count` examples. `draw` gives a few at a call, and is told how many came before."""
     size = _BLOCK_BATCHES * batch_size
 
     @lru_cache(maxsize=1)
@@ -57,7 +64,7 @@ def sampled_dataset(
         rng = random.Random(f"{seed} {number}")
         rows: list[Row] = []
         while len(rows) < size:
-            rows += draw(rng, number * size / count)
+            rows += draw(rng, number * size)
         rows = sorted(rows[:size], key=lambda row: len(row["input_ids"]))
         starts = rng.sample(range(0, size, batch_size), _BLOCK_BATCHES)
         return [row for start in starts for row in rows[start : start + batch_size]]
@@ -77,7 +84,7 @@ def to_device(batch: Mapping[str, Any], model: Any) -> Row:
     """`batch` on the device of `model`."""
     return {name: tensor.to(model.device) for name, tensor in batch.items()}
 
-# %% ../nbs/labkit/20_tasks.ipynb #e0a9664a
+# %% ../nbs/labkit/20_tasks.ipynb #2f046b5b
 @dataclass
 class Task:
     """A model, its data, and how it is judged."""
@@ -91,6 +98,9 @@ class Task:
     collator: Collator = field(default_factory=padding_collator)
     files: dict[str, bytes] = field(default_factory=dict)  # saved beside the weights
     tokenizer: Any = None  # likewise
+    loss: Callable[..., Any] | None = (
+        None  # the Trainer's `compute_loss_func`; else the model's own
+    )
     on_epoch: Callable[[int], None] | None = None  # is told the number of each epoch that begins
 
     def write_metadata(self, folder: Path) -> None:

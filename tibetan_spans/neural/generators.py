@@ -6,10 +6,11 @@
 __all__ = ['T5_ARCHITECTURE', 'GEMMA_ARCHITECTURE', 'GeneratorReader', 'load_t5_reader', 'adapter_base_folder',
            'load_gemma_reader']
 
-# %% ../../nbs/tibetan_spans/neural/08_generators.ipynb #92ea1fe6
+# %% ../../nbs/tibetan_spans/neural/08_generators.ipynb #0d714883
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -24,18 +25,19 @@ from _labkit.generative_models import (
     chat_prompt,
     corrupt_spans,
     end_of_turn,
-    initialise_copying,
     load_adapter,
     random_gemma,
     random_t5,
     read_causal_lm,
     read_t5,
+    shrink_t5,
+    target_collator,
 )
 from _labkit.hub import weights_folder
 from _labkit.tasks import IN_ORDER, Task
 from _labkit.torch_runtime import device
 from tibetan_spans.model import ScoredSpan
-from tibetan_spans.neural.answers import realign, write_answer
+from tibetan_spans.neural.answers import AnswerConstraint, Tokens, closings, realign, write_answer
 from tibetan_spans.neural.examples import SpanCorpus
 from tibetan_spans.neural.readers import GEMMA, T5, window_text
 from tibetan_spans.neural.settings import GemmaTraining, GeneratorTraining
@@ -47,10 +49,13 @@ from tibetan_spans.neural.stages import (
     span_task,
 )
 from tibetan_spans.neural.vocabulary import SENTINELS, VOCABULARY_RECORDS, syllable_tokenizer
-from tibetan_spans.records import Span
+from tibetan_spans.records import LABELS, Record
 from tibetan_spans.windows import Window
 
-# %% ../../nbs/tibetan_spans/neural/08_generators.ipynb #69133804
+# %% ../../nbs/tibetan_spans/neural/08_generators.ipynb #c6abbfa1
+_REMEMBERED_PARTS = 100_000  # most are one or two syllables, which recur in every window
+
+
 @dataclass
 class GeneratorReader:
     """`prompt` turns the text of a window into token ids. An answer closes with `end`."""
@@ -61,6 +66,7 @@ class GeneratorReader:
     end: int
     limit: int
     batch_size: int = 32
+    constrained: bool = True
     counts: Counter[str] = field(default_factory=Counter)
 
     def __call__(self, windows: Sequence[Window]) -> list[list[ScoredSpan]]:
@@ -69,11 +75,28 @@ class GeneratorReader:
         written: dict[int, Decoded] = {}
         for start in range(0, len(order), self.batch_size):
             batch = order[start : start + self.batch_size]
+            rules = [self.constraint(windows[at]) for at in batch if self.constrained]
             rows = decode_greedily(
-                self.network, [prompts[at] for at in batch], self.limit, self.end
+                self.network, [prompts[at] for at in batch], self.limit, self.end, (), rules
             )
             written.update(zip(batch, rows, strict=True))
         return [self.spans(window, written[at]) for at, window in enumerate(windows)]
+
+    @cached_property
+    def _encode_part(self) -> Callable[[str], Tokens]:
+        """Encodes text as within an answer: many tokenizers treat the start of a text otherwise."""
+        tokenizer, lead = self.tokenizer, len(self.answer_ids(":")) - 1
+
+        @lru_cache(_REMEMBERED_PARTS)
+        def encode(text: str) -> Tokens:
+            return tuple(tokenizer.encode(f":{text}", add_special_tokens=False)[lead:])
+
+        return encode
+
+    def constraint(self, window: Window) -> AnswerConstraint:
+        """What may be written for `window`."""
+        opening = tuple(self.answer_ids("Title:")[:-1])
+        return AnswerConstraint(window, opening, self._encode_part, self.end, self.limit)
 
     def spans(self, window: Window, written: Decoded) -> list[ScoredSpan]:
         """The spans that an answer names."""
@@ -91,7 +114,24 @@ class GeneratorReader:
         """What the model should write for `answer`."""
         return [*self.tokenizer.encode(answer, add_special_tokens=False), self.end]
 
-# %% ../../nbs/tibetan_spans/neural/08_generators.ipynb #ed8daf09
+    def target(self, window: Window, record: Record) -> tuple[list[int], list[int]]:
+        """The tokens of the right answer, and the same with -100 for what `record` does not know.
+
+        Of an incomplete label it knows the values, but not that there are none or no more.
+        """
+        ids = self.answer_ids("Title:")[:-1]
+        labels, fields = list(ids), write_answer(window, record.spans).split(" | ")
+        for label, text, closing in zip(
+            LABELS, fields, closings(self._encode_part, self.end), strict=True
+        ):
+            values = text.partition(":")[2]
+            tokens = self._encode_part(values)
+            ids += tokens + closing
+            known = tokens + closing if record.complete[label] else tokens * (values != " none")
+            labels += [*known, *[-100] * (len(tokens + closing) - len(known))]
+        return ids, labels
+
+# %% ../../nbs/tibetan_spans/neural/08_generators.ipynb #e5a14a24
 def load_t5_reader(name: StrPath, answer_tokens: int) -> GeneratorReader:
     """The T5 of a folder or a Hub name."""
     model, tokenizer = read_t5(weights_folder(name)).to(device()), read_tokenizer(name)
@@ -105,10 +145,10 @@ def _build_t5(settings: GeneratorTraining, corpus: SpanCorpus) -> tuple[Any, Any
         corpus.sample(VOCABULARY_RECORDS), settings.syllable_vocabulary, "$A </s>"
     )
     model = random_t5(len(tokenizer), **settings.config or {})
-    initialise_copying(model)
+    shrink_t5(model)
     return model, tokenizer
 
-# %% ../../nbs/tibetan_spans/neural/08_generators.ipynb #d4d96ef0
+# %% ../../nbs/tibetan_spans/neural/08_generators.ipynb #611ef2cb
 def _t5_first_stage(settings: GeneratorTraining, corpus: SpanCorpus, start: str) -> Task:
     reader = load_t5_reader(start, settings.answer_tokens)
     tokenizer = reader.tokenizer
@@ -129,13 +169,14 @@ def _t5_second_stage(settings: GeneratorTraining, corpus: SpanCorpus, start: str
     reader = load_t5_reader(start, settings.answer_tokens)
     reader.batch_size = settings.eval_batch_size
 
-    def rows(window: Window, spans: Sequence[Span]) -> list[Row]:
-        answer = reader.answer_ids(write_answer(window, spans))
-        return [{"input_ids": reader.prompt(window_text(window)), "labels": answer}]
+    def rows(window: Window, record: Record) -> list[Row]:
+        ids, labels = reader.target(window, record)
+        return [{"input_ids": reader.prompt(window_text(window)), "target": ids, "labels": labels}]
 
     about = {"kind": T5, "answer_tokens": settings.answer_tokens}
     task = span_task(reader.network, reader, rows, settings, corpus, **about)
-    return replace(task, tokenizer=reader.tokenizer)
+    collator = target_collator(reader.network.config.decoder_start_token_id)
+    return replace(task, collator=collator, tokenizer=reader.tokenizer)
 
 
 T5_ARCHITECTURE = Architecture("T5", _build_t5, _t5_first_stage, _t5_second_stage)
@@ -201,15 +242,15 @@ def _gemma_first_stage(settings: GemmaTraining, corpus: SpanCorpus, start: str) 
         model, *rows, None, FIRST_STAGE_MANIFEST, arguments, answer_collator(), tokenizer=tokenizer
     )
 
-# %% ../../nbs/tibetan_spans/neural/08_generators.ipynb #c9758aac
+# %% ../../nbs/tibetan_spans/neural/08_generators.ipynb #140e2c94
 def _gemma_second_stage(settings: GemmaTraining, corpus: SpanCorpus, start: str) -> Task:
     model, tokenizer = _trainable_gemma(settings, start), read_tokenizer(start)
     reader = _chat_reader(model, tokenizer, settings.instruction, settings.answer_tokens)
     reader.batch_size = settings.eval_batch_size
 
-    def rows(window: Window, spans: Sequence[Span]) -> list[Row]:
-        answer = reader.answer_ids(write_answer(window, spans))
-        return [{"input_ids": reader.prompt(window_text(window)) + answer, "labels": answer}]
+    def rows(window: Window, record: Record) -> list[Row]:
+        ids, labels = reader.target(window, record)
+        return [{"input_ids": reader.prompt(window_text(window)) + ids, "labels": labels}]
 
     base = settings.model_name or Path(start).name
     about = {name: getattr(settings, name) for name in ("four_bit", "instruction", "answer_tokens")}

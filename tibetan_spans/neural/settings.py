@@ -13,7 +13,7 @@ from _labkit.files import Row
 from _labkit.settings import Count, PositiveCount, PositiveNumber, Share, TrainingSettings
 from tibetan_spans.windows import WINDOW_SIZE
 
-# %% ../../nbs/tibetan_spans/neural/04_settings.ipynb #afb7f154
+# %% ../../nbs/tibetan_spans/neural/04_settings.ipynb #5e1e2f4d
 @dataclass(frozen=True)
 class SpanTraining(TrainingSettings):
     """What the three architectures share."""
@@ -25,6 +25,7 @@ class SpanTraining(TrainingSettings):
     varied: Share = 0.5  # the share of texts with swapped names and titles, or newly written
     first_window: PositiveCount = WINDOW_SIZE  # syllables; it grows to `last_window`
     last_window: PositiveCount = WINDOW_SIZE
+    growth_windows: Count = 0  # by when it has; 0 is four fifths of all, or of `epochs` if timed
     pretrain_steps: Count = 0  # of the first stage, on plain text
     pretrain_learning_rate: PositiveNumber = 1e-4
     pretrain_window: PositiveCount = WINDOW_SIZE

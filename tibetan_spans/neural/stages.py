@@ -6,7 +6,7 @@
 __all__ = ['FIRST_STAGE_MANIFEST', 'UNTUNED_THRESHOLDS', 'Settings', 'Architecture', 'read_tokenizer', 'plain_rows', 'span_task',
            'epochs_to_steps', 'prepare_start', 'train_first_stage', 'train_second_stage']
 
-# %% ../../nbs/tibetan_spans/neural/06_stages.ipynb #ea677ab2
+# %% ../../nbs/tibetan_spans/neural/06_stages.ipynb #58ca811d
 import math
 import random
 from collections.abc import Callable, Iterator, Sequence
@@ -24,9 +24,11 @@ from _labkit.hub import fetch_folder
 from _labkit.tasks import IN_ORDER, Task, sampled_dataset
 from _labkit.torch_runtime import flushing_subnormals
 from _labkit.training import train
+from _labkit.training_record import read_training_record, training_minutes
 from tibetan_spans.calibration import BASE_FEATURES, identity_weights
 from tibetan_spans.evaluation.scores import score
 from tibetan_spans.neural.examples import (
+    UNSEEN,
     RowMaker,
     SpanCorpus,
     plain_window,
@@ -34,6 +36,7 @@ from tibetan_spans.neural.examples import (
     validation_rows,
 )
 from tibetan_spans.neural.readers import (
+    READ_SIZE,
     VERSION,
     NeuralSpanModel,
     Reader,
@@ -63,7 +66,7 @@ def read_tokenizer(name: StrPath) -> Any:
     with reading_weights(Path(name)):
         return AutoTokenizer.from_pretrained(folder)
 
-# %% ../../nbs/tibetan_spans/neural/06_stages.ipynb #2e632024
+# %% ../../nbs/tibetan_spans/neural/06_stages.ipynb #9ac40d82
 FIRST_STAGE_MANIFEST = {"kind": "tibetan-first-stage", "version": VERSION}
 _VALIDATION_PASSAGES = 500  # enough for a steady loss; set by hand
 
@@ -77,7 +80,7 @@ def plain_rows(
     """Rows to train on and to validate by, which `make` gives for the tokens of plain text."""
 
     def stream(passages: Sequence[str], count: int) -> "Dataset":
-        def draw(rng: random.Random, _: float) -> Iterator[Row]:
+        def draw(rng: random.Random, _: int) -> Iterator[Row]:
             text = window_text(plain_window(rng.choice(passages), settings.pretrain_window, rng))
             yield make(tokenizer.encode(text, add_special_tokens=False), rng)
 
@@ -87,7 +90,7 @@ def plain_rows(
     train = stream(kept, settings.max_steps * settings.step_rows)
     return train, stream(held, min(len(held), settings.cap_eval or _VALIDATION_PASSAGES))
 
-# %% ../../nbs/tibetan_spans/neural/06_stages.ipynb #aaeb49ef
+# %% ../../nbs/tibetan_spans/neural/06_stages.ipynb #8db6abad
 UNTUNED_THRESHOLDS = dict.fromkeys(LABELS, 0.5)  # until the finished model is calibrated
 
 
@@ -106,40 +109,51 @@ def span_task(
     **about: Any,
 ) -> Task:
     """The task of `model`, which `reader` runs. `about` goes into its manifest."""
-    held = corpus.validation
-    held = random.Random(0).sample(held, min(len(held), settings.cap_eval or len(held)))
+    groups = corpus.by_origin(corpus.validation)
+    if share := math.ceil(settings.cap_eval / len(groups)):
+        groups = {k: random.Random(0).sample(v, min(len(v), share)) for k, v in groups.items()}
+    held = [record for group in groups.values() for record in group]
 
     def metrics(_: Any) -> dict[str, float]:
-        scores = score(held, predict_in_batches(NeuralSpanModel(reader), held, UNTUNED_THRESHOLDS))
+        predictions = predict_in_batches(NeuralSpanModel(reader), held, UNTUNED_THRESHOLDS)
+        scores = score(held, predictions)
         found = {
             name: getattr(scores["micro"], name).value for name in ("precision", "recall", "f1")
         }
+        if unseen := groups.get(UNSEEN):  # they come first
+            found["unseen_f1"] = score(unseen, predictions[: len(unseen)])["micro"].f1.value
         return found | {f"{label.lower()}_f1": scores[label].f1.value for label in LABELS}
 
     model.register_forward_hook(_drop_logits)
     calibration = dict(zip(BASE_FEATURES, identity_weights(BASE_FEATURES), strict=True))
+    about["recipe"] = {"opening_size": READ_SIZE[0], "ending_size": READ_SIZE[1]}
     return Task(
         model,
-        training_rows(corpus, settings, rows, settings.max_steps * settings.step_rows),
+        training_rows(corpus, settings, rows),
         validation_rows(held, settings, rows),
         metrics,
         {"version": VERSION, "thresholds": UNTUNED_THRESHOLDS, "calibration": calibration, **about},
         {"metric_for_best_model": "f1", **IN_ORDER},
     )
 
-# %% ../../nbs/tibetan_spans/neural/06_stages.ipynb #1034d899
+# %% ../../nbs/tibetan_spans/neural/06_stages.ipynb #f562b47b
 Settings = TypeVar("Settings", bound=SpanTraining)
 
 
 def epochs_to_steps(settings: Settings) -> Settings:
-    """`settings` with their epochs as steps."""
+    """`settings` with their epochs as steps, unless the training is timed."""
+    if settings.is_timed:
+        return settings
     epoch = math.ceil(settings.epoch_windows / settings.step_rows)
     steps = settings.max_steps or math.ceil(settings.epochs * epoch)
     every = min(settings.eval_steps or epoch, steps)
     return replace(settings, max_steps=steps, eval_steps=every, eval_strategy="steps")
 
-# %% ../../nbs/tibetan_spans/neural/06_stages.ipynb #027b0c30
-_SECOND_STAGE_ONLY = ("epochs", "epoch_windows", "varied", "first_window", "last_window", "warmup")
+# %% ../../nbs/tibetan_spans/neural/06_stages.ipynb #f0984a1d
+_SECOND_STAGE_ONLY = (
+    *("epochs", "epoch_windows", "minutes", "eval_minutes", "warmup"),
+    *("varied", "first_window", "last_window", "growth_windows"),
+)
 _TOKENIZER_TEST_RECORDS = 100  # tens of thousands of syllables, enough to see a loss of 2%
 _FIRST_STAGE_VALIDATIONS = 4  # enough to draw a curve
 
@@ -176,7 +190,8 @@ def train_first_stage(
         output_repo="",
     )
     task = partial(architecture.first_stage, stage, corpus, start)
-    train(task, stage, folder / "first_stage", corpus.training_digest)
+    with flushing_subnormals():
+        train(task, stage, folder / "first_stage", corpus.training_digest)
     return str(folder / "first_stage")
 
 
@@ -186,5 +201,6 @@ def train_second_stage(
     """Train the second stage in `folder`. Returns its record."""
     stage = epochs_to_steps(settings)
     task = partial(architecture.second_stage, stage, corpus, start)
+    spent = training_minutes(read_training_record(Path(start))) if settings.pretrain_steps else 0
     with flushing_subnormals():
-        return train(task, stage, folder, corpus.training_digest)
+        return train(task, stage, folder, corpus.training_digest, spent=spent)

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['search_hyperparameters', 'TrainedSpanModel', 'best_f1', 'train_generator', 'train_encoder', 'publish_span_model']
 
-# %% ../../nbs/tibetan_spans/neural/09_training.ipynb #0b0a778a
+# %% ../../nbs/tibetan_spans/neural/09_training.ipynb #818e0355
 import importlib
 import math
 import re
@@ -20,7 +20,7 @@ from _labkit.files import Row, write_json
 from _labkit.folders import MANIFEST, read_manifest
 from _labkit.hub import push_folder
 from _labkit.training import is_trained
-from _labkit.training_record import read_training_record
+from _labkit.training_record import read_training_record, time_unit, training_minutes
 from tibetan_spans.calibration import BASE_FEATURES, fit_calibration
 from tibetan_spans.evaluation.matching import Predictions
 from tibetan_spans.evaluation.summary import Evaluation
@@ -49,7 +49,7 @@ from tibetan_spans.neural.stages import (
 from tibetan_spans.neural.vocabulary import TokenizerFit, check_answer_form
 from tibetan_spans.records import Record
 
-# %% ../../nbs/tibetan_spans/neural/09_training.ipynb #c9914f18
+# %% ../../nbs/tibetan_spans/neural/09_training.ipynb #e99ddfaf
 _SEARCHED = ("learning_rate", "train_batch_size", "epochs", "warmup")
 _RATE_RANGE = 4  # the learning rate goes from a quarter of the given one to four times it
 _EPOCH_FACTORS, _MAX_WARMUP = (0.5, 1, 1.25), 0.2
@@ -73,7 +73,7 @@ def search_hyperparameters(
         trial.suggest_categorical("epochs", [float(math.ceil(epochs * k)) for k in _EPOCH_FACTORS])
         trial.suggest_float("warmup", 0, max(_MAX_WARMUP, settings.warmup))
         short = replace(settings, epoch_windows=settings.trial_windows, max_steps=0, output_repo="")
-        return f1_of(replace(short, **trial.params), trial.number)
+        return f1_of(replace(short, minutes=0, **trial.params), trial.number)
 
     sampler = optuna.samplers.TPESampler(n_startup_trials=_RANDOM_TRIALS, seed=settings.seed)
     study = optuna.create_study(direction="maximize", sampler=sampler)
@@ -83,7 +83,7 @@ def search_hyperparameters(
     rows = [trial.params | {"validation F1": trial.value} for trial in study.trials]
     return replace(settings, **study.best_params), rows
 
-# %% ../../nbs/tibetan_spans/neural/09_training.ipynb #323e136e
+# %% ../../nbs/tibetan_spans/neural/09_training.ipynb #8c250afa
 _BUILT_SMALL = {ENCODER: "ModernBERT", T5: "T5", GEMMA: "Gemma 4"}
 
 
@@ -105,11 +105,11 @@ def _account(folder: Path) -> str:
     if recipe["pretrain_steps"]:
         parts.append(f"{first['steps']:,} steps on plain text")
     method = _tuning_method(recipe) if "lora_rank" in recipe else ""
-    seen = second["examples"] * second["best_step"] // recipe["max_steps"]
+    batch = recipe["train_batch_size"] * recipe["gradient_accumulation_steps"] * second["processes"]
+    seen = batch * second["best_step"]
     parts.append(f"{second['best_step']:,} steps ({seen:,} windows) on the task{method}")
-    clock, unit = ("seconds", "minutes") if second["on_gpu"] else ("cpu_seconds", "CPU-minutes")
-    minutes = sum(stage[clock] for stage in stages) / 60
-    return f"{', '.join(parts)}; {minutes:.1f} {unit} on {second['hardware']}"
+    minutes = sum(map(training_minutes, stages))
+    return f"{', '.join(parts)}; {minutes:.1f} {time_unit(second)} on {second['hardware']}"
 
 
 def _complete_manifest(title: str, settings: SpanTraining, corpus: SpanCorpus, folder: Path) -> Row:
