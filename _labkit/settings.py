@@ -6,7 +6,7 @@
 __all__ = ['Count', 'PositiveCount', 'NonNegative', 'PositiveNumber', 'Share', 'TrainingSettings', 'validate_fields',
            'parse_settings', 'start_training']
 
-# %% ../nbs/labkit/15_settings.ipynb #94a5f8c5
+# %% ../nbs/labkit/15_settings.ipynb #add6e263
 import importlib.util
 from collections.abc import Callable, Mapping
 from dataclasses import asdict, dataclass, fields
@@ -17,7 +17,7 @@ from pydantic import Field, TypeAdapter, ValidationError
 from _labkit.errors import InputError, UserError, require
 from _labkit.files import Row
 from _labkit.hub import check_output_repo, load_secrets
-from _labkit.parameters import check_names, start_checked_run
+from _labkit.parameters import check_names, require_cuda, start_checked_run
 from _labkit.runs import Run, profile_settings
 
 # %% ../nbs/labkit/15_settings.ipynb #1c82880f
@@ -106,22 +106,7 @@ def parse_settings(kind: type[_Training], values: Mapping[str, Any]) -> _Trainin
     check_names(list(values), [field.name for field in fields(kind)])
     return validate_fields(kind, values)
 
-# %% ../nbs/labkit/15_settings.ipynb #ca0d7511
-def _require_cuda() -> None:
-    import torch
-
-    if not torch.cuda.device_count():
-        raise UserError("these settings need a CUDA GPU and torch finds none; use the profile cpu")
-    try:
-        torch.ones(1, device="cuda").sum().item()
-    except RuntimeError as error:
-        cause = str(error).partition("\n")[0][:200]
-        raise UserError(
-            f"torch finds a GPU, but CUDA {torch.version.cuda} does not start on it ({cause}); "
-            "docs/gpu.md names the driver that it needs"
-        ) from None
-
-
+# %% ../nbs/labkit/15_settings.ipynb #815d48a6
 def _check_machine(settings: TrainingSettings) -> None:
     require("neural", "torch", "transformers", "accelerate", "datasets")
     if settings.tracker != "none" and not importlib.util.find_spec(settings.tracker):
@@ -131,7 +116,7 @@ def _check_machine(settings: TrainingSettings) -> None:
     import torch
 
     if settings.needs_gpu or settings.fp16:
-        _require_cuda()
+        require_cuda()
     gpus = torch.cuda.device_count() if torch.cuda.is_available() else 0
     if 0 < gpus < settings.processes:
         raise UserError(f"processes is {settings.processes}, but this machine has {gpus} GPUs")

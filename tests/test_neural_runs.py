@@ -24,10 +24,12 @@ import papermill
 import pytest
 import torch
 from safetensors.torch import load_file
+from torch.optim.optimizer import register_optimizer_step_pre_hook
 from transformers import CanineConfig, CanineModel, TrainingArguments
 
 from _labkit.errors import UserError
 from _labkit.files import write_jsonl
+from _labkit.parameters import start_checked_run
 from _labkit.runs import repository
 from _labkit.settings import start_training
 from _labkit.training import last_checkpoint
@@ -44,6 +46,7 @@ from salamanca_abbr.pipeline import Pipeline
 ROOT, TOKEN = repository(), "hf_made_up_for_the_mock"
 KINDS = {"canine_boundary": BoundaryTraining, "byt5": ByT5Training}
 KINDS |= {"canine_expander": ExpanderTraining}
+FOLDERS = ("boundary_model_dir", "byt5_model_dir", "canine_expander_dir", "validation_model_dir")
 
 
 class Hub(BaseHTTPRequestHandler):
@@ -173,11 +176,30 @@ def test_the_best_checkpoint_is_kept(trained):
 
 
 def test_the_comparison(trained, tmp_path):
-    names = ("boundary_model_dir", "byt5_model_dir", "canine_expander_dir", "validation_model_dir")
-    folders = dict(zip(names, map(str, [*trained.values(), shipped_folder()]), strict=True))
+    folders = dict(zip(FOLDERS, map(str, [*trained.values(), shipped_folder()]), strict=True))
     report = read(run_notebook("comparison", tmp_path, **folders) / "metrics.json")
     assert report["answer"].startswith("Use ") and len(report["metrics"]["test"]) == 7
     assert report["metrics"]["speed_ups"]["Draft and verify"]["Lines unlike generate's"] == 0
+
+
+def test_the_choice_is_made_on_a_collection_left_out(tmp_path):
+    shutil.copytree(ROOT / "data/samples/salamanca", tmp_path / "salamanca")
+    rows = list(export_rows(tmp_path / "salamanca/works/S01.xml"))[:60]
+    rows = [row | {"split": "test" if at % 2 else "train"} for at, row in enumerate(rows)]
+    for name in ("incunabula", "other"):
+        write_jsonl(tmp_path / f"editions/{name}.jsonl", [row | {"doc_id": name} for row in rows])
+    given = {"data_dir": str(tmp_path), "left_out": "incunabula"}
+    split = start("byt5", tmp_path / "run", **given)[2]
+    taught = {work.name for work in split.train + split.validation}
+    assert "other" in taught and "incunabula" not in taught
+    with pytest.raises(UserError, match="has no incunables to leave out"):
+        start("byt5", tmp_path / "run", **given | {"left_out": "incunables"})
+    options = given | {"max_steps": 1, "cap_eval": 1}
+    folders = [*(fit(name, tmp_path / name, **options) for name in KINDS), shipped_folder()]
+    given |= dict(zip(FOLDERS, map(str, folders), strict=True))
+    report = read(run_notebook("comparison", tmp_path / "report", **given) / "metrics.json")
+    assert "licence is CC BY-SA 4.0: on incunabula, a collection left out" in report["answer"]
+    assert list(report["metrics"]["collections"]) == ["incunabula, left out", "other"]
 
 
 def test_any_boundary_model_pairs_with_any_expander(trained):
@@ -305,6 +327,59 @@ def test_a_killed_run_resumes_to_the_same_weights(trained, tmp_path):
     last = "checkpoints/checkpoint-20"
     assert same_weights(tmp_path / last, trained["canine_expander"] / last)
     assert saved.stat().st_mtime_ns == written
+
+
+def test_the_minutes_hold_across_a_stop_and_set_the_learning_rate(tmp_path, monkeypatch):
+    """On this clock a step takes a minute, and nothing else takes any time."""
+    now, rates = [1000.0], []
+
+    def step(optimizer, *_):
+        now[0] += 1
+        rates.append(optimizer.param_groups[0]["lr"])
+        if len(rates) == 7:
+            raise KeyboardInterrupt
+
+    monkeypatch.setattr("_labkit.training._minutes_now", lambda: now[0])
+    options = {"max_steps": 0, "minutes": 10, "eval_minutes": 4, "warmup": 0.2, "cap_eval": 1}
+    options |= {"learning_rate": 0.008, "patience": 0}
+    with register_optimizer_step_pre_hook(step):
+        with pytest.raises(KeyboardInterrupt):
+            fit("canine_expander", tmp_path, **options)
+        now[0] = 5.0  # the clock of another process
+        record = read_training_record(fit("canine_expander", tmp_path, **options))
+    assert [log["minutes"] for log in record["history"] if "eval_loss" in log] == [4, 8, 10]
+    assert record["steps"] == 10 and rates[4:7] == rates[7:10], (
+        "three steps were lost, and not paid"
+    )
+    assert [1000 * rate for rate in rates[:4] + rates[7:]] == pytest.approx(
+        [0, 0, 4, 8, 7, 6, 5, 4, 3, 2]
+    )
+
+
+def test_two_processes_stop_at_the_same_step(tmp_path):
+    options = {"max_steps": 0, "minutes": 0.01, "eval_minutes": 0.004, "cap_eval": 2}
+    record = read_training_record(fit("canine_expander", tmp_path, processes=2, **options))
+    assert record["processes"] == 2 and record["history"][-1]["minutes"] >= 0.01
+
+
+def test_epochs_that_are_asked_for_replace_the_minutes_of_a_profile(tmp_path):
+    given = {"profile": "cpu", "data_dir": ROOT / "data/samples"}
+    assert start("byt5", tmp_path, **given)[1].is_timed
+    assert not start("byt5", tmp_path, epochs=2, **given)[1].is_timed
+
+
+@pytest.mark.parametrize("name", studies.TRAININGS)
+def test_a_trial_takes_one_step(name):
+    assert "M parameters, loss " in studies.try_training(name, "smoke")
+
+
+@pytest.mark.parametrize("name", ["infilling", "neighbours", "senses", "tagging"])
+def test_a_latin_study_of_the_gpu_profile_stops_without_one(name, tmp_path, monkeypatch):
+    monkeypatch.setattr(torch.cuda, "device_count", lambda: 0)
+    assert "needs_gpu" in papermill.inspect_notebook(ROOT / f"nbs/runs/latin_{name}.ipynb")
+    given = {"profile": "gpu", "data_dir": tmp_path, "output_dir": tmp_path}
+    with pytest.raises(UserError, match="need a CUDA GPU"):
+        start_checked_run(f"latin_{name}", given, ["needs_gpu"])
 
 
 @pytest.mark.parametrize("name", KINDS)

@@ -1,5 +1,6 @@
 """The large Tibetan models: their run notebooks in the smoke profile, and their folders in use."""
 
+import itertools
 import json
 import os
 import shutil
@@ -17,23 +18,31 @@ import pytest
 import torch
 from hypothesis import given, strategies
 from safetensors.torch import load_file
-from transformers import BertTokenizer, RobertaConfig, RobertaForMaskedLM
+from tokenizers import ByteLevelBPETokenizer, SentencePieceUnigramTokenizer
+from transformers import (
+    BertTokenizer,
+    ByT5Tokenizer,
+    PreTrainedTokenizerFast,
+    RobertaConfig,
+    RobertaForMaskedLM,
+)
 
 from _labkit.decoding import Decoded
 from _labkit.errors import UserError
+from _labkit.files import write_jsonl
 from _labkit.generative_models import ADAPTER_FILE
 from _labkit.runs import repository
 from _labkit.settings import start_training
 from _labkit.torch_runtime import device
 from _labkit.training_record import read_training_record
-from tibetan_spans import Extractor, selection
+from tibetan_spans import Extractor, selection, studies
 from tibetan_spans.neural import training
 from tibetan_spans.neural.answers import realign, write_answer
-from tibetan_spans.neural.examples import read_corpus
-from tibetan_spans.neural.generators import GEMMA_ARCHITECTURE, T5_ARCHITECTURE
-from tibetan_spans.neural.readers import predict_in_batches
+from tibetan_spans.neural.examples import FAMILIAR, UNSEEN, read_corpus
+from tibetan_spans.neural.generators import GEMMA_ARCHITECTURE, T5_ARCHITECTURE, GeneratorReader
+from tibetan_spans.neural.readers import window_text
 from tibetan_spans.neural.settings import EncoderTraining, GemmaTraining, GeneratorTraining
-from tibetan_spans.records import LABELS, Span
+from tibetan_spans.records import LABELS, Span, record_row
 from tibetan_spans.selection import SelectionSettings, assess_model
 from tibetan_spans.service.reviews import model_version
 from tibetan_spans.windows import split_windows
@@ -100,7 +109,7 @@ def test_a_notebook_trains_and_offers_every_setting(name, trained):
 
 def test_the_encoder_is_searched_exported_and_compared(trained):
     metrics = read(trained["encoder"] / "metrics.json")["metrics"]
-    assert metrics["f1_before_export"] == metrics["test"]["exact"]["micro"]["f1"]
+    assert metrics["f1_before_export"] == metrics["f1_after_export"]
     assert metrics["f1_before_export"]["value"] > 0
     best = max(metrics["trials"], key=lambda trial: trial["validation F1"])
     assert (
@@ -118,10 +127,14 @@ def test_the_selection_report(trained, tmp_path):
     models = f"{trained['encoder']}, {trained['gemma']}"
     report = read(run_notebook("comparison", tmp_path, models=models) / "metrics.json")
     # On the samples both are nearly always right, so their timings decide between them.
-    assert report["answer"].startswith(("Deploy Default.", "Deploy Encoder, scaled down."))
+    assert report["answer"].startswith(("Deploy Default (", "Deploy Encoder, scaled down ("))
     assert "say nothing" in report["answer"]
     assert len(report["metrics"]["models"]) == 3
-    assert report["metrics"]["composite"]["Gemma 4, scaled down"] == 0, "its recall is too low"
+    assert report["metrics"]["composite"]["Gemma 4"] == 0, "its recall is too low"
+    assert "Its licence is" in report["answer"]
+    assert "CC BY-NC" in report["metrics"]["models"]["Default"]["licence"]
+    held, free = report["metrics"]["models"]["Gemma 4"]["decoding"].values()
+    assert held["endless"] == held["unparsable"] == 0 < free["endless"] + free["unparsable"]
 
 
 @pytest.mark.parametrize("seed", [42, 7])
@@ -159,7 +172,7 @@ def test_an_encoder_is_used_without_torch(trained):
 def test_a_moved_folder_predicts_the_same_alone_and_in_batches(name, trained, tmp_path):
     moved = Extractor.load(shutil.copytree(trained[name], tmp_path / "moved"))
     records = start(name, tmp_path)[1].test
-    batched = predict_in_batches(Extractor.load(trained[name]).model, records, moved.thresholds)
+    batched = selection.predict_in_bulk(Extractor.load(trained[name]), records)
     assert [moved.predict(record.text) for record in records] == batched
     assert moved.predict("Latin letters <s> </s>") == []
 
@@ -296,6 +309,69 @@ def test_a_stopped_run_resumes_to_the_same_weights(tmp_path):
     whole, resumed = load_file(tmp_path / "whole" / last), load_file(stopped / last)
     assert all(torch.allclose(whole[key], resumed[key], atol=1e-6) for key in whole)
     assert saved.stat().st_mtime_ns == written
+
+
+def test_both_stages_share_the_minutes(tmp_path, monkeypatch):
+    ticks = itertools.count()
+    monkeypatch.setattr("_labkit.training._minutes_now", lambda: next(ticks))
+    monkeypatch.setattr("tibetan_spans.neural.stages.training_minutes", lambda _: 50)
+    model = fit("t5", tmp_path / "run", max_steps=0, minutes=54, eval_minutes=60)
+    times = [log["minutes"] for log in model.records["T5"]["history"]]
+    assert model.records["T5"]["steps"] == 4 and min(times) > 50
+    with pytest.raises(UserError, match="first stage took 50.0 minutes and left none"):
+        fit("t5", tmp_path / "short", max_steps=0, minutes=50)
+
+
+def test_collections_left_out_are_scored_apart_and_decide(tmp_path):
+    shutil.copytree(ROOT / "data/samples/tibetan", tmp_path / "tibetan")
+    settings = SelectionSettings(timed_texts=1)
+    marked = [record for record in read_corpus(tmp_path, settings).train if record.spans]
+    # With no spans marked, whatever a model finds in these is wrong.
+    rows = [
+        record_row(record) | {"id": split, "split": split, "spans": []}
+        for record, split in zip(marked, ("train", "validation", "test"), strict=False)
+    ]
+    write_jsonl(tmp_path / "tibetan_collections/records.jsonl", rows)
+    corpus = read_corpus(tmp_path, settings)
+    model = assess_model(None, corpus, settings)
+    assert corpus.train[-1].id == "train" and model.validation.precision.value == 0
+    assert model.by_origin[UNSEEN].exact["micro"].precision.value == 0
+    assert model.by_origin[FAMILIAR].exact["micro"].precision.value > 0.8
+    trained = fit("t5", tmp_path / "run", data_dir=tmp_path, max_steps=1, pretrain_steps=0)
+    assert any("eval_unseen_f1" in log for log in trained.records["T5"]["history"])
+
+
+@pytest.mark.parametrize(
+    "kind", [ByT5Tokenizer, ByteLevelBPETokenizer, SentencePieceUnigramTokenizer]
+)
+def test_the_constraint_allows_the_right_answers_with_any_tokenizer(kind):
+    records = read_corpus(ROOT / "data/samples", SelectionSettings()).train
+    pairs = [(window, record) for record in records for window in split_windows(record.text)]
+    answers = [write_answer(window, record.spans) for window, record in pairs]
+    tokenizer = kind()
+    if kind is not ByT5Tokenizer:
+        texts = [*answers, *(window_text(window) for window, _ in pairs)]
+        tokenizer.train_from_iterator(texts, vocab_size=600, show_progress=False)
+        tokenizer = PreTrainedTokenizerFast(tokenizer_object=tokenizer._tokenizer)
+    reader, refused = GeneratorReader(None, tokenizer, None, 10**6, 2000), 0
+    for (window, record), answer in zip(pairs, answers, strict=True):
+        ids, allowed = reader.target(window, record)[0], reader.constraint(window)
+        assert ids == reader.answer_ids(answer)
+        refused += not all(token in allowed(ids[:at]) for at, token in enumerate(ids))
+    assert refused <= len(pairs) // 20
+
+
+@pytest.mark.parametrize("name", studies.TRAININGS)
+def test_a_trial_takes_one_step(name):
+    assert "M parameters, loss " in studies.try_training(name, "smoke")
+
+
+def test_a_comparison_on_a_gpu_stops_at_its_check_without_one(tmp_path):
+    shutil.copy(ROOT / "settings.ini", tmp_path)
+    command = [sys.executable, "-m", "tibetan_spans.studies", "--profile", "gpu", "--data-dir", "."]
+    ended = subprocess.run(command, capture_output=True, text=True, cwd=tmp_path)
+    assert ended.returncode == 1 and "need a CUDA GPU" in ended.stderr.splitlines()[-1]
+    assert "Traceback" not in ended.stderr and not (tmp_path / "reports").exists()
 
 
 SYLLABLES = strategies.sampled_from(["ཀ", "ཤེས", "རབ", "བློ", "གྲོས", "ཛྙཱ", "པའི"])

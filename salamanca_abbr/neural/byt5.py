@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['encode_bytes', 'decode_bytes', 'read_byt5', 'ByT5Rewriter', 'load_byt5', 'random_byt5', 'byt5_task']
 
-# %% ../../nbs/salamanca_abbr/neural/05_byt5.ipynb #512a4860
+# %% ../../nbs/salamanca_abbr/neural/05_byt5.ipynb #edcc454a
 import codecs
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
@@ -15,10 +15,10 @@ from typing import Any
 from _labkit.decoding import decode_greedily, decode_with_generate
 from _labkit.errors import input_error
 from _labkit.files import Row
-from _labkit.generative_models import random_t5, read_t5
+from _labkit.generative_models import random_t5, read_t5, shrink_t5
 from _labkit.tasks import Task, encoded_dataset
 from _labkit.torch_runtime import device
-from salamanca_abbr.corpus import WorkSplit
+from salamanca_abbr.neural.corpus import NeuralCorpus
 from salamanca_abbr.neural.expander import RewrittenWindow
 from salamanca_abbr.neural.folders import BYT5_KIND, VERSION, checked_base_folder
 from salamanca_abbr.neural.training import (
@@ -88,19 +88,21 @@ def load_byt5(folder: Path, layout: WindowLayout) -> ByT5Rewriter:
         read_byt5(folder).to(device()).eval(), layout.window_bytes + _ROOM_FOR_EXPANSIONS
     )
 
-# %% ../../nbs/salamanca_abbr/neural/05_byt5.ipynb #97ecb030
+# %% ../../nbs/salamanca_abbr/neural/05_byt5.ipynb #b0bb8ae8
 def random_byt5(**config: Any) -> Any:
     """An untrained ByT5 of the given size."""
     return random_t5(_VOCABULARY, **config)
 
 
-def byt5_task(settings: ByT5Training, split: WorkSplit) -> Task:
+def byt5_task(settings: ByT5Training, split: NeuralCorpus) -> Task:
     """The model, data and metrics for training. A long example is left out, never cut."""
     attention, layout = {"attn_implementation": settings.attn_implementation}, settings.layout
     if settings.model_name:
         model = read_byt5(checked_base_folder(settings.model_name, "t5"), **attention)
     else:
         model = random_byt5(**settings.config or {}, **attention)
+        if settings.optimizer == "muon":
+            shrink_t5(model)
 
     def encoded(source: str, target: str, lang: str, **_: str) -> Row:
         ids = encode_bytes(layout.prefix(lang) + source)

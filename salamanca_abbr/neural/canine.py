@@ -8,7 +8,7 @@ __all__ = ['SLOTS', 'KEEP', 'ALPHABET', 'code_points', 'known_words', 'BoundaryI
            'CanineBoundary', 'join_metrics', 'boundary_task', 'character_labels', 'CanineForCharacterEdits',
            'CanineRewriter', 'load_canine_expander', 'canine_expander_task']
 
-# %% ../../nbs/salamanca_abbr/neural/04_canine.ipynb #0f7161d6
+# %% ../../nbs/salamanca_abbr/neural/04_canine.ipynb #52da0574
 import random
 import unicodedata
 from collections.abc import Collection, Sequence
@@ -38,8 +38,9 @@ from _labkit.timing import progress
 from _labkit.torch_runtime import device
 from salamanca_abbr.alignment import split_by_edit_distance
 from salamanca_abbr.batch import LineBatch, Reals
-from salamanca_abbr.corpus import Work, WorkSplit
+from salamanca_abbr.corpus import Work
 from salamanca_abbr.letters import NO_MARKERS, clean_line, fold_spelling
+from salamanca_abbr.neural.corpus import NeuralCorpus
 from salamanca_abbr.neural.expander import RewrittenWindow
 from salamanca_abbr.neural.folders import (
     BOUNDARY_KIND,
@@ -53,7 +54,6 @@ from salamanca_abbr.neural.training import (
     BoundaryTraining,
     ExpanderTraining,
     span_metrics,
-    synthetic_works,
     training_examples,
     validation_examples,
 )
@@ -171,7 +171,7 @@ class CanineBoundary:
                 bar.update(len(part))
         return result
 
-# %% ../../nbs/salamanca_abbr/neural/04_canine.ipynb #35905ffa
+# %% ../../nbs/salamanca_abbr/neural/04_canine.ipynb #7bee347a
 def join_metrics(settings: BoundaryTraining, result: Any) -> dict[str, float]:
     """Precision, recall and F1 of the logits in `result.predictions`, at the training threshold."""
     said = torch.tensor(result.predictions).sigmoid().numpy() >= settings.threshold
@@ -191,7 +191,7 @@ def _line_ends(works: Sequence[Work]) -> list[Row]:
     ]
 
 
-def boundary_task(settings: BoundaryTraining, split: WorkSplit) -> Task:
+def boundary_task(settings: BoundaryTraining, split: NeuralCorpus) -> Task:
     """The model, data and metrics for training the boundary classifier."""
     if settings.model_name:
         base = checked_base_folder(settings.model_name, "canine")
@@ -205,7 +205,7 @@ def boundary_task(settings: BoundaryTraining, split: WorkSplit) -> Task:
     model.canine.pooler.requires_grad_(False)  # unused, but part of `best_model.pt`
     lexicon = known_words(split.train) if settings.use_lexicon else None
     shown = BoundaryInput(settings.context_chars, lexicon)
-    made = synthetic_works(split.train, settings.synthetic_lines, settings.seed)
+    made = split.artificial(settings.synthetic_lines, settings.seed)
     ends, held = _line_ends([*split.train, *made]), _line_ends(split.validation)
     if not ends or not any(end["joined"] for end in held):
         raise InputError("the works hold too few line ends and joins to train and validate on")
@@ -336,8 +336,8 @@ def load_canine_expander(folder: Path, layout: WindowLayout) -> CanineRewriter:
     model = load_pretrained(CanineForCharacterEdits, folder)
     return CanineRewriter(model.to(device()).eval(), layout)
 
-# %% ../../nbs/salamanca_abbr/neural/04_canine.ipynb #e167810e
-def canine_expander_task(settings: ExpanderTraining, split: WorkSplit) -> Task:
+# %% ../../nbs/salamanca_abbr/neural/04_canine.ipynb #a8e8942b
+def canine_expander_task(settings: ExpanderTraining, split: NeuralCorpus) -> Task:
     """The model, data and metrics for training the Canine expander."""
     if settings.model_name:
         base = checked_base_folder(settings.model_name, "canine")

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['load_boundary', 'load_expander']
 
-# %% ../../nbs/salamanca_abbr/neural/06_loading.ipynb #268abcc1
+# %% ../../nbs/salamanca_abbr/neural/06_loading.ipynb #2ea0a3b2
 from dataclasses import replace
 from pathlib import Path
 

@@ -121,7 +121,7 @@ def realign(
             found.append(ScoredSpan(value.label, *offsets, similarity * math.exp(score)))
     return sorted(found, key=lambda span: span.start)
 
-# %% ../../nbs/tibetan_spans/neural/02_answers.ipynb #6aa617d9
+# %% ../../nbs/tibetan_spans/neural/02_answers.ipynb #6b56f88a
 Tokens = tuple[int, ...]
 _LOOKAHEAD = 2  # tokens; the last of a run may change when the run grows, the one before it seldom
 
@@ -140,11 +140,19 @@ class AnswerConstraint:
         encode: Gives the tokens of a later part of an answer.
         end: The token that closes an answer.
         limit: The most tokens that an answer may have.
+        joined: The most tshegs in one token. Runs are made so many syllables further ahead.
     """
 
     def __init__(
-        self, window: Window, opening: Tokens, encode: Callable[[str], Tokens], end: int, limit: int
+        self,
+        window: Window,
+        opening: Tokens,
+        encode: Callable[[str], Tokens],
+        end: int,
+        limit: int,
+        joined: int = 0,
     ) -> None:
+        self.joined = joined
         self.window, self.encode, self.taken = window, encode, set[int]()
         self.steps = self._answer(opening, end, limit)
 
@@ -173,24 +181,20 @@ class AnswerConstraint:
         """The steps through one value and its ending. Returns their tokens."""
         syllables, written = self.window.syllables, Tokens()
         options: list[tuple[Tokens, range]] = [(empty, range(0))]
-        longest = {start: (start, 0) for start in range(len(syllables))}  # a run's stop and tokens
+        # For each start that is still possible, the token count of each run that has been made.
+        counts = {start: [0] for start in range(len(syllables))}
         while not (whole := [run for tokens, run in options if tokens == written]):
-            for start, (stop, count) in longest.items():
-                while (
-                    count < len(written) + _LOOKAHEAD
-                    and stop < len(syllables)
-                    and stop not in self.taken
-                ):
-                    stop += 1
-                    value = self.encode(" " + span_text(syllables[start:stop]))
-                    count, run = len(value), range(start, stop)
+            for start, own in counts.items():
+                while min(own[-1 - self.joined :]) < len(written) + _LOOKAHEAD:
+                    run = range(start, start + len(own))
+                    if run.stop > len(syllables) or run[-1] in self.taken:
+                        break
+                    value = self.encode(" " + span_text(syllables[start : run.stop]))
+                    own.append(len(value))
                     if value[: len(written)] == written:
-                        options += [
-                            (value + e, run) for e, room in endings.items() if count <= room
-                        ]
-                longest[start] = stop, count
+                        options += [(value + e, run) for e in endings if len(value) <= endings[e]]
             written += ((yield {tokens[len(written)] for tokens, _ in options}),)
             options = [option for option in options if option[0][: len(written)] == written]
-            longest = {run.start: longest[run.start] for _, run in options if run}
+            counts = {run.start: counts[run.start] for _, run in options if run}
         self.taken.update((min if is_heading else max)(whole, key=lambda run: run.start))
         return written

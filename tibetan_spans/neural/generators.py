@@ -52,7 +52,7 @@ from tibetan_spans.neural.vocabulary import SENTINELS, VOCABULARY_RECORDS, sylla
 from tibetan_spans.records import LABELS, Record
 from tibetan_spans.windows import Window
 
-# %% ../../nbs/tibetan_spans/neural/08_generators.ipynb #c6abbfa1
+# %% ../../nbs/tibetan_spans/neural/08_generators.ipynb #29316e1e
 _REMEMBERED_PARTS = 100_000  # most are one or two syllables, which recur in every window
 
 
@@ -93,10 +93,17 @@ class GeneratorReader:
 
         return encode
 
+    @cached_property
+    def _joined_syllables(self) -> int:
+        pieces = self.tokenizer.batch_decode([[token] for token in range(len(self.tokenizer))])
+        return int(max(piece.count("་") for piece in pieces))
+
     def constraint(self, window: Window) -> AnswerConstraint:
         """What may be written for `window`."""
         opening = tuple(self.answer_ids("Title:")[:-1])
-        return AnswerConstraint(window, opening, self._encode_part, self.end, self.limit)
+        return AnswerConstraint(
+            window, opening, self._encode_part, self.end, self.limit, self._joined_syllables
+        )
 
     def spans(self, window: Window, written: Decoded) -> list[ScoredSpan]:
         """The spans that an answer names."""

@@ -83,7 +83,7 @@ def search_hyperparameters(
     rows = [trial.params | {"validation F1": trial.value} for trial in study.trials]
     return replace(settings, **study.best_params), rows
 
-# %% ../../nbs/tibetan_spans/neural/09_training.ipynb #8c250afa
+# %% ../../nbs/tibetan_spans/neural/09_training.ipynb #a7bb75de
 _BUILT_SMALL = {ENCODER: "ModernBERT", T5: "T5", GEMMA: "Gemma 4"}
 
 
@@ -93,11 +93,19 @@ def _tuning_method(recipe: Row) -> str:
     return " with QLoRA" if recipe["four_bit"] else " with LoRA"
 
 
+def _minutes(folder: Path) -> float:
+    """The time of both stages."""
+    second = read_training_record(folder)
+    first = (
+        [read_training_record(folder / "first_stage")] if second["recipe"]["pretrain_steps"] else []
+    )
+    return sum(map(training_minutes, [*first, second]))
+
+
 def _account(folder: Path) -> str:
     """Where the model in `folder` started, and what it was trained on."""
     second, first = read_training_record(folder), read_training_record(folder / "first_stage")
     recipe = second["recipe"]
-    stages = [first, second] if recipe["pretrain_steps"] else [second]
     start = (
         recipe["model_name"] or f"a random {_BUILT_SMALL[read_manifest(folder, VERSIONS)['kind']]}"
     )
@@ -108,8 +116,7 @@ def _account(folder: Path) -> str:
     batch = recipe["train_batch_size"] * recipe["gradient_accumulation_steps"] * second["processes"]
     seen = batch * second["best_step"]
     parts.append(f"{second['best_step']:,} steps ({seen:,} windows) on the task{method}")
-    minutes = sum(map(training_minutes, stages))
-    return f"{', '.join(parts)}; {minutes:.1f} {time_unit(second)} on {second['hardware']}"
+    return f"{', '.join(parts)}; {_minutes(folder):.1f} {time_unit(second)} on {second['hardware']}"
 
 
 def _complete_manifest(title: str, settings: SpanTraining, corpus: SpanCorpus, folder: Path) -> Row:
@@ -121,6 +128,8 @@ def _complete_manifest(title: str, settings: SpanTraining, corpus: SpanCorpus, f
         "title": title,
         "scaled_down": not settings.model_name,
         "data": corpus.digest,
+        "sources": sorted({record.source for record in corpus.train}),
+        "minutes": _minutes(folder),
         "parameters": read_training_record(folder)["parameters"],
     }
     write_json(folder / MANIFEST, manifest)
