@@ -9,7 +9,7 @@ export PATH := $(CURDIR)/$(BIN):$(PATH)
 # uv does not read pip's settings, so a local folder of wheels is passed on.
 INSTALL := $(BIN)/uv pip install -q --compile-bytecode -p $(BIN)/python -c constraints.txt $(addprefix --find-links ,$(PIP_FIND_LINKS))
 
-.PHONY: demo test test-all install export exported lab data reports site bench
+.PHONY: demo test test-all install export exported lab data reports compare site bench
 
 demo: .venv/base
 	@cat data/samples/lines.txt
@@ -52,6 +52,10 @@ data: install
 reports: install
 	$(BIN)/python -m _labkit.reports --profile $(PROFILE) $(REPORTS)
 	$(BIN)/python docs/figures.py
+
+compare: install
+	$(BIN)/python -m salamanca_abbr.studies --profile $(PROFILE)
+	$(BIN)/python -m tibetan_spans.studies --profile $(PROFILE)
 
 site: install
 	@command -v quarto >/dev/null || { echo "make site needs Quarto: https://quarto.org"; exit 1; }

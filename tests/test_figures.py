@@ -18,11 +18,9 @@ NOT_YET_TIED = [
     "deployment.md",
     "evaluation.md",
     "formats.md",
-    "gpu.md",
     "latin-pretraining.md",
     "latin-search.md",
     "latin.md",
-    "neural.md",
     "retraining.md",
     "review.md",
     "service.md",
@@ -30,7 +28,6 @@ NOT_YET_TIED = [
     "tei.md",
     "tibetan-data.md",
     "tibetan-evaluation.md",
-    "tibetan-models.md",
     "tibetan.md",
 ]
 

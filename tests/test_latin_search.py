@@ -3,6 +3,7 @@
 import io
 import json
 import shutil
+import tracemalloc
 from dataclasses import replace
 
 import huggingface_hub
@@ -150,6 +151,21 @@ def test_the_vectors_that_0_3_0_wrote_with_faiss_answer_and_are_written_alike(
     monkeypatch.setattr(neighbours, "_CHUNK_VECTORS", 70)
     neighbours._write_lists(io.BytesIO(vectors.tobytes()), 200, lists.centres, tmp_path / "new")
     assert (tmp_path / "new").read_bytes() == old.read_bytes()
+
+
+def test_neither_building_nor_an_exact_search_holds_the_vectors(tmp_path, monkeypatch):
+    for name, value in {"_CHUNK_VECTORS": 500, "_EXACT_UP_TO": 0, "_SAMPLE_PER_LIST": 4}.items():
+        monkeypatch.setattr(neighbours, name, value)
+    vectors = (np.random.default_rng(0).normal(size=(20_000, 256)) / 16).astype(np.float16)
+    waiting = io.BytesIO(vectors.tobytes())
+    tracemalloc.start()
+    centres = neighbours._learn_centres(waiting, *vectors.shape)
+    neighbours._write_lists(waiting, len(vectors), centres, tmp_path / "lists")
+    lists = neighbours.InvertedLists(tmp_path / "lists")
+    found = lists.search(vectors[7].astype(np.float32), 1, len(centres))
+    _, peak = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert list(found) == [7] and peak < vectors.nbytes / 2
 
 
 def test_the_vectors_of_0_3_0_answer_where_most_lists_are_empty():
