@@ -36,7 +36,7 @@ _NOT_IN_RECIPE = {
 
 @dataclass(frozen=True)
 class TrainingSettings:
-    """How to train; docs/gpu.md explains each setting. Zero or "" switches one off."""
+    """How to train. Zero or "" switches one off."""
 
     model_name: str = ""  # a Hub name or a folder; without one, a random start from `config`
     config: dict[str, Any] | None = None

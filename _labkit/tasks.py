@@ -98,9 +98,7 @@ class Task:
     collator: Collator = field(default_factory=padding_collator)
     files: dict[str, bytes] = field(default_factory=dict)  # saved beside the weights
     tokenizer: Any = None  # likewise
-    loss: Callable[..., Any] | None = (
-        None  # the Trainer's `compute_loss_func`; else the model's own
-    )
+    loss: Callable[..., Any] | None = None  # in place of the model's own
     on_epoch: Callable[[int], None] | None = None  # is told the number of each epoch that begins
 
     def write_metadata(self, folder: Path) -> None:

@@ -17,10 +17,8 @@ from _labkit.files import read_json, write_json
 from _labkit.reports import publish
 from _labkit.runs import start_run
 
-# %% ../nbs/labkit/28_whole_comparison.ipynb #2ac47851
-Trial = Callable[
-    [str, str, Path | None], str
-]  # from a notebook, a profile and the data to a finding
+# %% ../nbs/labkit/28_whole_comparison.ipynb #a0749461
+Trial = Callable[[str, str, Path | None], str]  # notebook, profile and data give a finding
 _PUBLISHED = "published.json"
 
 

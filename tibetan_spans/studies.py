@@ -87,6 +87,8 @@ def report_metrics(
         "validation_f1": kept,
         "trials": trained.trials,
         "account": _summary(trained),
+        "parameters": trained.manifest["parameters"],
+        "minutes": trained.manifest["minutes"],
     }
 
 # %% ../nbs/tibetan_spans/13_studies.ipynb #538fa394

@@ -33,8 +33,8 @@ from salamanca_abbr.neural.windows import (
 )
 from salamanca_abbr.records import CLOSE, OPEN, Alternative, Edit
 
-# %% ../../nbs/salamanca_abbr/neural/01_expander.ipynb #a0075dcd
-_MAX_ADDED_LETTERS = 12  # set by hand; docs/neural.md says how much gold the rules refuse
+# %% ../../nbs/salamanca_abbr/neural/01_expander.ipynb #c7d0ec05
+_MAX_ADDED_LETTERS = 12  # set by hand; the rules refuse 0.8% of Salamanca's training expansions
 _SIGN_OR_STOP = re.compile(f"[^a-z0-9{JOIN}]|q3|^q$")
 _LETTERS_AS_SIGNS = re.compile(r"^[^a-z]*(xp|ih)|(?<=q)3")  # xp and ih are Greek; q3 is -que
 _ABBREVIATION_PUNCTUATION = ".;:&"
