@@ -140,7 +140,7 @@ class AnswerConstraint:
         encode: Gives the tokens of a later part of an answer.
         end: The token that closes an answer.
         limit: The most tokens that an answer may have.
-        joined: The most tshegs in one token. Runs are made so many syllables further ahead.
+        joined: The most tshegs in one token. With such tokens a longer run may take fewer.
     """
 
     def __init__(
@@ -184,8 +184,9 @@ class AnswerConstraint:
         # For each start that is still possible, the token count of each run that has been made.
         counts = {start: [0] for start in range(len(syllables))}
         while not (whole := [run for tokens, run in options if tokens == written]):
+            reach = len(written) + _LOOKAHEAD
             for start, own in counts.items():
-                while min(own[-1 - self.joined :]) < len(written) + _LOOKAHEAD:
+                while own[-1] < reach or len(own) <= reach * self.joined + 1:
                     run = range(start, start + len(own))
                     if run.stop > len(syllables) or run[-1] in self.taken:
                         break
