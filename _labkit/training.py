@@ -269,8 +269,9 @@ class _Trainer(Seq2SeqTrainer):
 
     def create_scheduler(self, num_training_steps: int, optimizer: Any = None) -> Any:
         if self.clock.settings.is_timed and self.lr_scheduler is None:
+            optimizer = optimizer or self.optimizer
             self.lr_scheduler = torch.optim.lr_scheduler.LambdaLR(
-                optimizer or self.optimizer, lambda _: self.clock.rate_factor()
+                optimizer, lambda _: self.clock.rate_factor()
             )
         return super().create_scheduler(num_training_steps, optimizer)
 

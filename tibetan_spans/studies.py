@@ -28,8 +28,14 @@ from tibetan_spans.evaluation.summary import Evaluation
 from tibetan_spans.neural.encoder import ENCODER_ARCHITECTURE
 from tibetan_spans.neural.examples import UNSEEN, SpanCorpus, read_corpus
 from tibetan_spans.neural.generators import GEMMA_ARCHITECTURE, T5_ARCHITECTURE
-from tibetan_spans.neural.settings import EncoderTraining, GemmaTraining, GeneratorTraining
+from tibetan_spans.neural.settings import (
+    EncoderTraining,
+    GemmaTraining,
+    GeneratorTraining,
+    SpanTraining,
+)
 from tibetan_spans.neural.stages import (
+    Architecture,
     prepare_start,
     read_tokenizer,
     train_first_stage,
@@ -138,8 +144,8 @@ def decoding_table(test: ScoredTexts, free: ScoredTexts) -> pd.DataFrame:
     ways = {"constrained": test, "unconstrained": free}
     return pd.DataFrame({name: decoding_figures(own) for name, own in ways.items()}).map(str).T
 
-# %% ../nbs/tibetan_spans/13_studies.ipynb #950d835a
-TRAININGS = {
+# %% ../nbs/tibetan_spans/13_studies.ipynb #426234af
+TRAININGS: dict[str, tuple[Architecture, type[SpanTraining]]] = {
     "tibetan_encoder": (ENCODER_ARCHITECTURE, EncoderTraining),
     "tibetan_t5": (T5_ARCHITECTURE, GeneratorTraining),
     "tibetan_gemma": (GEMMA_ARCHITECTURE, GemmaTraining),
