@@ -6,7 +6,7 @@
 __all__ = ['Count', 'PositiveCount', 'NonNegative', 'PositiveNumber', 'Share', 'TrainingSettings', 'validate_fields',
            'parse_settings', 'start_training']
 
-# %% ../nbs/labkit/15_settings.ipynb #94a5f8c5
+# %% ../nbs/labkit/15_settings.ipynb #add6e263
 import importlib.util
 from collections.abc import Callable, Mapping
 from dataclasses import asdict, dataclass, fields
@@ -17,10 +17,10 @@ from pydantic import Field, TypeAdapter, ValidationError
 from _labkit.errors import InputError, UserError, require
 from _labkit.files import Row
 from _labkit.hub import check_output_repo, load_secrets
-from _labkit.parameters import check_names, start_checked_run
+from _labkit.parameters import check_names, require_cuda, start_checked_run
 from _labkit.runs import Run, profile_settings
 
-# %% ../nbs/labkit/15_settings.ipynb #70a87165
+# %% ../nbs/labkit/15_settings.ipynb #1c82880f
 Count = Annotated[int, Field(ge=0, strict=True)]
 PositiveCount = Annotated[int, Field(gt=0, strict=True)]
 NonNegative = Annotated[float, Field(ge=0, strict=True)]
@@ -36,7 +36,7 @@ _NOT_IN_RECIPE = {
 
 @dataclass(frozen=True)
 class TrainingSettings:
-    """How to train; docs/gpu.md explains each setting. Zero or "" switches one off."""
+    """How to train. Zero or "" switches one off."""
 
     model_name: str = ""  # a Hub name or a folder; without one, a random start from `config`
     config: dict[str, Any] | None = None
@@ -46,10 +46,11 @@ class TrainingSettings:
     public: bool = False
     seed: Count = 42
     epochs: PositiveNumber = 10.0
-    max_steps: Count = 0  # replaces `epochs`
+    minutes: NonNegative = 0.0  # of CPU time, or of the clock on a GPU; replaces `epochs`
+    max_steps: Count = 0  # replaces both
     learning_rate: PositiveNumber = 1e-4
     optimizer: Literal["adamw", "muon"] = "adamw"
-    warmup: Share = 0.05  # of all steps
+    warmup: Share = 0.05  # of all steps, or of the minutes
     train_batch_size: PositiveCount = 16
     eval_batch_size: PositiveCount = 128
     gradient_accumulation_steps: PositiveCount = 1
@@ -58,6 +59,7 @@ class TrainingSettings:
     fp16: bool = False
     eval_strategy: Literal["steps", "epoch"] = "steps"
     eval_steps: PositiveCount = 5000
+    eval_minutes: PositiveNumber = 3.0  # replaces both in a training that is timed
     cap_eval: Count = 0
     patience: Count = 0
     save_total_limit: Count = 3
@@ -70,6 +72,11 @@ class TrainingSettings:
     trackio_space: str = ""
     wandb_project: str = "historical-text-lab"  # Trackio's project too
     wandb_entity: str = ""
+
+    @property
+    def is_timed(self) -> bool:
+        """Whether the training ends after `minutes`."""
+        return bool(self.minutes) and not self.max_steps
 
     def recipe(self) -> Row:
         """The settings that decide which weights come out."""
@@ -99,22 +106,7 @@ def parse_settings(kind: type[_Training], values: Mapping[str, Any]) -> _Trainin
     check_names(list(values), [field.name for field in fields(kind)])
     return validate_fields(kind, values)
 
-# %% ../nbs/labkit/15_settings.ipynb #21d70408
-def _require_cuda() -> None:
-    import torch
-
-    if not torch.cuda.device_count():
-        raise UserError("these settings need a CUDA GPU and torch finds none; use the profile cpu")
-    try:
-        torch.ones(1, device="cuda").sum().item()
-    except RuntimeError as error:
-        cause = str(error).partition("\n")[0][:200]
-        raise UserError(
-            f"torch finds a GPU, but CUDA {torch.version.cuda} does not start on it ({cause}); "
-            "docs/gpu.md names the driver that it needs"
-        ) from None
-
-
+# %% ../nbs/labkit/15_settings.ipynb #815d48a6
 def _check_machine(settings: TrainingSettings) -> None:
     require("neural", "torch", "transformers", "accelerate", "datasets")
     if settings.tracker != "none" and not importlib.util.find_spec(settings.tracker):
@@ -124,7 +116,7 @@ def _check_machine(settings: TrainingSettings) -> None:
     import torch
 
     if settings.needs_gpu or settings.fp16:
-        _require_cuda()
+        require_cuda()
     gpus = torch.cuda.device_count() if torch.cuda.is_available() else 0
     if 0 < gpus < settings.processes:
         raise UserError(f"processes is {settings.processes}, but this machine has {gpus} GPUs")
@@ -137,6 +129,8 @@ def start_training(
     known = [field.name for field in fields(kind)]
     run = start_checked_run(name, notebook, known)
     shared = profile_settings(run.profile).keys() - known
+    if notebook.get("epochs") is not None and notebook.get("minutes") is None:
+        shared.add("minutes")  # the profile's would override the epochs that were asked for
     settings = parse_settings(kind, {k: v for k, v in run.settings.items() if k not in shared})
     _check_machine(settings)
     load_secrets()

@@ -14,11 +14,7 @@ NOT_YET_TIED = [
     "README.md",
     "abbreviations.md",
     "evaluation.md",
-    "gpu.md",
-    "latin-search.md",
     "latin.md",
-    "neural.md",
-    "tibetan-models.md",
 ]
 
 
