@@ -14,10 +14,7 @@ NOT_YET_TIED = [
     "README.md",
     "abbreviations.md",
     "evaluation.md",
-    "gpu.md",
     "latin.md",
-    "neural.md",
-    "tibetan-models.md",
 ]
 
 
