@@ -20,7 +20,7 @@ import orjson
 import salamanca_abbr
 from salamanca_abbr.records import CLOSE, OPEN, body_end, visible
 
-# %% ../nbs/salamanca_abbr/02_letters.ipynb #109c25c2
+# %% ../nbs/salamanca_abbr/02_letters.ipynb #49e1e249
 GLUE = "\uffff"
 NO_MARKERS = str.maketrans("", "", OPEN + CLOSE)  # takes away ⦃ and ⦄
 MARKS = "\u0300-\u036f\u1dc0-\u1dff"  # combining marks
@@ -29,14 +29,14 @@ _LATIN = (
 )
 # Private use, less MUFI's punctuation, weights and metrical symbols
 _PRIVATE_USE = "\ue000-\uf15f\uf162-\uf1df\uf1fc\uf200-\uf2df\uf300-\uf6ff"
-_SYMBOLS = f"⁊⹒⁹ↄↃ℟℣∻∂\ufe20-\ufe26{_PRIVATE_USE}"
+_SYMBOLS = f"⁊⹒⁹ↄↃ℟℣∻÷∂\ufe20-\ufe26{_PRIVATE_USE}"
 _OTHER_SCRIPTS = "\u0370-\u06ff\u1f00-\u1fff\ufb1d-\ufb4f"
 _LETTER = f"{_LATIN}{MARKS}{_SYMBOLS}{_OTHER_SCRIPTS}{OPEN}{CLOSE}{GLUE}"
 _ELIDED = "|".join(
     rf"(?<=\b{word})" for word in ("[cdijlmnstſCDIJLMNST]", "[qQ]u", ".ell", ".ſqu", "..squ")
 )
 _HOOK = (
-    f"(?=[;:39'’])(?:(?<=[qQ]);|(?<=[ieıꝗ{MARKS}]b);|(?<=[qQ][{MARKS}]);|(?<=\\b[sſ]);"
+    f"(?=[;:39'’])(?:(?<=[qQ]);|(?<=[aeioıĩīꝗ{MARKS}]b);|(?<=[qQ][{MARKS}]);|(?<=\\b[sſ]);"
     rf"|(?:(?<=[^\W\d]q)|(?<=[iı]b)):(?!\d)"
     rf"|(?:(?<=[a-zſıδꝺꝛ{MARKS}])9|(?:(?<=[qbsſ])|(?<=[a-zſı]{{3}}))3)(?!\d)"
     f"|(?!(?:{_ELIDED}).{OPEN}?[aeiouyhAEIOUYHà-ÿÀ-Ýẽĩũœ])(?<=[{_LATIN}{MARKS}δ])['’])"
@@ -94,7 +94,7 @@ def has_certain_sign(word: str) -> bool:
     """Whether `word` has a sign that cannot be a letter or an accent."""
     return bool(_CERTAIN_SIGN.search(unicodedata.normalize("NFD", word.lower())))
 
-# %% ../nbs/salamanca_abbr/02_letters.ipynb #d55c5302
+# %% ../nbs/salamanca_abbr/02_letters.ipynb #1e8b7511
 MAX_WORD_LENGTH = 48  # no word is longer; a longer run of letters is left alone
 _CHARACTERS = Path(salamanca_abbr.__file__).with_name("assets") / "characters.json"
 _TO_FORM = dict.fromkeys(map(ord, OPEN + CLOSE + GLUE), "") | {
@@ -118,6 +118,7 @@ _FORM_RULES = [
         (f"[;ʒ](?:(?<=[qb].)|(?<=q[{MARKS}].)|(?<=^s;))|:(?<=b:)|3", "ꝫ"),
         ("ʒ(?=.)|^ʒ", "z"),
         ("^&$", "et"),
+        ("÷", "∻"),
         (f"^[{MARKS}]+$|^\u0315", ","),  # a mark on no letter, or a quotation mark
         (f"^(?=[^\\d{_LETTER}\n]).*[.?!¶].*|^[.?!¶].*", "."),
         (f"^[^.0{_LETTER}\n].*", ","),
@@ -154,7 +155,7 @@ def to_keys(tokens: Sequence[str]) -> list[str]:
     text = text.replace("\u0315", "")  # in plain text an apostrophe is no sign
     return _NOT_A_KEY.sub("?", text.replace("ʒ", "z")).split("\n") if tokens else []
 
-# %% ../nbs/salamanca_abbr/02_letters.ipynb #322247a9
+# %% ../nbs/salamanca_abbr/02_letters.ipynb #d81f1b65
 _LOOSE_RULES = [
     (re.compile(pattern, re.MULTILINE), replacement)
     for pattern, replacement in [
@@ -163,6 +164,9 @@ _LOOSE_RULES = [
         ("mpn", "mn"),
         ("m(?=[^aeiou\n])", "n"),
         ("ichi", "ihi"),
+        ("^(?:ih|hi)(?=esu|erusa|eroso)", "i"),
+        ("israhel", "israel"),
+        ("lleg(?<=telleg)", "llig"),
     ]
 ]
 

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Source', 'CandidateWord', 'as_printed', 'candidates_from_tables', 'SearchedWords', 'candidates_from_lexicon']
 
-# %% ../../nbs/salamanca_abbr/default/02_candidates.ipynb #dd54930f
+# %% ../../nbs/salamanca_abbr/default/02_candidates.ipynb #a3d9783a
 import re
 from bisect import bisect_left
 from collections import defaultdict
@@ -23,16 +23,18 @@ from salamanca_abbr.alignment import split_from_end
 from salamanca_abbr.batch import Reals
 from salamanca_abbr.default.signs import (
     AS_PRINTED,
+    IDLE_COST,
     Prior,
     SignModel,
     align,
     bare_letters,
     has_mark,
     is_plain,
+    suspension_cost,
 )
-from salamanca_abbr.letters import STROKE, TO_KEY
+from salamanca_abbr.letters import MARKS, STROKE, TO_KEY
 
-# %% ../../nbs/salamanca_abbr/default/02_candidates.ipynb #dbbfe631
+# %% ../../nbs/salamanca_abbr/default/02_candidates.ipynb #11454721
 class Source(IntEnum):
     """Where a candidate comes from."""
 
@@ -51,13 +53,16 @@ class CandidateWord(NamedTuple):
     parts: tuple[str, ...]
     cost: float
     source: Source
-    gaps: int = 0
+    gaps: int = 0  # places where letters are added that no sign stands for
+    dropped: int = 0  # those letters, within the word
+    clipped: int = 0  # and at its end
 
-# %% ../../nbs/salamanca_abbr/default/02_candidates.ipynb #1ec4bd90
+# %% ../../nbs/salamanca_abbr/default/02_candidates.ipynb #0e89af95
 _Step = tuple[float, tuple[str, ...], Source]  # a cost, and the parts of the next units
 _LONGEST_CONTRACTION, _LONGEST_ENDING = 8, 6  # letters; the table has none longer
 _CONTRACTION_COST, _INNER_COST = 0.7, 2.0  # at the start of a word, and elsewhere
 _ONE_LETTER_COST, _MARK_BESIDE_COST = 2.0, 0.7
+_HOOK_FOR_M = re.compile("z$(?:(?<=[aeiou]z)|(?<=[aeiou]\nz))")  # as in *hoĩeꝫ*
 
 
 @lru_cache(1 << 14)
@@ -88,7 +93,7 @@ def _contraction_spans(
 def _contraction_steps(units: Sequence[str], prior: Prior) -> dict[int, list[_Step]]:
     """The contractions that begin at each unit."""
     steps: dict[int, list[_Step]] = defaultdict(list)
-    letters = tuple(bare_letters("\n".join(units)).split("\n"))
+    letters = tuple(_HOOK_FOR_M.sub("m", bare_letters("\n".join(units))).split("\n"))
     signed = [i for i, unit in enumerate(units) if not unit.isascii() or len(unit) > 1]
     marked = [i for i in signed if len(units[i]) > 1]
     for start, end, name in _contraction_spans(letters, marked, prior) if signed else ():
@@ -109,10 +114,13 @@ def _contraction_steps(units: Sequence[str], prior: Prior) -> dict[int, list[_St
                     steps[start].append((price + _MARK_BESIDE_COST, parts, Source.CONTRACTION))
     return steps
 
-# %% ../../nbs/salamanca_abbr/default/02_candidates.ipynb #be955e5f
-_BEAM, _BEAM_COST = 14, 5.5  # how many are kept, and how far behind the cheapest
+# %% ../../nbs/salamanca_abbr/default/02_candidates.ipynb #031b4b67
+_BEAM, _BEAM_COST = 14, 6.0  # how many are kept, and up to which cost
+_NARROW_COST = 2.5  # for a form that needs only the usual readings
 _UNUSUAL_NASAL = re.compile("n[bpm]|m[cdfglrstz]")
 _UNSIGNED_COST, _FOREIGN_COST = 2.0, 4.0  # for a contraction with no sign; in another language
+_SECOND_MARK_COST = 2.0  # *t̓rã* is not *terra*: its last stroke is a sign of its own
+_ENDS_IN_SECOND_MARK = re.compile(f"[{MARKS}].+[aeiou]{STROKE}$").search
 
 
 def _kept_letters(unit: str) -> str:
@@ -125,9 +133,12 @@ def as_printed(units: Sequence[str], cost: float = 0.0) -> CandidateWord:
     return CandidateWord(key, (AS_PRINTED,) * len(units), cost, Source.PRINTED)
 
 
-def candidates_from_tables(units: Sequence[str], signs: SignModel) -> Iterator[CandidateWord]:
-    """The readings of a form by its signs and by the customary contractions."""
-    size, steps = len(units), _contraction_steps(() if signs.foreign else units, signs.prior)
+def candidates_from_tables(
+    units: Sequence[str], signs: SignModel, narrow: bool = False
+) -> Iterator[CandidateWord]:
+    """The readings of a form by its signs and, unless `narrow`, by the customary contractions."""
+    size, limit = len(units), _NARROW_COST if narrow else _BEAM_COST
+    steps = _contraction_steps(units, signs.prior) if not (narrow or signs.foreign) else {}
     paths: list[list[_Step]] = [[(0.0, (), Source.SIGNS)], *([] for _ in units)]
     keeping, done = 0.0, 0
     for i in [*(i for i, unit in enumerate(units) if i in steps or not is_plain(unit)), size]:
@@ -140,10 +151,11 @@ def candidates_from_tables(units: Sequence[str], signs: SignModel) -> Iterator[C
         unit, done = units[i], i + 1
         readings = signs.readings(unit, i == 0, i == size - 1)
         keeping += 0 if is_plain(unit) else dict(readings).get(AS_PRINTED, np.inf)
-        onward = [(cost, (part,), Source.SIGNS) for part, cost in readings[:_BEAM]] + steps[i]
+        onward = [(cost, (part,), Source.SIGNS) for part, cost in readings[:_BEAM] if cost <= limit]
+        onward += steps.get(i, ())
         for cost, parts, source in sorted(paths[i])[:_BEAM]:
             for more, following, kind in onward:
-                if cost + more <= _BEAM_COST:
+                if cost + more <= limit:
                     step = cost + more, parts + following, max(source, kind)
                     paths[i + len(following)].append(step)
     if keeping < np.inf:
@@ -161,20 +173,27 @@ def candidates_from_tables(units: Sequence[str], signs: SignModel) -> Iterator[C
     letters = bare_letters("".join(units))
     cost = _ONE_LETTER_COST * (len(letters) == 1) + _UNSIGNED_COST * all(map(is_plain, units))
     cost += _FOREIGN_COST * signs.foreign
+    if letters not in signs.prior.contractions and units[-1] == "ꝫ":
+        letters = _HOOK_FOR_M.sub("m", letters)
     for full, more in signs.prior.contracted(letters):
+        more += _SECOND_MARK_COST * bool(_ENDS_IN_SECOND_MARK("".join(units)))
         yield CandidateWord(full.translate(TO_KEY), (full,), cost + more, Source.WHOLE_CONTRACTION)
 
-# %% ../../nbs/salamanca_abbr/default/02_candidates.ipynb #e97a08df
-_MAX_FITTING, _MAX_LONGER = 8, 8  # words that are aligned, for each ending and as suspensions
-_USUAL_COST = 2.1  # a letter is looked for if all readings up to this cost have it
+# %% ../../nbs/salamanca_abbr/default/02_candidates.ipynb #7bb97a44
+_MAX_FITTING, _MAX_LONGER = 8, 14  # words that are tried, for each ending and as suspensions
+_LENGTH_COST = 0.4  # for each letter, against the log of a word's count
+_USUAL_COST, _POSSIBLE_COST = 2.1, 3.0  # a letter is looked for if all possible readings have it
+_NOTHING_MISSING_COST = 3.0  # for a word that leaves a mark without any meaning
+_MAX_STARTS = 5  # readings that a suspension may begin with
 _MAY_DIFFER = re.compile("a(?=e)|(?<=.)c(?=[io])")  # from the lexicon's spelling
+_OTHER_SPELLINGS = (("e", "ae"), ("e", "oe"), ("ae", "e"), ("ae", "oe"), ("ci", "ti"), ("nm", "mm"))
 
 
 class SearchedWords:
-    """The keys in `texts`, which have spaces between. `rate` is higher for a commoner one."""
+    """The keys in `texts`, which have spaces between. `count` says how often each occurs."""
 
-    def __init__(self, texts: Sequence[str], rate: Callable[[Sequence[str]], Reals]) -> None:
-        self._texts, self._rate = texts, rate
+    def __init__(self, texts: Sequence[str], count: Callable[[Sequence[str]], Reals]) -> None:
+        self._texts, self._count = texts, count
         self._initial = cache(self._index)
 
     @cached_property
@@ -187,45 +206,94 @@ class SearchedWords:
     def _index(self, initial: str) -> tuple[int, Reals, dict[str, list[str]]]:
         low, high = self._range(initial)
         words, by_last = self._words[low:high], defaultdict(list)
-        rarity = -self._rate(words)
+        rarity = _LENGTH_COST * np.fromiter(map(len, words), int) - np.log1p(self._count(words))
         for i in rarity.argsort(kind="stable").tolist():
             by_last[words[i][-1]].append(words[i])
         return low, rarity, by_last
 
     def holding(self, letters: str, last: str) -> list[str]:
-        """The commonest words that hold `letters` in order, begin like them and end in `last`."""
+        """The likeliest words that hold `letters` in order, begin like them and end in `last`."""
         words = self._initial(letters[0])[2].get(last, [])
         found = process.extract(
             letters, words, scorer=LCSseq.similarity, score_cutoff=len(letters), limit=_MAX_FITTING
         )
         return [word for word, _, _ in found]
 
-    def starting(self, start: str) -> list[str]:
-        """The commonest words that begin with `start`."""
-        (offset, rarity, _), (low, high) = self._initial(start[0]), self._range(start)
-        best = rarity[low - offset : high - offset].argsort(kind="stable")[:_MAX_LONGER]
-        return [self._words[low + i] for i in best.tolist()]
+    def endings(self, start: str) -> list[tuple[float, str]]:
+        """What follows `start` in the likeliest words that begin with it, with their rarity."""
+        found = []
+        for spelled in {start, *(start.replace(*pair, 1) for pair in _OTHER_SPELLINGS)}:
+            low, high = self._range(spelled)
+            if low < high:
+                offset, rarity, _ = self._initial(spelled[0])
+                rarity = rarity[low - offset : high - offset]
+                best = rarity.argsort(kind="stable")[:_MAX_LONGER].tolist()
+                found += [(float(rarity[i]), self._words[low + i][len(spelled) :]) for i in best]
+        return found
+
+
+def _contractions(
+    units: Sequence[str], signs: SignModel, words: SearchedWords
+) -> Iterator[CandidateWord]:
+    matches = [signs.matches(unit, i == 0, i == len(units) - 1) for i, unit in enumerate(units)]
+    if not matches[0]:
+        return
+    sure = ""
+    for some in matches:
+        possible = [key for key, _, cost in some if cost <= _POSSIBLE_COST] or [""]
+        sure += "".join(c for c in dict.fromkeys(possible[0]) if all(c in key for key in possible))
+    initial = matches[0][0][0][:1]
+    sure = _MAY_DIFFER.sub("", sure if sure[:1] == initial else initial + sure)
+    usual = [key for key, _, cost in matches[-1] if cost <= _USUAL_COST]
+    endings = dict.fromkeys(key[-1:] for key in usual[:2] + usual[-1:])
+    for word in (word for last in endings for word in words.holding(sure or "e", last)):
+        if not (read := align(units, word, signs)):
+            continue
+        gaps = [  # the letters that each unit gains beyond any of its readings
+            len(part) - max((len(w) for _, w, _ in some if part.startswith(w)), default=1)
+            for part, some in zip(read.parts, matches, strict=True)
+        ]
+        if (key := "".join(read.parts)) != sure:
+            source = Source.LEXICON if any(gaps) else Source.SIGNS
+            sizes = sum(map(bool, gaps)), sum(gaps) - read.clipped, read.clipped
+            idle = not any(gaps) and any(
+                has_mark(unit) and part == unit[0]
+                for unit, part in zip(units, read.parts, strict=True)
+            )
+            cost = read.cost + _NOTHING_MISSING_COST * idle
+            yield CandidateWord(key.translate(TO_KEY), read.parts, cost, source, *sizes)
+
+
+def _suspensions(
+    units: Sequence[str], signs: SignModel, words: SearchedWords
+) -> Iterator[CandidateWord]:
+    at = len(units) - 1 if has_mark(units[-1]) else len(units) - 2
+    if not has_mark(units[at]) or not bare_letters(units[at]).isascii():
+        return
+    stem = [*units[:at], bare_letters(units[at]), *units[at + 1 :]]
+    starts = [CandidateWord("".join(stem), tuple(stem), 0, Source.SIGNS)]
+    if not "".join(stem).isascii():
+        starts = [
+            start
+            for start in candidates_from_tables(stem, signs)
+            if len(start.parts) == len(stem) and AS_PRINTED not in start.parts
+        ]
+    found = [
+        (rarity + start.cost, ending, start)
+        for start in starts[:_MAX_STARTS]
+        for rarity, ending in words.endings(start.key)
+        if ending
+    ]
+    for _, ending, start in sorted(found)[:_MAX_LONGER]:
+        cost = start.cost + IDLE_COST + suspension_cost(len(ending), at == len(units) - 1)
+        parts, sizes = (*start.parts[:-1], start.parts[-1] + ending), (1, 0, len(ending))
+        yield CandidateWord(start.key + ending, parts, cost, Source.LEXICON, *sizes)
 
 
 def candidates_from_lexicon(
     units: Sequence[str], signs: SignModel, words: SearchedWords
 ) -> Iterator[CandidateWord]:
-    """The common words that the form can be a contraction or a suspension of."""
-    sure, likeliest, usual = "", [], [""]
-    for i, unit in enumerate(units):
-        matches = signs.matches(unit, i == 0, i == len(units) - 1)
-        usual = [key for key, _, cost in matches if cost <= _USUAL_COST] or [""]
-        likeliest.append(usual[0])
-        sure += "".join(c for c in dict.fromkeys(usual[0]) if all(c in key for key in usual))
-    if len(units) < 2 or not likeliest[0]:
-        return
-    sure = _MAY_DIFFER.sub("", sure if sure[:1] == likeliest[0][0] else likeliest[0][0] + sure)
-    endings = dict.fromkeys(key[-1:] for key in usual[:2] + usual[-1:])
-    found = [word for last in endings for word in words.holding(sure or "e", last)]
-    for i in (len(units) - 1, len(units) - 2):
-        if has_mark(units[i]):
-            found += words.starting("".join(likeliest[:i]) + bare_letters("".join(units[i:])))
-    for word in dict.fromkeys(found):
-        if (read := align(units, word, signs)) and (key := "".join(read.parts)) != sure:
-            source = Source.LEXICON if read.gaps else Source.SIGNS
-            yield CandidateWord(key.translate(TO_KEY), read.parts, read.cost, source, read.gaps)
+    """The likeliest of `words` that the form can be a contraction or a suspension of."""
+    if len(units) > 1:
+        yield from _contractions(units, signs, words)
+        yield from _suspensions(units, signs, words)

@@ -6,12 +6,12 @@
 __all__ = ['Respellings', 'site_forms', 'AbbreviationSites', 'site_features', 'softmax_by_site', 'write_expansion', 'word_edits',
            'DefaultExpander']
 
-# %% ../../nbs/salamanca_abbr/default/07_expander.ipynb #9bf8464f
+# %% ../../nbs/salamanca_abbr/default/07_expander.ipynb #ed197457
 import re
 import unicodedata
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import lru_cache
+from functools import cache, lru_cache
 from itertools import islice
 from typing import Any
 
@@ -20,7 +20,7 @@ import numpy as np
 from salamanca_abbr.alignment import split_from_end
 from salamanca_abbr.batch import Flags, Ints, LineBatch, Reals, Tokens, factorize
 from salamanca_abbr.default.candidates import CandidateWord, Source
-from salamanca_abbr.default.counts import CountTable, hash_pair, hash_words
+from salamanca_abbr.default.counts import CountTable, HashedWords, hash_pair, hash_words
 from salamanca_abbr.default.features import (
     BatchContext,
     BoostedTrees,
@@ -31,7 +31,7 @@ from salamanca_abbr.default.features import (
     sigmoid,
     with_prefix,
 )
-from salamanca_abbr.default.lexicon import Lexicon
+from salamanca_abbr.default.lexicon import BETWEEN_STOPS, Lexicon, WordStatistics
 from salamanca_abbr.default.signs import AS_PRINTED, Prior, bare_letters, is_plain
 from salamanca_abbr.letters import (
     ABOVE,
@@ -46,8 +46,8 @@ from salamanca_abbr.letters import (
 )
 from salamanca_abbr.records import CLOSE, OPEN, Alternative, Document, Edit
 
-# %% ../../nbs/salamanca_abbr/default/07_expander.ipynb #49e4d507
-_MAX_ROWS = 7  # for one site
+# %% ../../nbs/salamanca_abbr/default/07_expander.ipynb #717ab62c
+_MAX_ROWS = 10  # for one site
 _MAX_BEHIND = 10.0  # how far below the best a row may score; the second row always stays
 _MIN_RIVAL_SHARE = 0.002  # the second likeliest language is never ruled out
 _COMMON_LOG_P = -13  # a commoner word with no sign is taken as it stands
@@ -55,11 +55,20 @@ _OWN_PADDING = 50_000  # words added to a document's size where its own counts a
 _AGAINST_CONVENTION = 100  # a cost that no evidence makes up for
 
 
+def _follows_loose_stop(tokens: Tokens, token: int) -> bool:
+    """Whether a small letter directly follows a full stop that stands after a space."""
+    stop = token - 1
+    if stop < 1 or tokens.bare[tokens.type[stop]] != "." or tokens.before_stop[stop - 1]:
+        return False
+    return bool(tokens.end[stop] == tokens.start[token]) and tokens.word(token).islower()
+
+
 def site_forms(tokens: Tokens, at: Ints, prior: Prior) -> list[str]:
     """The forms of the tokens `at`, as an edition remembers them.
 
     A form with no sign keeps its full stop, and an initial its partner: the two words of `v. g.`
     are `u.g` and `g..u`. One with a sign keeps it in a citation, if `prior` lists it so.
+    So does a letter between two stops, like *.s.*
     """
     initial = tokens.before_stop & tokens.match_form(lambda form: len(form) == 1 and form.isalpha())
     paired = np.zeros(len(initial) + 2, bool)
@@ -72,6 +81,9 @@ def site_forms(tokens: Tokens, at: Ints, prior: Prior) -> list[str]:
             in_citation = len(tokens.forms[tokens.type[at[i] - 1]]) <= 2  # after a stop, or *ut*
             found[i] += "." * (in_citation and bare_letters(found[i]) + "." in prior.contractions)
             continue
+        if found[i] + BETWEEN_STOPS in prior.contractions and _follows_loose_stop(tokens, at[i]):
+            found[i] += BETWEEN_STOPS
+            continue
         found[i] += "."
         if paired[at[i]]:
             found[i] += tokens.forms[tokens.type[at[i] + 2]]
@@ -79,7 +91,7 @@ def site_forms(tokens: Tokens, at: Ints, prior: Prior) -> list[str]:
             found[i] += "." + tokens.forms[tokens.type[at[i] - 2]]
     return found
 
-# %% ../../nbs/salamanca_abbr/default/07_expander.ipynb #da7f567f
+# %% ../../nbs/salamanca_abbr/default/07_expander.ipynb #28b431f2
 def _unsigned_sites(context: BatchContext, signed: Flags) -> Ints:
     lexicon, tokens = context.lexicon, context.tokens
     pair = np.zeros(len(context.keys), np.intp)
@@ -100,6 +112,7 @@ def _unsigned_sites(context: BatchContext, signed: Flags) -> Ints:
     return at[
         [
             form in lexicon.edition.of(language).memory
+            or (form.endswith(BETWEEN_STOPS) and language == 0)
             or (is_rare and lexicon.looks_contracted(form))
             for form, language, is_rare in facts
         ]
@@ -111,19 +124,28 @@ class AbbreviationSites:
 
     Site `s` is the token `token[s]`, of form `forms[form[s]]` in `languages[form[s]]`. Its rows
     begin at `starts[s]`. Row `i` offers the candidate `choice[i]` of `choices` for `site[i]`.
+    Each document has its own forms, and `once` is the first site of each.
     """
 
     def __init__(self, lexicon: Lexicon, batch: LineBatch, joins: Flags) -> None:
         self.tokens = tokens = Tokens(batch, joins)
         signed = tokens.match_form(form_has_sign)
-        # Only spelled-out words are counted, or a first reading would vouch for itself.
-        self.context = context = BatchContext(lexicon, tokens, counted=~signed)
+        # No doubtful word is counted, or its first reading would vouch for itself.
+        self.context = context = BatchContext(lexicon, tokens, counted=~signed, simple_too=True)
         self.token = np.union1d(np.flatnonzero(signed), _unsigned_sites(context, signed))
         self.document = tokens.document[self.token]
-        self.forms, self.languages, self.form = by_language(
+        forms, languages, form = by_language(
             *factorize(site_forms(tokens, self.token, lexicon.prior)), context.language[self.token]
         )
-        self.choices = lexicon.candidates(self.forms, self.languages, search=True)
+        _, self.once, self.form = np.unique(
+            self.document * len(forms) + form, return_index=True, return_inverse=True
+        )
+        self.forms = [forms[i] for i in form[self.once].tolist()]
+        self.languages, documents = languages[form[self.once]], self.document[self.once].tolist()
+        own_words = cache(context.own_words)
+        self.choices = lexicon.candidates(
+            self.forms, self.languages, True, lambda i: own_words(documents[i])
+        )
         self.source = np.array([c.source for c in self.choices.candidates], np.intp)
         pairs = zip(self.forms, self.languages.tolist(), strict=True)
         self.fixed = np.array([lexicon.is_convention(*pair) for pair in pairs], bool)
@@ -139,6 +161,18 @@ class AbbreviationSites:
         self.site, self.choice, self.behind = site[good], choice[order][good], behind[good]
         self.in_rival, self.starts = in_rival[order][good], np.flatnonzero(rank[good] == 0)
 
+        first, (words, *others) = context.statistics, self.choices.statistics
+        self.read = WordStatistics(  # the words of the first reading, and then the candidates
+            HashedWords.concatenate([first.words, words]),
+            *(np.concatenate(pair) for pair in zip(first[1:], others, strict=True)),
+        )
+        self._word = context.word.copy()
+        self._word[self.token] = len(context.keys) + self.choice[self.starts]
+
+    def neighbour(self, step: int) -> Ints:
+        """The word of `read` that stands `step` places from each site, after the search."""
+        return self.context.neighbour(self.token, step, self._word)
+
     def _score_out_of_context(self, site: Ints, choice: Ints) -> tuple[Reals, Reals]:
         """Each row's score, and its word's log-probability in the rival language."""
         context, choices, at = self.context, self.choices, self.token[site]
@@ -153,11 +187,7 @@ class AbbreviationSites:
         against = self.fixed[self.form[site]] & (choices.remembered.chosen[choice] == 0)
         return choices.score[choice] + blended - log_p - _AGAINST_CONVENTION * against, in_rival
 
-    def once(self) -> Ints:
-        """One site for each distinct form of each document."""
-        return np.unique(self.document * len(self.forms) + self.form, return_index=True)[1]
-
-# %% ../../nbs/salamanca_abbr/default/07_expander.ipynb #f4707b93
+# %% ../../nbs/salamanca_abbr/default/07_expander.ipynb #b0512c1f
 _ENDINGS_AND_NASALS = {"final_m": "m$", "final_n": "n$", "unusual_n": "n[bpm]", "mq": "mq"}
 _ENDINGS_AND_NASALS |= {"nq": "nq", "unusual_m": "m[cdfgstz]", "ae": "ae"}
 _RIVAL_SPELLINGS = (("mq", "nq"), ("mm", "nm"), ("mp", "np"), ("mb", "nb"), ("prae", "pre"))
@@ -183,7 +213,7 @@ def _last_sign(form: str) -> tuple[int, int, str]:
 
 def _habit_features(sites: AbbreviationSites, used: Ints, which: Ints) -> Features:
     """How each row agrees with the rest of its document."""
-    context, document, once = sites.context, sites.document[sites.site], sites.once()
+    context, document, once = sites.context, sites.document[sites.site], sites.once
     candidates = [sites.choices.candidates[i] for i in used.tolist()]
     spelling = np.zeros(len(which))
     for one, other in _RIVAL_SPELLINGS:
@@ -224,13 +254,19 @@ def _candidate_features(sites: AbbreviationSites) -> Features:
             (name, re.compile(p).search) for name, p in _ENDINGS_AND_NASALS.items()
         )
     }
-    cost, gaps, letters = np.array([(c.cost, c.gaps, len(c.key)) for c in candidates])[which].T
+    sizes = [(c.cost, c.gaps, c.dropped, c.clipped, len(c.key)) for c in candidates]
+    cost, gaps, dropped, clipped, letters = np.array(sizes)[which].T
     finders = [re.compile(pattern).findall for pattern in _IN_FORM]
     shapes = [[len(find(form)) for find in finders] for form in sites.forms]
     length, signs, nasals, final = np.array(shapes)[sites.form[sites.site]].T
     features |= {"cost": cost, "gaps": gaps, "source": sites.source[sites.choice]}
     features |= {"added": letters - length, "length": length, "final_mark": final}
-    features |= {"signs": signs, "odd_signs": signs - nasals}
+    features |= {
+        "signs": signs,
+        "odd_signs": signs - nasals,
+        "dropped": dropped,
+        "clipped": clipped,
+    }
     chosen, cases, alike, alike_cases = (
         counts[sites.choice] for counts in sites.choices.remembered
     )
@@ -241,7 +277,7 @@ def _candidate_features(sites: AbbreviationSites) -> Features:
     }
     return features | dict(_habit_features(sites, used, which))
 
-# %% ../../nbs/salamanca_abbr/default/07_expander.ipynb #335a94d9
+# %% ../../nbs/salamanca_abbr/default/07_expander.ipynb #4cf15b5a
 _LEADER_LOG_ODDS, _LEAD_WEIGHT = 4, 0.7
 _DISTANT_WEIGHT = 0.5  # of the endings two words away
 _ORDINARY_COST = 2  # a cheaper candidate reads every sign in its usual way
@@ -251,24 +287,35 @@ def site_features(sites: AbbreviationSites) -> Features:
     """A column for each piece of evidence; the first is a guess at the row's score."""
     context, at = sites.context, sites.token[sites.site]
     word = WordsInContext(context, at, sites.choices.statistics, sites.choice)
-    before, after = (
-        WordsInContext(context, at, context.statistics, context.neighbour(at, step))
-        for step in (-1, 1)
+    earlier, before, after, later = (
+        WordsInContext(context, at, sites.read, sites.neighbour(step)[sites.site])
+        for step in (-2, -1, 1, 2)
     )
     evidence = {
         **word.features(),
         **with_prefix("before", before.followed_by(word)),
         **with_prefix("after", word.followed_by(after)),
     }
-    background, words = context.lexicon.background, context.statistics.words
-    earlier, later = (words.at(context.neighbour(at, step)) for step in (-2, 2))
-    for name, pair in (("earlier", (earlier, word.words)), ("later", (word.words, later))):
+    background = context.lexicon.background
+    for name, (left, right) in (("earlier", (earlier, word)), ("later", (word, later))):
         evidence[name] = background.counts.agreement(
-            *pair, word.language, background.distant_endings
+            left.words, right.words, word.language, background.distant_endings
+        )
+    row = [one.words for one in (earlier, before, word, after, later)]
+    for i in range(3):
+        evidence[f"triple_{i}"] = background.counts.triple_agreement(
+            row[i : i + 3], word.language, background.triples
         )
     evidence["in_rival"] = sites.in_rival
     evidence["score"] = evidence["before_gain"] + evidence["after_gain"] - sites.behind
-    evidence["score"] += _DISTANT_WEIGHT * (evidence["earlier"] + evidence["later"])
+    import os
+
+    if os.environ.get("TRI"):
+        evidence["score"] += 0.7 * sum(evidence[f"triple_{i}"] for i in range(3))
+    else:
+        evidence["score"] += _DISTANT_WEIGHT * (evidence["earlier"] + evidence["later"])
+        for i in range(3):
+            del evidence[f"triple_{i}"]
 
     def best(values: Reals) -> Reals:
         return np.asarray(np.maximum.reduceat(values, sites.starts)[sites.site])
@@ -280,10 +327,25 @@ def site_features(sites: AbbreviationSites) -> Features:
     features |= dict(word.language_features()) | {"before_stop": sites.tokens.before_stop[at]}
     features |= dict(_candidate_features(sites))
     features["capital"] = sites.tokens.match_printed(lambda word: word[:1].isupper())[at]
+    in_capitals = background.capitals[hash_pair(word.words.loose, word.language)]
+    name = np.minimum((in_capitals + _PRIOR_CHOSEN) / (word.in_background + 1), 1)
+    opens = sites.tokens.match_form(".".__eq__)[at - 1]
+    features |= {
+        "name": name,
+        "name_fits": (name - 0.5) * np.where(features["capital"], ~opens, -1),
+    }
+    density = (
+        np.bincount(sites.document)
+        / (np.bincount(sites.tokens.document) + _PRIOR_WORDS)[: sites.document.max() + 1]
+    )
+    features["density"] = density[word.document]
     # A far-fetched reading is less likely where an ordinary one will do.
     plain = features["cost"] < _ORDINARY_COST
     for name in ("log_p", "letters", "background_stem"):
         features[f"plain_{name}"] = best(np.where(plain, evidence[name], -99))
+    for name in ("score", "adapted", "background"):
+        rival = best(np.where(plain & (features["source"] == Source.SIGNS), evidence[name], -99))
+        features[f"over_plain_{name}"] = evidence[name] - rival
     features |= {"next_log_p": after.log_p, "size": np.log1p(context.own.size(word.document))}
     return features
 
@@ -293,7 +355,7 @@ def softmax_by_site(scores: Reals, site: Ints) -> Reals:
     odds = np.exp(scores.clip(-30, 30))
     return np.asarray(odds / (1 + np.bincount(site, odds)[site]))
 
-# %% ../../nbs/salamanca_abbr/default/07_expander.ipynb #7063ecf7
+# %% ../../nbs/salamanca_abbr/default/07_expander.ipynb #95a8d4bc
 _GLYPH = re.compile(f"(?:[qQbB][{ABOVE}]*[;:3ʒꝫ\uf1ac]|[qQ]ꝛ|.)[{ABOVE}]*")
 _E_FOR_AE = re.compile(r"(?<=[^|])a(?=\|?e)"), ""  # in the parts, with | between them
 _CI_FOR_TI = re.compile(r"(?<=[^|sx])t(?=\|?i\|?[aeou])"), "c"
@@ -311,6 +373,8 @@ def _write_glyph(glyph: str, part: str) -> str:
     if part == AS_PRINTED:
         return glyph
     letter = unicodedata.normalize("NFD", glyph)[0].replace("ꝺ", "d")  # ꝺ̇ is one sign, for *de*
+    if letter in "jJ" and glyph != letter and part[1:2] not in "aeiou":  # j̃ is *infra*
+        return part
     if letter.isupper() and form_has_sign("".join(_units(letter))):
         return part.capitalize()
     for printed in (glyph, letter):
@@ -352,19 +416,19 @@ def write_expansion(
         written[0] = written[0][:1].upper() + written[0][1:]
     return tuple(written)
 
-# %% ../../nbs/salamanca_abbr/default/07_expander.ipynb #3cb340a4
+# %% ../../nbs/salamanca_abbr/default/07_expander.ipynb #cdfce5fb
 _CLEAR_LEAD = 3.0  # in log-probability, of an expansion; the printed word needs twice that lead
 _MARK_KINDS = {  # each with the lead that words in need of expanding must have
     re.compile(f"[a-z]*(?:[aeiou]{STROKE}[a-z]*)+"): 0,
     re.compile("[a-z]+ꝰ"): 0,
-    re.compile("[a-z]*(?:[aeiou][\u0364\u0366][a-z]*)+"): 0,
+    re.compile("[a-z]*(?:[aeiou][\u0364\u0366][a-z]+)+"): 0,
     re.compile("(?:[a-z]+\u0315)+[a-z]*"): 1,
     re.compile("[a-z]*(?:[^qp][\u0301\u0308][a-z]*)+"): 1,
 }
 
 
 def _marks_are_spelling(sites: AbbreviationSites) -> Flags:
-    choices, once, languages = sites.choices, sites.once(), sites.context.lexicon.languages
+    choices, once, languages = sites.choices, sites.once, sites.context.lexicon.languages
     printed, log_p = sites.source == Source.PRINTED, choices.statistics.log_p
     known = choices.statistics.background + choices.statistics.listed + choices.statistics.edition
     kept, expanded = (

@@ -6,7 +6,7 @@
 __all__ = ['Features', 'language_scores', 'by_language', 'likeliest_keys', 'BatchContext', 'sigmoid', 'WordsInContext',
            'with_prefix', 'feature_matrix', 'BoostedTrees']
 
-# %% ../../nbs/salamanca_abbr/default/05_features.ipynb #80659326
+# %% ../../nbs/salamanca_abbr/default/05_features.ipynb #fdf2afc3
 import os
 import re
 from collections.abc import Mapping, Sequence
@@ -18,8 +18,9 @@ from numpy.typing import NDArray
 from _labkit.errors import InputError
 from _labkit.onnx_runtime import OnnxSession
 from salamanca_abbr.batch import Flags, Ints, Reals, Tokens, factorize
+from salamanca_abbr.default.candidates import SearchedWords
 from salamanca_abbr.default.counts import HashedWords, TextCounts
-from salamanca_abbr.default.lexicon import Lexicon, WordStatistics, find_language
+from salamanca_abbr.default.lexicon import Lexicon, WordStatistics, find_language, is_simple
 from salamanca_abbr.default.signs import bare_letters
 from salamanca_abbr.letters import STROKE, TO_KEY, TOKEN, form_has_sign, to_keys
 
@@ -118,7 +119,10 @@ def language_scores(lexicon: Lexicon, tokens: Tokens, whole: Flags | bool = True
     scores += (trust * np.log(share + _LEAST_SHARE)).astype(np.float32)[tokens.document]
     return scores
 
-# %% ../../nbs/salamanca_abbr/default/05_features.ipynb #c4f4de44
+# %% ../../nbs/salamanca_abbr/default/05_features.ipynb #bfbeb420
+_RARE_LOG_P = -13
+
+
 def by_language(items: Sequence[str], index: Ints, language: Ints) -> tuple[list[str], Ints, Ints]:
     """The distinct pairs of `items[index]` and `language`, and each pair's place among them."""
     size = language.max(initial=0) + 1
@@ -128,11 +132,25 @@ def by_language(items: Sequence[str], index: Ints, language: Ints) -> tuple[list
     return [items[i] for i in (pairs // size).tolist()], pairs % size, which
 
 
+def _read_by_rule(forms: Sequence[str], latin: bool) -> list[str]:
+    text = re.sub(f"{STROKE}(?=[bpm]{'|$' * latin})", "m", "\n".join(forms), flags=re.MULTILINE)
+    return text.replace("qꝫ", "que").translate(_ROUGHLY).splitlines()
+
+
 def likeliest_keys(lexicon: Lexicon, forms: Sequence[str], language: Ints) -> list[str]:
     """The best reading of each form out of context, without a search."""
-    keys, signed = list(forms), [i for i, form in enumerate(forms) if form_has_sign(form)]
-    choices = lexicon.candidates([forms[i] for i in signed], language[signed], search=False)
-    for i, best in zip(signed, choices.best().tolist(), strict=True):
+    keys, signed = list(forms), np.flatnonzero([bool(form_has_sign(form)) for form in forms])
+    memories = [lexicon.edition.of(i).memory for i in range(len(lexicon.languages))]
+    pairs = zip([forms[i] for i in signed.tolist()], language[signed].tolist(), strict=True)
+    by_rule = np.array([bool(is_simple(f)) and f not in memories[i] for f, i in pairs], bool)
+    by_rule &= lexicon.has_corpus[language[signed]]
+    for latin in (True, False):
+        some = signed[by_rule & ((language[signed] == 0) == latin)].tolist()
+        for i, key in zip(some, _read_by_rule([forms[i] for i in some], latin), strict=True):
+            keys[i] = key
+    rest = signed[~by_rule].tolist()
+    choices = lexicon.candidates([forms[i] for i in rest], language[rest], search=False)
+    for i, best in zip(rest, choices.best().tolist(), strict=True):
         keys[i] = choices.candidates[best].key
     return keys
 
@@ -141,12 +159,18 @@ class BatchContext:
     """The first reading of a batch.
 
     Token `i` is read as `keys[word[i]]` in `language[i]`, which leads `rival[i]` by the
-    log-odds `margin[i]`. `own` holds each document's counts of the tokens that are `counted`. Only
-    the tokens that are `whole` vote for a language.
+    log-odds `margin[i]`. `own` holds each document's counts of the tokens that are `counted`, and
+    with `simple_too` of the simple forms of known words. Only the tokens that are `whole`
+    vote for a language.
     """
 
     def __init__(
-        self, lexicon: Lexicon, tokens: Tokens, counted: Flags, whole: Flags | bool = True
+        self,
+        lexicon: Lexicon,
+        tokens: Tokens,
+        counted: Flags,
+        whole: Flags | bool = True,
+        simple_too: bool = False,
     ) -> None:
         self.lexicon, self.tokens, self.counted = lexicon, tokens, counted
         scores = language_scores(lexicon, tokens, whole)
@@ -160,6 +184,9 @@ class BatchContext:
         self.keys = likeliest_keys(lexicon, forms, languages) + ["."] * len(every)
         self.statistics = lexicon.look_up(self.keys, np.concatenate([languages, every]))
         self.words = self.statistics.words.at(self.word)
+        if simple_too:
+            known = self.statistics.background[self.word] > 0
+            counted = counted | known & tokens.match_form(is_simple)
         settled = [
             (word, document)
             for line, document in zip(
@@ -175,11 +202,21 @@ class BatchContext:
             np.concatenate([counted, np.ones(len(settled), bool)]),
         )
 
-    def neighbour(self, token: Ints, step: int) -> Ints:
-        """The word `step` places on, or a full stop beyond the stream."""
+    def neighbour(self, token: Ints, step: int, words: Ints | None = None) -> Ints:
+        """The word `step` places on, or a full stop beyond the stream. `words` replace `word`."""
+        words = self.word if words is None else words
         other = (token + step).clip(0, len(self.word) - 1)
         inside = (other == token + step) & (self.tokens.stream[other] == self.tokens.stream[token])
-        return np.asarray(np.where(inside, self.word[other], self._stops + self.language[token]))
+        return np.asarray(np.where(inside, words[other], self._stops + self.language[token]))
+
+    def own_words(self, document: int) -> SearchedWords:
+        """The counted words of a document that a search of the lexicon might pass over."""
+        low, high = self.tokens.document.searchsorted([document, document + 1])
+        words, counts = np.unique(self.word[low:high][self.counted[low:high]], return_counts=True)
+        rare = self.statistics.log_p[words] < _RARE_LOG_P
+        found = dict(zip([self.keys[i] for i in words[rare]], counts[rare].tolist(), strict=True))
+        text = " ".join(filter(str.isalpha, found))
+        return SearchedWords([text], lambda keys: np.array([found[key] for key in keys]))
 
     def spelled_out(self, letters: str) -> NDArray[Any]:
         """For each document, how many of its counted words hold `letters`."""

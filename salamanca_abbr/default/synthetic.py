@@ -19,16 +19,19 @@ from salamanca_abbr.corpus import Work, works_from_rows
 from salamanca_abbr.default.signs import AS_PRINTED, Prior, SignModel, is_plain, shipped_folder
 from salamanca_abbr.letters import STROKE, TOKEN, UNIT, to_forms
 
-# %% ../../nbs/salamanca_abbr/default/10_synthetic.ipynb #3f6e57f9
+# %% ../../nbs/salamanca_abbr/default/10_synthetic.ipynb #39f98a76
 _SIGN_RATES = (0, 0, 0.1, 0.6)  # most workshops lack any one sign
 _STROKE_RATES = (0.15, 0.15, 0.5)  # all have the stroke on vowels
 _CONTRACTION_RATES = (0.01, 0.15, 0.5, 0.8)
-_CUSTOMARY_PER_INVENTED = 12  # contractions
+_INVENTED_SHARES = (0.03, 0.1, 0.25)  # of the longer words that no table contracts
+_NAME_FACTOR = 3  # how much more often that happens to a name
 _SHORT_SHARE = 0.3  # short words and endings are contracted less often
 _UNMARKED_SHARE = 0.03  # of contractions
 _LINE_WIDTHS = (22, 36, 42, 60, 66)  # characters
 _WORD = re.compile(r"\b[A-Za-z][a-z]*\b")
 _MARKS = ("\u035b", "\u0313", "\u1dd1", "\u0363", "\u0364", "\u0365", "\u0366")
+_RAISED = dict(zip("aeiom", "\u0363\u0364\u0365\u0366\u036b", strict=True))
+_BEFORE_VOWEL, _ROUND_L = re.compile("[^aeiouqy](?=[aeiou])"), re.compile("[eiu]li?(?=.)")
 _MAX_SIGN_COST = 2
 
 
@@ -88,6 +91,7 @@ class Compositor:
         self.sign_rates = drawn if rates is None else rates
         self.contraction_rate = chance.choice(_CONTRACTION_RATES)
         self.width = chance.choice(_LINE_WIDTHS)
+        self.invented_share = chance.choice(_INVENTED_SHARES)
 
     def _customary(self, full: str) -> str:
         """A contraction of `full` with its stroke, or an empty string."""
@@ -99,7 +103,23 @@ class Compositor:
         place = self.random.randint(max(1, len(letters) - 1), len(letters))
         return letters[:place] + STROKE + letters[place:]
 
-    def _contract(self, word: str) -> tuple[str, int, int, str]:
+    def _invent(self, word: str) -> tuple[str, int, int, str]:
+        chance, size = self.random, len(word)
+        mark, kind = chance.choice((STROKE, STROKE, STROKE, "\u0313")), chance.random()
+        stops = [found.end() for found in _BEFORE_VOWEL.finditer(word, 2)]
+        if kind < 0.15 and (found := _ROUND_L.search(word, 2)):
+            return "", 0, found.start(), "l" + STROKE + word[found.end() :]
+        if not stops:
+            return "", 0, size, ""
+        stop = stops[-1] if chance.random() < 0.65 else chance.choice(stops)
+        if kind < 0.7:
+            return "", 0, stop - 1, word[stop - 1] + mark
+        rest = chance.randint(stop + 1, size)
+        if kind < 0.8 and word[-1] in "aeiom" and stop + 2 < size:
+            return "", 0, stop - 1, word[stop - 1] + _RAISED[word[-1]]
+        return "", 0, stop - 1, word[stop - 1] + mark + word[min(rest, size - 1) :]
+
+    def _contract(self, word: str, is_name: bool) -> tuple[str, int, int, str]:
         """What is printed for the start and end of `word`, and the range of letters between."""
         chance, size = self.random, len(word)
         if chance.random() >= self.contraction_rate:
@@ -112,16 +132,15 @@ class Compositor:
         for cut in range(3, size - 3):
             if chance.random() < _SHORT_SHARE and (found := self._customary("-" + word[cut:])):
                 return "", 0, cut, found
-        if size > 6 and chance.random() < 1 / _CUSTOMARY_PER_INVENTED:
-            kept = chance.randint(3, size - 4)
-            if word[kept] not in "aeiou" and chance.random() < 0.5:
-                return "", 0, kept, word[kept] + STROKE
-            return word[:kept] + word[kept + 2] + STROKE, kept + 3, size, ""
+        if size > 4 and chance.random() < self.invented_share * _NAME_FACTOR**is_name:
+            return self._invent(word)
         return "", 0, size, ""
 
     def _abbreviate(self, printed: str, first: bool, last: bool) -> str:
         word = printed.lower()
-        short, done, stop, tail = self._contract(word) if first and last else ("", 0, len(word), "")
+        short, done, stop, tail = "", 0, len(word), ""
+        if first and last:
+            short, done, stop, tail = self._contract(word, printed[0].isupper())
         while done < stop:
             offers = [
                 (sign, end)
