@@ -4,8 +4,8 @@
 
 # %% auto #0
 __all__ = ['app', 'InputOption', 'OutputOption', 'LangOption', 'ModelOption', 'BoundaryModelOption', 'ExpanderModelOption',
-           'ThresholdOption', 'OverridesOption', 'DecisionsOption', 'infer', 'review', 'export', 'adapt', 'evaluate',
-           'latin', 'main', 'infer_main']
+           'ThresholdOption', 'OverridesOption', 'DecisionsOption', 'TrustOption', 'infer', 'review', 'export', 'adapt',
+           'evaluate', 'latin', 'main', 'infer_main']
 
 # %% ../nbs/salamanca_abbr/10_cli.ipynb #d91cf51c
 import sys
@@ -155,13 +155,22 @@ def review(
     check_outputs([output], pipeline.sources)
     write_review(input, output, pipeline.read, lang=lang, decisions=decisions)
 
-# %% ../nbs/salamanca_abbr/10_cli.ipynb #8e692e19
+# %% ../nbs/salamanca_abbr/10_cli.ipynb #3828f555
+TrustOption = Annotated[
+    bool,
+    typer.Option(
+        "--trust-guesses", help="Take the unchecked marks of an earlier run as right, too."
+    ),
+]
+
+
 @app.command()
 def export(
     input: Annotated[
         Path, typer.Option("--input", "-i", help="Edited TEI, PAGE or ALTO, or a folder.")
     ],
     output: OutputOption = None,
+    trust_guesses: TrustOption = False,
 ) -> None:
     """Turn edited files into training rows, as one JSONL file.
 
@@ -171,7 +180,7 @@ def export(
     """
     from salamanca_abbr.export import export_jsonl
 
-    export_jsonl(input, output)
+    export_jsonl(input, output, trust_guesses)
 
 # %% ../nbs/salamanca_abbr/10_cli.ipynb #2167c661
 @app.command()
@@ -188,6 +197,7 @@ def adapt(
     decisions: DecisionsOption = None,
     lang: LangOption = "",
     model: ModelOption = None,
+    trust_guesses: TrustOption = False,
 ) -> None:
     """Learn an edition's signs, words, language and conventions.
 
@@ -201,7 +211,7 @@ def adapt(
     from salamanca_abbr.default.folder import adapt_folder
     from salamanca_abbr.review.decisions import decided_works
 
-    works = decided_works(input, decisions, lang) if decisions else load_works(input)
+    works = decided_works(input, decisions, lang) if decisions else load_works(input, trust_guesses)
     for line in (line for work in works for line in work.lines):
         line.lang = line.lang or lang
     print(adapt_folder(works, output, model, inputs=[input, decisions]))

@@ -197,22 +197,25 @@ def _checked_rows(path: StrPath, rows: Iterable[tuple[int, Row]]) -> Iterator[Ro
         yield row
 
 
-def read_gold_rows(path: StrPath, rows: Iterable[tuple[int, Row]] | None = None) -> Iterable[Row]:
+def read_gold_rows(
+    path: StrPath, rows: Iterable[tuple[int, Row]] | None = None, trust_guesses: bool = False
+) -> Iterable[Row]:
     """The checked training rows of JSONL or TEI, or numbered `rows` already read from `path`."""
     if rows is not None or Path(path).suffix.lower() in (".jsonl", ".ndjson", ".json", ".xz"):
         return _checked_rows(path, read_jsonl(path) if rows is None else rows)
     from salamanca_abbr.export import export_rows
 
-    return export_rows(path)
+    return export_rows(path, trust_guesses)
 
 
-def load_works(path: StrPath) -> list[Work]:
+def load_works(path: StrPath, trust_guesses: bool = False) -> list[Work]:
     """The edited works in a file or folder, ready for training or scoring.
 
     Args:
         path: Training JSONL (also `.xz`), or an edited TEI, PAGE or ALTO, or a folder of those.
+        trust_guesses: Also take the marks of earlier runs that nobody has checked.
     """
-    works = works_from_rows(read_gold_rows(path))
+    works = works_from_rows(read_gold_rows(path, trust_guesses=trust_guesses))
     if not works:
         raise input_error(path, "holds no edited lines")
     return works

@@ -32,7 +32,7 @@ def load_line_dataset(
         seed: Decides which works go into which split.
 
     Returns:
-        A row for each printed line, with the fields that docs/corpus.md lists.
+        A row for each printed line, with the fields that docs/evaluation.md lists.
     """
     source = locate_data(path, repo, _HUB_FILE)
     if repo and ((source / _HUB_FILE).is_file() or not (source / "data").is_dir()):

@@ -26,6 +26,7 @@ from salamanca_abbr.formats.books import page_number, page_streams, printable_na
 from salamanca_abbr.formats.files import is_large_xml, transcription_files
 from salamanca_abbr.formats.marks import marked_reading
 from salamanca_abbr.formats.page import read_page_xml
+from salamanca_abbr.formats.tags import RESP
 from salamanca_abbr.formats.tei_books import PARAGRAPH_TAGS, SECTION_CHARACTERS, read_sections
 from salamanca_abbr.formats.tei_reading import (
     BLOCKS,
@@ -33,7 +34,9 @@ from salamanca_abbr.formats.tei_reading import (
     TeiLine,
     TeiStream,
     hyphen_printed,
+    is_checked,
     line_language,
+    marked_join,
     read_tei_lines,
     runs_on,
 )
@@ -58,11 +61,12 @@ class _Abbreviations(NamedTuple):
     marks: list[Edit]  # the edits that put in ⦃ and ⦄
 
 
-def _abbreviations(lines: Sequence[TeiLine]) -> list[_Abbreviations]:
+def _abbreviations(lines: Sequence[TeiLine], trust_guesses: bool) -> list[_Abbreviations]:
     found = [_Abbreviations([], []) for _ in lines]
     pieces = []
     for index, line in enumerate(lines):
-        for edit in in_order(line.expansions):
+        ours = [edit for edit in line.edits.get("ours", []) if trust_guesses or edit.checked]
+        for edit in in_order(line.edits.get("expan", []) + ours):
             pieces.append((index, edit))
             if edit.continues:
                 continue
@@ -127,11 +131,27 @@ def _facsimiles(root: Element) -> _Facsimiles:
     names = (page.get("facs") or by_id.get(page.get("sameAs", ""), "") for page in pages)
     return {page: name.removeprefix("facs:") for page, name in zip(pages, names, strict=True)}
 
-# %% ../nbs/salamanca_abbr/05_export.ipynb #2ab28c64
+# %% ../nbs/salamanca_abbr/05_export.ipynb #8ae61580
+_JOIN_UNKNOWN = {"nonbreaking_next_line": "", "join_known": "false"}
+
+
+def _is_ruled_on(line: TeiLine, following: TeiLine, found: _Abbreviations) -> bool:
+    """Whether the print or a person says how the line ends."""
+    return (
+        marked_join(following, with_ours=False) is not None
+        or hyphen_printed(line, following)
+        or any(map(is_checked, following.breaks))
+        or any(edit.continues for edit in found.expansions)
+    )
+
+
 class _StreamRows:
     """Makes the rows of one stream."""
 
-    def __init__(self, name: str, stream: TeiStream, pages: _Facsimiles) -> None:
+    def __init__(
+        self, name: str, stream: TeiStream, pages: _Facsimiles, trust_guesses: bool
+    ) -> None:
+        self.trust_guesses = trust_guesses
         document = next(stream.top.iterancestors("{*}TEI"), stream.top.getroottree().getroot())
         self.doc_id = document.get(XML_ID) or name
         self.stream, self.pages, self.blocks = stream, pages, dict[Element, str]()
@@ -163,14 +183,24 @@ class _StreamRows:
 
     def __iter__(self) -> Iterator[tuple[int, Row]]:
         lines = self.stream.lines
-        for line, following, found in zip_longest(lines, lines[1:], _abbreviations(lines)):
-            yield line.number, self.row(line, following, found)
+        each = list(zip_longest(lines, lines[1:], _abbreviations(lines, self.trust_guesses)))
+        guessed = not self.trust_guesses and any(
+            runs_on(line, following) and not _is_ruled_on(line, following, found)
+            for line, following, found in each[:-1]
+        )
+        for line, following, found in each:
+            unknown = guessed and following and not _is_ruled_on(line, following, found)
+            yield line.number, self.row(line, following, found) | (_JOIN_UNKNOWN if unknown else {})
         for line in filter(_lb_id, self.stream.blank):
             yield line.number, self.row(line, None, _Abbreviations([], []))
 
 
-def _rows_in_order(name: str, streams: Sequence[TeiStream], pages: _Facsimiles) -> dict[int, Row]:
-    rows = dict(row for stream in streams for row in _StreamRows(name, stream, pages))
+def _rows_in_order(
+    name: str, streams: Sequence[TeiStream], pages: _Facsimiles, trust_guesses: bool
+) -> dict[int, Row]:
+    rows = dict(
+        row for stream in streams for row in _StreamRows(name, stream, pages, trust_guesses)
+    )
     return {number: rows[number] for number in sorted(rows)}
 
 
@@ -178,14 +208,19 @@ def _stem(xml: XmlFile, relative_name: str) -> str:
     return Path(relative_name or Path(xml.path).name).with_suffix("").as_posix()
 
 
-def tei_rows(xml: XmlFile, relative_name: str = "") -> list[Row]:
+def tei_rows(xml: XmlFile, relative_name: str = "", trust_guesses: bool = False) -> list[Row]:
     """The lines of a TEI file as rows. Missing ids are made from the file's name."""
-    rows = _rows_in_order(_stem(xml, relative_name), read_tei_lines(xml), _facsimiles(xml.root))
+    rows = _rows_in_order(
+        _stem(xml, relative_name), read_tei_lines(xml), _facsimiles(xml.root), trust_guesses
+    )
     return list(rows.values())
 
 
 def large_tei_rows(
-    xml: XmlFile, relative_name: str = "", size: int = SECTION_CHARACTERS
+    xml: XmlFile,
+    relative_name: str = "",
+    trust_guesses: bool = False,
+    size: int = SECTION_CHARACTERS,
 ) -> Iterator[Row]:
     """Like `tei_rows`, a section at a time. Lines are numbered as in the whole file."""
     done, page = 0, ""
@@ -195,7 +230,7 @@ def large_tei_rows(
             for line in stream.lines + stream.blank:
                 line.number += done - before
         last = file.paragraphs[-after][0].number - 1 if after else math.inf
-        rows = _rows_in_order(_stem(xml, relative_name), file.tei_streams, pages)
+        rows = _rows_in_order(_stem(xml, relative_name), file.tei_streams, pages, trust_guesses)
         yield from (row for number, row in rows.items() if done < number <= last)
         done, page = int(last) if after else done, [*pages.values()][-1]
 
@@ -214,7 +249,18 @@ def _source_and_target(reading: Reading, joins: bool, continued: bool) -> tuple[
     return apply_edits(text, marked), apply_edits(text, expanded)
 
 
-def page_rows(xml: XmlFile, relative_name: str = "") -> Iterator[Row]:
+def _without_guesses(reading: Reading) -> Reading:
+    return replace(reading, edits=tuple(edit for edit in reading.edits if edit.checked))
+
+
+def _is_open_end(reading: Reading) -> bool:
+    """Whether neither the print nor a person says how the line ends."""
+    line = reading.line
+    ruled = line.joins_next is not None or reading.join_checked or has_hyphen(line.text)
+    return not ruled and not any(edit.continues for edit in line.settled + reading.edits)
+
+
+def page_rows(xml: XmlFile, relative_name: str = "", trust_guesses: bool = False) -> Iterator[Row]:
     """The lines of a PAGE or ALTO file as rows, with ids made from the file's name."""
     read = read_alto if local_name(xml.root) == "alto" else read_page_xml
     page, path = read(xml), Path(relative_name or Path(xml.path).name)
@@ -222,11 +268,14 @@ def page_rows(xml: XmlFile, relative_name: str = "") -> Iterator[Row]:
     notes = {id(block.lines[0]) for block in page.blocks if block.role in ("margin", "footnote")}
     for number, stream in enumerate(page_streams([page]), 1):
         name, continued = f"{path.with_suffix('').as_posix()}-{number}", False
-        for index, line in enumerate(stream, 1):
-            reading = marked_reading(line)
-            joins = index < len(stream) and reading.joins_next
+        readings = list(map(marked_reading, stream))
+        readings = readings if trust_guesses else list(map(_without_guesses, readings))
+        guessed = not trust_guesses and any(r.joins_next and _is_open_end(r) for r in readings)
+        for index, (line, reading) in enumerate(zip(stream, readings, strict=True), 1):
+            unknown = guessed and _is_open_end(reading)
+            joins = index < len(stream) and reading.joins_next and not unknown
             source, target = map(_clean, _source_and_target(reading, joins, continued))
-            continued = bool(line.settled) and line.settled[-1].continues
+            continued = any(edit.continues for edit in line.settled + reading.edits)
             flags = {"is_in_note": id(stream[0]) in notes, "contains_abbr": source != target}
             flags |= {"contains_sic": False, "hyphen": joins and has_hyphen(line.text)}
             yield {
@@ -239,6 +288,7 @@ def page_rows(xml: XmlFile, relative_name: str = "") -> Iterator[Row]:
                 **dict.fromkeys(("source_sic", "source_corr"), source),
                 **dict.fromkeys(("target_sic", "target_corr"), target),
                 "nonbreaking_next_line": f"{name}-{index + 1}" if joins else "",
+                **(_JOIN_UNKNOWN if unknown else {}),
             }
 
 # %% ../nbs/salamanca_abbr/05_export.ipynb #f8fe9823
@@ -267,19 +317,17 @@ def _check_ready(xml: XmlFile) -> None:
         return
     raise NoTrainingRows(f"{xml.path}: no rows, because {why}")
 
-# %% ../nbs/salamanca_abbr/05_export.ipynb #b86b99d8
-def _file_rows(path: StrPath, relative_name: str) -> Iterable[Row]:
-    large = is_large_xml(Path(path))
-    xml = parse_xml(path, PARAGRAPH_TAGS * large)
-    root = local_name(xml.root)
+# %% ../nbs/salamanca_abbr/05_export.ipynb #fa95fc3f
+def _file_rows(xml: XmlFile, large: bool, relative_name: str, trust_guesses: bool) -> Iterable[Row]:
+    path, root = xml.path, local_name(xml.root)
     if root in TEI_ROOTS:
         _check_ready(xml)
-        return (large_tei_rows if large else tei_rows)(xml, relative_name)
+        return (large_tei_rows if large else tei_rows)(xml, relative_name, trust_guesses)
     if root not in ("PcGts", "alto"):
         raise NoTrainingRows(
             f"{path}: no rows, because it is not TEI, PAGE or ALTO: its root is <{root}>"
         )
-    if rows := list(page_rows(xml, relative_name)):
+    if rows := list(page_rows(xml, relative_name, trust_guesses)):
         return rows
     raise NoTrainingRows(f"{path}: no rows, because it has no lines with text")
 
@@ -287,7 +335,8 @@ def _file_rows(path: StrPath, relative_name: str) -> Iterable[Row]:
 class _ExportInput:
     """A file, or the XML files under a folder."""
 
-    def __init__(self, path: StrPath) -> None:
+    def __init__(self, path: StrPath, trust_guesses: bool) -> None:
+        self.trust_guesses, self.noted = trust_guesses, False
         self.path, self.failures = Path(path), Failures(Path(path))
         found = transcription_files(self.path, self.failures)
         self.files = [f for f in found if f == self.path or f.suffix.lower() in (".xml", ".tei")]
@@ -295,8 +344,16 @@ class _ExportInput:
 
     def rows_of(self, path: Path) -> Iterable[Row]:
         name = path.name if path == self.path else path.relative_to(self.path).as_posix()
+        large = is_large_xml(path)
+        xml = parse_xml(path, PARAGRAPH_TAGS * large)
+        if not (self.trust_guesses or self.noted) and RESP in xml.source:
+            self.noted = True
+            logging.getLogger(__name__).warning(
+                "note: the input has marks of an earlier run. Those that nobody has checked are "
+                "left out; if you have read them all, give --trust-guesses to export or adapt"
+            )
         try:
-            rows = iter(_file_rows(path, printable_name(name)))
+            rows = iter(_file_rows(xml, large, printable_name(name), self.trust_guesses))
         except NoTrainingRows as why:
             if path == self.path:
                 raise
@@ -320,22 +377,25 @@ class _ExportInput:
             raise input_error(self.path, f"no rows in its {len(self.files)} XML files")
 
 
-def export_rows(path: StrPath) -> Iterator[Row]:
+def export_rows(path: StrPath, trust_guesses: bool = False) -> Iterator[Row]:
     """Yield a training row for each printed line of an edition.
 
     Args:
         path: An edited TEI, PAGE or ALTO file, or a folder of them.
+        trust_guesses: Also take the marks of earlier runs that nobody has checked.
 
     Raises:
         InputError: If there are no rows, or, after the last row, if a file could not be read.
     """
-    source = _ExportInput(path)
+    source = _ExportInput(path, trust_guesses)
     yield from source.rows()
     source.failures.check()
 
 
-def export_jsonl(input: StrPath, output: StrPath | None = None) -> None:
+def export_jsonl(
+    input: StrPath, output: StrPath | None = None, trust_guesses: bool = False
+) -> None:
     """Write the rows of a file or a folder as one JSONL file. Without `output` it prints."""
-    source = _ExportInput(input)
+    source = _ExportInput(input, trust_guesses)
     write_jsonl(output, source.rows(), *source.files)
     source.failures.check()

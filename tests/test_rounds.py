@@ -143,7 +143,36 @@ def test_checked_pages_are_training_data(tmp_path, name):
     rounds = Rounds(tmp_path, name)
     checked = rounds.infer(rounds.original, word("nō", "nomen"), word("ꝓpter", None))
     rounds.path.write_bytes(checked.replace(b"etiam", b"etenim"))
-    [work] = load_works(rounds.path)
+    [work] = load_works(rounds.path, trust_guesses=True)
     found = [[edit.expansion for edit in line.edits] for line in work.lines]
     assert found == [["nomen", "communis", "mun"], ["do", "quam"], ["etenim"]]
     assert [line.joins_next for line in work.lines] == [True, False, False]
+
+
+@pytest.mark.parametrize("name", ["tei.xml", "alto_lines.xml", "alto_words.xml", "page.xml"])
+def test_unchecked_guesses_are_no_training_data(tmp_path, name, caplog):
+    rounds = Rounds(tmp_path, name)
+    checked = rounds.infer(rounds.original, word("nō", "nomen"), word("ꝓpter", None))
+    rounds.path.write_bytes(checked.replace(b"etiam", b"etenim"))
+    [work] = load_works(rounds.path)
+    assert [[edit.expansion for edit in line.edits] for line in work.lines] == [
+        ["nomen"],
+        [],
+        ["etenim"],
+    ]
+    assert work.lines[0].joins_next and work.lines[0].unknown  # the hyphen is printed
+    assert caplog.text.count("--trust-guesses") == 1
+
+
+@pytest.mark.parametrize("name", ["tei.xml", "alto_lines.xml", "page.xml"])
+def test_where_a_join_was_guessed_only_decided_line_ends_are_known(tmp_path, name):
+    rounds = Rounds(tmp_path, name)
+    no_hyphen = rounds.original.replace("mũ-".encode(), "mũ".encode())
+    rounds.path.write_bytes(rounds.infer(no_hyphen))
+    for trust in (False, True):
+        [work] = load_works(rounds.path, trust)
+        first, second, _ = work.lines
+        assert first.joins_next == first.join_known == second.join_known == trust
+    place = line_places([LINES[0][:-1], *LINES[1:]])[0]
+    rounds.path.write_bytes(rounds.infer(no_hyphen, line_end(0, True) | {"place": place}))
+    assert load_works(rounds.path)[0].lines[0].joins_next

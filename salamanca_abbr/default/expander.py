@@ -306,16 +306,10 @@ def site_features(sites: AbbreviationSites) -> Features:
         evidence[f"triple_{i}"] = background.counts.triple_agreement(
             row[i : i + 3], word.language, background.triples
         )
+    evidence["triples"] = sum(evidence.pop(f"triple_{i}") for i in range(3))
     evidence["in_rival"] = sites.in_rival
     evidence["score"] = evidence["before_gain"] + evidence["after_gain"] - sites.behind
-    import os
-
-    if os.environ.get("TRI"):
-        evidence["score"] += 0.7 * sum(evidence[f"triple_{i}"] for i in range(3))
-    else:
-        evidence["score"] += _DISTANT_WEIGHT * (evidence["earlier"] + evidence["later"])
-        for i in range(3):
-            del evidence[f"triple_{i}"]
+    evidence["score"] += _DISTANT_WEIGHT * (evidence["earlier"] + evidence["later"])
 
     def best(values: Reals) -> Reals:
         return np.asarray(np.maximum.reduceat(values, sites.starts)[sites.site])

@@ -55,6 +55,7 @@ LINE_COUNTS = np.dtype(
     + [(count, np.int32) for count in ("span_errors", "span_length")]
     + [(count, np.int32) for count in ("strict_errors", "strict_length")]
     + [(count, np.int32) for count in ("line_errors", "line_length", "other_words", "changed")]
+    + [("unknown_changed", np.int32)]
 )
 
 
@@ -82,6 +83,9 @@ MEASURES = {
     "full_line_cer": Measure("Full-line CER", "line_errors", ("line_length",), form=".3%"),
     "changed_per_10k": Measure(
         "Other words changed in 10,000", "changed", ("other_words",), 1e4, ".1f"
+    ),
+    "unknown_changed_per_10k": Measure(
+        "Unknown words changed in 10,000", "unknown_changed", ("other_words",), 1e4, ".1f"
     ),
     "join_precision": Measure("Join precision", "joins_found", ("joins_said",), form=".4f"),
     "join_recall": Measure("Join recall", "joins_found", ("joins",), form=".4f"),
@@ -318,8 +322,9 @@ def _count_words(
     first_word = (begun.cumsum() - begun - runs_in).tolist()
     scored, confidences = np.array([line.scored for line in lines])[line_of], {}
     for line, answer, first in zip(lines, answers, first_word, strict=True):
-        for start, _ in line.unknown:
-            scored[first + _word_index(line.text, start)] = False
+        for at in (first + _word_index(line.text, start) for start, _ in line.unknown):
+            table["unknown_changed"][line_of[at]] += scored[at] and said[at] != printed[at]
+            scored[at] = False
         for place, confidence in answer.confidences:
             confidences[first + place] = confidence
 
