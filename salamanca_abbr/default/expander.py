@@ -189,7 +189,7 @@ class AbbreviationSites:
 
 # %% ../../nbs/salamanca_abbr/default/07_expander.ipynb #b0512c1f
 _ENDINGS_AND_NASALS = {"final_m": "m$", "final_n": "n$", "unusual_n": "n[bpm]", "mq": "mq"}
-_ENDINGS_AND_NASALS |= {"nq": "nq", "unusual_m": "m[cdfgstz]", "ae": "ae"}
+_ENDINGS_AND_NASALS |= {"nq": "nq", "unusual_m": "m[cdfgstz]", "ae": "ae", "ci": "ci[aeou]"}
 _RIVAL_SPELLINGS = (("mq", "nq"), ("mm", "nm"), ("mp", "np"), ("mb", "nb"), ("prae", "pre"))
 _IN_FORM = (r"\w", "[^a-z.]", f"[aeiou]{STROKE}", f"[{MARKS}]$")
 _PRIOR_CHOSEN = 0.3  # the share of a candidate whose form no editor has met
@@ -302,11 +302,10 @@ def site_features(sites: AbbreviationSites) -> Features:
             left.words, right.words, word.language, background.distant_endings
         )
     row = [one.words for one in (earlier, before, word, after, later)]
-    for i in range(3):
-        evidence[f"triple_{i}"] = background.counts.triple_agreement(
-            row[i : i + 3], word.language, background.triples
-        )
-    evidence["triples"] = sum(evidence.pop(f"triple_{i}") for i in range(3))
+    evidence["triples"] = sum(
+        background.counts.triple_agreement(row[i : i + 3], word.language, background.triples)
+        for i in range(3)
+    )
     evidence["in_rival"] = sites.in_rival
     evidence["score"] = evidence["before_gain"] + evidence["after_gain"] - sites.behind
     evidence["score"] += _DISTANT_WEIGHT * (evidence["earlier"] + evidence["later"])

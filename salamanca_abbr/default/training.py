@@ -24,7 +24,12 @@ from _labkit.files import read_jsonl, read_text
 from salamanca_abbr.batch import Flags, Ints, LineBatch, Reals, factorize
 from salamanca_abbr.corpus import Work
 from salamanca_abbr.default.adapting import CountedWork, adapt_lexicon, count_edition, gold_words
-from salamanca_abbr.default.boundary import DefaultBoundary, LineBreaks, line_break_features
+from salamanca_abbr.default.boundary import (
+    DefaultBoundary,
+    LineBreaks,
+    join_rate_shift,
+    line_break_features,
+)
 from salamanca_abbr.default.candidates import Source
 from salamanca_abbr.default.counts import (
     CountTable,
@@ -54,7 +59,7 @@ from salamanca_abbr.records import Document
 
 # %% ../../nbs/salamanca_abbr/default/11_training.ipynb #20a6fcd8
 _SEARCHED_WORDS, _SPELLED_WORDS, _WORDS_FOR_UNKNOWN = 120_000, 300_000, 3000  # of each language
-_MIN_DISTANT = 4  # times that two endings must stand two words apart to be counted
+_MIN_DISTANT = 4  # times that three endings, or the outer two, must occur to be counted
 _WordCounts = Mapping[str, float]
 
 
@@ -111,6 +116,7 @@ def count_background(
     group = np.repeat(np.arange(len(running)), [len(words.key) for words in running])
     every = HashedWords.concatenate(running).loosely()
     distant = hash_pair(hash_pair(every.ending[:-2], every.ending[2:]), group[2:])
+    triples = hash_pair(hash_pair(every.ending[:-2], every.ending[1:-1]), every.ending[2:])
     spelled, in_lists = (
         CountTable.total(*map(np.concatenate, zip(*parts, strict=True)))
         for parts in (spellings, listed or [(np.zeros(0, np.uint32), np.zeros(0))])
@@ -123,13 +129,7 @@ def count_background(
         fit_letter_model([words or unknown for words in vocabularies]),
         searched,
         CountTable.count(hash_pair(every.key, group)[np.concatenate(names)], at_least=2),
-        CountTable.count(
-            hash_pair(
-                hash_pair(hash_pair(every.ending[:-2], every.ending[1:-1]), every.ending[2:]),
-                group[2:],
-            ),
-            at_least=4,
-        ),
+        CountTable.count(hash_pair(triples, group[2:]), at_least=_MIN_DISTANT),
     )
     return Lexicon(Prior.load(shipped_folder()), languages, background, EditionCounts())
 
@@ -222,17 +222,25 @@ class LabelledRows(NamedTuple):
     labels: Reals
     site: Ints
     weights: Reals
+    start: Reals  # the score that the trees add to
 
 
 def _thinned(
-    features: Features, labels: Reals, site: Ints, known: Flags, easy: Flags, weight: float
+    features: Features,
+    labels: Reals,
+    site: Ints,
+    known: Flags,
+    easy: Flags,
+    weight: float,
+    shift: Reals | float = 0.0,
 ) -> Iterator[LabelledRows]:
     """The rows of the decisions that are `known`, with only some of the `easy` ones."""
     drawn = np.random.default_rng(len(site)).random(len(easy)) < _EASY_SHARE
     if (kept := (known & (drawn | ~easy))[site]).any():
         weights = np.where(easy, weight / _EASY_SHARE, weight)[site]
         rows = feature_matrix(features, list(features))
-        yield LabelledRows(list(features), rows[kept], labels[kept], site[kept], weights[kept])
+        columns = rows, labels, site, weights, features["guess"] + shift
+        yield LabelledRows(list(features), *(column[kept] for column in columns))
 
 
 def _line_break_examples(
@@ -244,7 +252,9 @@ def _line_break_examples(
         labels = np.array([lines[i].joins_next for i in breaks.line], float)
         features = line_break_features(breaks)
         easy = np.where(labels, 1, -1) * features["guess"] > _EASY_ODDS
-        yield from _thinned(features, labels, np.arange(len(labels)), known, easy, weight)
+        shift = np.zeros(len(labels))
+        shift[known] = join_rate_shift(labels[known], batch.document[breaks.line][known])
+        yield from _thinned(features, labels, np.arange(len(labels)), known, easy, weight, shift)
 
 
 def _site_examples(
@@ -402,7 +412,7 @@ def _fit(examples: Sequence[LabelledRows], ranking: bool, trees: int, seed: int)
     labels = np.concatenate([e.labels for e in examples]).astype(float)
     weights = np.concatenate([e.weights for e in examples])
     site = np.concatenate([np.diff(e.site, prepend=-1) != 0 for e in examples]).cumsum()
-    guess = rows[:, 0].astype(float)
+    guess = np.concatenate([e.start for e in examples])
 
     def probabilities(sums: Reals) -> Reals:
         return softmax_by_site(guess + sums, site) if ranking else sigmoid(guess + sums)
