@@ -9,6 +9,7 @@ __all__ = ['Hashes', 'Groups', 'hash_pair', 'hash_words', 'hash_endings', 'Hashe
 # %% ../../nbs/salamanca_abbr/default/03_counts.ipynb #cb0bfead
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, fields
+from functools import cached_property
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -84,7 +85,10 @@ class HashedWords(NamedTuple):
         """The same words under their loose keys."""
         return self._replace(key=self.loose)
 
-# %% ../../nbs/salamanca_abbr/default/03_counts.ipynb #6e850487
+# %% ../../nbs/salamanca_abbr/default/03_counts.ipynb #f35230bb
+_MIN_FOR_BUCKETS = 1000  # keys, and keys wanted; for fewer a binary search is quicker
+
+
 @dataclass(frozen=True)
 class CountTable:
     """Numbers under sorted keys."""
@@ -112,13 +116,30 @@ class CountTable:
         keys = np.union1d(self.keys, other.keys)
         return self._rounded(keys, combine(self[keys], other[keys]))
 
+    @cached_property
+    def _buckets(self) -> tuple[int, NDArray[np.int32]]:
+        """Hashes are spread evenly, so their first bits say nearly where they stand."""
+        shift = 32 - len(self.keys).bit_length()
+        sizes = np.bincount(self.keys >> shift, minlength=1 << 32 - shift)
+        return shift, (sizes.cumsum() - sizes).clip(max=len(self.keys) - 1).astype(np.int32)
+
+    def _places(self, wanted: Hashes) -> NDArray[np.integer]:
+        last = len(self.keys) - 1
+        if min(len(wanted), last) < _MIN_FOR_BUCKETS or self.keys[last] < 1 << 31:  # no hashes
+            return self.keys.searchsorted(wanted).clip(max=last)
+        shift, starts = self._buckets
+        places, limit = starts[wanted >> shift], np.minimum(wanted, self.keys[last])
+        early = np.flatnonzero(self.keys[places] < limit)
+        while len(early):
+            places[early] += 1
+            early = early[self.keys[places[early]] < limit[early]]
+        return np.asarray(places)
+
     def __getitem__(self, wanted: Hashes) -> NDArray[np.float32]:
-        found = np.zeros(len(wanted), np.float32)
-        if len(self.keys):
-            order = wanted.argsort()  # a search in order stays in the processor's cache
-            places = self.keys.searchsorted(wanted[order]).clip(max=len(self.keys) - 1)
-            found[order] = np.where(self.keys[places] == wanted[order], self.values[places], 0)
-        return found
+        if not len(self.keys):
+            return np.zeros(len(wanted), np.float32)
+        places = self._places(wanted)
+        return np.where(self.keys[places] == wanted, self.values[places], np.float32(0))
 
     def pack(self, name: str) -> dict[str, Any]:
         """Arrays for an `.npz` file. There may be 256 distinct values."""

@@ -10,6 +10,8 @@ __all__ = ['Features', 'window_sums', 'language_scores', 'by_language', 'likelie
 import os
 import re
 from collections.abc import Mapping, Sequence
+from itertools import repeat
+from operator import contains
 from typing import Any
 
 import numpy as np
@@ -220,8 +222,8 @@ class BatchContext:
 
     def spelled_out(self, letters: str) -> NDArray[Any]:
         """For each document, how many of its counted words hold `letters`."""
-        holds = np.array([letters in key for key in self.keys])[self.word]
-        return np.bincount(self.tokens.document, holds & self.counted)
+        holds = np.fromiter(map(contains, self.keys, repeat(letters)), bool, len(self.keys))
+        return np.bincount(self.tokens.document, holds[self.word] & self.counted)
 
 # %% ../../nbs/salamanca_abbr/default/05_features.ipynb #051206ec
 Features = Mapping[str, NDArray[Any]]
