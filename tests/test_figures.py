@@ -12,24 +12,14 @@ each_page = pytest.mark.parametrize("page", FIGURES["PAGES"], ids=lambda page: p
 # These pages still have figures with no source. Those that are tied are checked all the same.
 NOT_YET_TIED = [
     "README.md",
-    "annotating.md",
-    "catalogue.md",
-    "deployment.md",
-    "formats.md",
+    "abbreviations.md",
+    "evaluation.md",
     "gpu.md",
     "latin-pretraining.md",
     "latin-search.md",
     "latin.md",
     "neural.md",
-    "retraining.md",
-    "review.md",
-    "service.md",
-    "speed.md",
-    "tei.md",
-    "tibetan-data.md",
-    "tibetan-evaluation.md",
     "tibetan-models.md",
-    "tibetan.md",
 ]
 
 
