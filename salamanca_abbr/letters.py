@@ -159,7 +159,7 @@ def to_keys(tokens: Sequence[str]) -> list[str]:
 _LOOSE_RULES = [
     (re.compile(pattern, re.MULTILINE), replacement)
     for pattern, replacement in [
-        ("[ao]e(?<!^quae(?!.))(?<!oe(?!.))", "e"),
+        ("[ao]e(?<!^quae(?!.))(?<!oe(?!.))(?<!^oe)", "e"),
         ("ci(?=[aeou])", "ti"),
         ("mpn", "mn"),
         ("m(?=[^aeiou\n])", "n"),

@@ -12,8 +12,6 @@ each_page = pytest.mark.parametrize("page", FIGURES["PAGES"], ids=lambda page: p
 # These pages still have figures with no source. Those that are tied are checked all the same.
 NOT_YET_TIED = [
     "README.md",
-    "abbreviations.md",
-    "evaluation.md",
     "gpu.md",
     "latin-pretraining.md",
     "latin-search.md",

@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from salamanca_abbr.batch import Ints, LineBatch, Reals, Tokens, factorize
+from salamanca_abbr.batch import Flags, Ints, LineBatch, Reals, Tokens, factorize
 from salamanca_abbr.default.counts import Hashes, hash_pair, hash_words
 from salamanca_abbr.default.features import (
     BatchContext,
@@ -46,6 +46,8 @@ class LineBreaks:
         facing = word[:-1] & word[1:] & (tokens.line[1:] == ends_on + 1)
         self.left = np.flatnonzero(facing & batch.undecided[ends_on])
         self.line = ends_on[self.left]
+        initial = tokens.match_printed(lambda printed: len(printed) == 1 and printed.isupper())
+        self.after_initial = (initial & (np.bincount(tokens.line)[tokens.line] == 1))[self.left]
         whole = np.ones(len(tokens.type), bool)
         whole[self.left] = whole[self.left + 1] = False
         self.context = context = BatchContext(lexicon, tokens, whole, whole)
@@ -95,7 +97,7 @@ def _print_features(breaks: LineBreaks) -> Features:
         "signed": tokens.match_form(form_has_sign),
         **{name: tokens.match_printed(test) for name, test in _PRINTED_CLUES.items()},
     }
-    features: dict[str, Any] = {}
+    features: dict[str, Any] = {"after_initial": breaks.after_initial}
     for side, token, words in (("a", breaks.left, breaks.a), ("b", breaks.left + 1, breaks.b)):
         features |= {f"{side}_{name}": fact[token] for name, fact in facts.items()}
         features[f"{side}_length"] = np.array([len(word) for word in words])
@@ -170,7 +172,7 @@ _NEAR_BREAKS, _PRIOR_NEAR = 20, 10  # on each side of a break; imagined ones at 
 _ROUNDS = 8  # of expectation maximisation
 
 
-def join_rate_shift(joins: Reals, document: Ints) -> Reals:
+def join_rate_shift(joins: Reals, document: Ints, exempt: Flags | bool = False) -> Reals:
     """What the share of `joins` round each break adds to its log-odds: zero or less."""
     joined = np.bincount(document, joins) + _PRIOR_BREAKS * _USUAL_JOIN_RATE
     share = (joined / (np.bincount(document) + _PRIOR_BREAKS))[document]
@@ -180,14 +182,14 @@ def join_rate_shift(joins: Reals, document: Ints) -> Reals:
     near, size = (window_sums(sums, document, _NEAR_BREAKS) - own).T / 1000
     share = np.maximum(share, (near + _PRIOR_NEAR * share) / (size + _PRIOR_NEAR))
     odds = share / (1 - share) * (1 - _USUAL_JOIN_RATE) / _USUAL_JOIN_RATE
-    return np.asarray(np.log(odds.clip(max=1)))
+    return np.asarray(np.where(exempt, 0, np.log(odds.clip(max=1))))
 
 
-def adjust_to_join_rate(logits: Reals, document: Ints) -> Reals:
+def adjust_to_join_rate(logits: Reals, document: Ints, exempt: Flags | bool = False) -> Reals:
     """Probabilities that allow for each document's share of joins."""
     probabilities = sigmoid(logits)
     for _ in range(_ROUNDS):
-        probabilities = sigmoid(logits + join_rate_shift(probabilities, document))
+        probabilities = sigmoid(logits + join_rate_shift(probabilities, document, exempt))
     return probabilities
 
 # %% ../../nbs/salamanca_abbr/default/06_boundary.ipynb #c6166356
@@ -205,6 +207,8 @@ class DefaultBoundary:
         if len(breaks.line):
             features = line_break_features(breaks)
             result[breaks.line] = adjust_to_join_rate(
-                features["guess"] + self.trees(features), batch.document[breaks.line]
+                features["guess"] + self.trees(features),
+                batch.document[breaks.line],
+                breaks.after_initial,
             )
         return result

@@ -194,6 +194,34 @@ def divide_corpora(
     return counted, aside
 
 
+_SCRIBAL = [
+    ("h", ""),
+    (r"([a-z])\1", r"\1"),
+    ("mn", "mpn"),
+    ("ph", "f"),
+    ("(?<=n)[cp](?=t)", ""),
+    ("xs", "x"),
+]
+_NAME, _RESPELLED_NAMES = re.compile("(?<=[a-z,] )[A-Z][a-z]{5,}"), 0.5
+
+
+def _respelled(text: str, chance: random.Random) -> str:
+    """`text` with some words in a scribe's spelling, and one letter off in many names."""
+
+    def name(found: re.Match[str]) -> str:
+        word, at = found[0], chance.randrange(1, len(found[0]) - 3)
+        letter = chance.choice("aeiou") if word[at] in "aeiou" else ""
+        return word[:at] + letter + word[at + 1 :] if chance.random() < _RESPELLED_NAMES else word
+
+    def sometimes(pattern: str, new: str) -> str:
+        within = f"(?=[a-z]{{3}})(?<=[a-z]){pattern}"
+        return re.sub(within, lambda m: m.expand(new) if chance.random() < 0.15 else m[0], text)
+
+    for habit in _SCRIBAL:
+        text = sometimes(*habit)
+    return _NAME.sub(name, text)
+
+
 def artificial_print(texts: Sequence[PlainText], models: Sequence[Work], seed: int) -> list[Work]:
     """`texts` as edited works. Every third has the signs of one of the `models`."""
     works, habits = [], cycle([sign_rates(work) for work in models] or [None])
@@ -201,6 +229,7 @@ def artificial_print(texts: Sequence[PlainText], models: Sequence[Work], seed: i
         if lang == "la" and i % 2:
             text = re.sub("(?<![sx])ti(?=[aeou])", "ci" if i % 4 == 1 else "ti", text)
             text = re.sub(r"(?<!\b[qQ]u)ae|ae\B", "e", text)  # *quae* stays: *que* is another word
+            text = _respelled(text, random.Random(seed + i))
         if lang == "la" and i % 5 == 1:  # many scribes give names no capital
             text = re.sub(r"(?<=[a-z,] )[A-Z]", lambda capital: capital[0].lower(), text)
         works += typeset(f"{lang} {i}", text, lang, seed, next(habits) if i % 3 == 2 else None)
@@ -253,7 +282,9 @@ def _line_break_examples(
         features = line_break_features(breaks)
         easy = np.where(labels, 1, -1) * features["guess"] > _EASY_ODDS
         shift = np.zeros(len(labels))
-        shift[known] = join_rate_shift(labels[known], batch.document[breaks.line][known])
+        shift[known] = join_rate_shift(
+            labels[known], batch.document[breaks.line][known], breaks.after_initial[known]
+        )
         yield from _thinned(features, labels, np.arange(len(labels)), known, easy, weight, shift)
 
 
