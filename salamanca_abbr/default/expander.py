@@ -327,11 +327,6 @@ def site_features(sites: AbbreviationSites) -> Features:
         "name": name,
         "name_fits": (name - 0.5) * np.where(features["capital"], ~opens, -1),
     }
-    density = (
-        np.bincount(sites.document)
-        / (np.bincount(sites.tokens.document) + _PRIOR_WORDS)[: sites.document.max() + 1]
-    )
-    features["density"] = density[word.document]
     # A far-fetched reading is less likely where an ordinary one will do.
     plain = features["cost"] < _ORDINARY_COST
     for name in ("log_p", "letters", "background_stem"):

@@ -263,6 +263,7 @@ _SPELLING_WEIGHT, _RAREST_SPELLING = 0.5, 0.01
 _WELL_KNOWN, _KNOWN = -11.0, -15.0  # log-probabilities that make a search needless
 _MAY_BE_CONTRACTED = re.compile(f"[^aeiouq][{MARKS}]|{STROKE}[aeiou]|^.{{,4}}$|[^a-z{STROKE}]$")
 _SUSPENDED = re.compile(f"..[^aeiouq][{MARKS}]$")
+_LONGEST_UNMARKED = 6  # a longer form with no mark lacks no letter: *Teobaldꝰ* gains no h
 _WELL_REMEMBERED = 10  # cases of a form, after which its suspension needs no search
 is_simple = re.compile(f"(?=.{{6}})(?:[a-z]|(?<=[aeiou]){STROKE}(?![aeio])|ꝓ|(?<=q)ꝫ$|ꝰ$)+$").match
 
@@ -393,7 +394,8 @@ class Lexicon:
             doubtful = doubtful or (
                 simple[i] and table.candidates[best[i]].source is Source.PRINTED
             )
-            if doubtful and not form.isascii():
+            spelled_out = len(form) > _LONGEST_UNMARKED and not has_mark(form)
+            if doubtful and not spelled_out and not form.isascii():
                 again.append(i)
                 if not one.signs.foreign:
                     found[i] = one.offers(form, _Effort.SEARCH)

@@ -194,34 +194,6 @@ def divide_corpora(
     return counted, aside
 
 
-_SCRIBAL = [
-    ("h", ""),
-    (r"([a-z])\1", r"\1"),
-    ("mn", "mpn"),
-    ("ph", "f"),
-    ("(?<=n)[cp](?=t)", ""),
-    ("xs", "x"),
-]
-_NAME, _RESPELLED_NAMES = re.compile("(?<=[a-z,] )[A-Z][a-z]{5,}"), 0.5
-
-
-def _respelled(text: str, chance: random.Random) -> str:
-    """`text` with some words in a scribe's spelling, and one letter off in many names."""
-
-    def name(found: re.Match[str]) -> str:
-        word, at = found[0], chance.randrange(1, len(found[0]) - 3)
-        letter = chance.choice("aeiou") if word[at] in "aeiou" else ""
-        return word[:at] + letter + word[at + 1 :] if chance.random() < _RESPELLED_NAMES else word
-
-    def sometimes(pattern: str, new: str) -> str:
-        within = f"(?=[a-z]{{3}})(?<=[a-z]){pattern}"
-        return re.sub(within, lambda m: m.expand(new) if chance.random() < 0.15 else m[0], text)
-
-    for habit in _SCRIBAL:
-        text = sometimes(*habit)
-    return _NAME.sub(name, text)
-
-
 def artificial_print(texts: Sequence[PlainText], models: Sequence[Work], seed: int) -> list[Work]:
     """`texts` as edited works. Every third has the signs of one of the `models`."""
     works, habits = [], cycle([sign_rates(work) for work in models] or [None])
@@ -229,7 +201,6 @@ def artificial_print(texts: Sequence[PlainText], models: Sequence[Work], seed: i
         if lang == "la" and i % 2:
             text = re.sub("(?<![sx])ti(?=[aeou])", "ci" if i % 4 == 1 else "ti", text)
             text = re.sub(r"(?<!\b[qQ]u)ae|ae\B", "e", text)  # *quae* stays: *que* is another word
-            text = _respelled(text, random.Random(seed + i))
         if lang == "la" and i % 5 == 1:  # many scribes give names no capital
             text = re.sub(r"(?<=[a-z,] )[A-Z]", lambda capital: capital[0].lower(), text)
         works += typeset(f"{lang} {i}", text, lang, seed, next(habits) if i % 3 == 2 else None)
@@ -367,8 +338,8 @@ def cut_work(work: Work, lines: int) -> tuple[Work, Work]:
         lines = max(0, lines - len(stream))
     return Work(work.name, list(filter(None, start))), Work(work.name, list(filter(None, rest)))
 
-# %% ../../nbs/salamanca_abbr/default/11_training.ipynb #3548e9ec
-def _to_onnx(booster: Any) -> bytes:
+# %% ../../nbs/salamanca_abbr/default/11_training.ipynb #f12a39c4
+def _to_onnx(booster: Any, scale: float) -> bytes:
     from onnx import TensorProto, helper
 
     nodes: list[tuple[Any, ...]] = []
@@ -378,7 +349,7 @@ def _to_onnx(booster: Any) -> bytes:
         for index, node in enumerate(queue):
             if "leaf_value" in node:
                 nodes.append((tree, index, "LEAF", 0, 0.0, 0, 0))
-                leaves.append((tree, index, 0, float(node["leaf_value"])))
+                leaves.append((tree, index, 0, scale * node["leaf_value"]))
             else:
                 split = node["split_feature"], float(node["threshold"])
                 nodes.append((tree, index, "BRANCH_LEQ", *split, len(queue), len(queue) + 1))
@@ -414,8 +385,9 @@ def fit_trees(
     probabilities: Callable[[Reals], Reals],
     trees: int,
     seed: int,
+    scale: float = 1.0,
 ) -> BoostedTrees:
-    """Boost `trees` trees, whose sums become `probabilities` of the `labels`."""
+    """Boost `trees` trees, whose sums become `probabilities` of the `labels`; then `scale` them."""
     require("train", "lightgbm", "onnx")
     import lightgbm
 
@@ -425,11 +397,12 @@ def fit_trees(
 
     settings = {**_LIGHTGBM, "seed": seed, "objective": objective}
     data = lightgbm.Dataset(rows, labels, params={"feature_pre_filter": False})
-    return BoostedTrees(_to_onnx(lightgbm.train(settings, data, trees)), names)
+    return BoostedTrees(_to_onnx(lightgbm.train(settings, data, trees), scale), names)
 
 # %% ../../nbs/salamanca_abbr/default/11_training.ipynb #631f0931
 _ARTIFICIAL_WEIGHT = _EXCERPT_WEIGHT = 0.3  # against an example from a whole real work; set by hand
 _FOLDS = 4
+_RANKING_SCALE = 0.85  # in full, the trees overrule the guess too readily in a left-out collection
 _NEW_LANGUAGE_WORKS, _TAUGHT_LINES = 3, 300  # of each collection; of each of those works
 _UNSEEN_LINES, _EXCERPTED_LINES = 2500, 1000  # of each work; more would add time and little else
 
@@ -448,7 +421,8 @@ def _fit(examples: Sequence[LabelledRows], ranking: bool, trees: int, seed: int)
     def probabilities(sums: Reals) -> Reals:
         return softmax_by_site(guess + sums, site) if ranking else sigmoid(guess + sums)
 
-    return fit_trees(examples[0].names, rows, labels, weights, probabilities, trees, seed)
+    scale = _RANKING_SCALE if ranking else 1
+    return fit_trees(examples[0].names, rows, labels, weights, probabilities, trees, seed, scale)
 
 
 class DefaultTrainer:
