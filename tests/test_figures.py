@@ -12,12 +12,9 @@ each_page = pytest.mark.parametrize("page", FIGURES["PAGES"], ids=lambda page: p
 # These pages still have figures with no source. Those that are tied are checked all the same.
 NOT_YET_TIED = [
     "README.md",
-    "gpu.md",
     "latin-pretraining.md",
     "latin-search.md",
     "latin.md",
-    "neural.md",
-    "tibetan-models.md",
 ]
 
 
