@@ -36,7 +36,8 @@ _ELIDED = "|".join(
     rf"(?<=\b{word})" for word in ("[cdijlmnstſCDIJLMNST]", "[qQ]u", ".ell", ".ſqu", "..squ")
 )
 _HOOK = (
-    f"(?=[;:39'’])(?:(?<=[qQ]);|(?<=[aeioıĩīꝗ{MARKS}]b);|(?<=[qQ][{MARKS}]);|(?<=\\b[sſ]);"
+    f"(?=[;:39'’])(?:(?<=[qQ]);|(?<=[eiıĩīꝗ{MARKS}]b);|(?<=[qQ][{MARKS}]);|(?<=\\b[sſ]);"
+    "|(?<=[uiım]ab);|(?<=[ub]ob);"  # *duab;* and *duob;*, but not *Iacob;*
     rf"|(?:(?<=[^\W\d]q)|(?<=[iı]b)):(?!\d)"
     rf"|(?:(?<=[a-zſıδꝺꝛ{MARKS}])9|(?:(?<=[qbsſ])|(?<=[a-zſı]{{3}}))3)(?!\d)"
     f"|(?!(?:{_ELIDED}).{OPEN}?[aeiouyhAEIOUYHà-ÿÀ-Ýẽĩũœ])(?<=[{_LATIN}{MARKS}δ])['’])"

@@ -55,6 +55,8 @@ def gold_rows(pairs, lang):
         ("anno dni milleſimo", "anno domini milleſimo"),
         ("ut in l. ij. ſ̃. de pactis & ĩ. de iure",
          "ut in l. ij. ſupra. de pactis & infra. de iure"),
+        ("teſtes ſunt Teobaldꝰ ⁊ Iacob; cum duob; fr̃ibꝫ",
+         "teſtes ſunt Teobaldus et Iacob; cum duobus fratribus"),
         ("ciuitas hꝫ muros", "ciuitas habet muros"),
         ("cum mgr̄o ſuo in monr̃io manet", "cum magistro ſuo in monasterio manet"),
         ("la dame ⁊ le roy ſont uenus ꝑ mer cõme ung hõme",

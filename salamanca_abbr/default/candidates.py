@@ -268,9 +268,10 @@ def _suspensions(
     units: Sequence[str], signs: SignModel, words: SearchedWords
 ) -> Iterator[CandidateWord]:
     at = len(units) - 1 if has_mark(units[-1]) else len(units) - 2
-    if not has_mark(units[at]) or not bare_letters(units[at]).isascii():
+    letters = bare_letters(units[at])
+    if not (has_mark(units[at]) and letters.isascii() and letters.isalpha()):
         return
-    stem = [*units[:at], bare_letters(units[at]), *units[at + 1 :]]
+    stem = [*units[:at], letters, *units[at + 1 :]]
     starts = [CandidateWord("".join(stem), tuple(stem), 0, Source.SIGNS)]
     if not "".join(stem).isascii():
         starts = [
