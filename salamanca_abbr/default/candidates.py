@@ -151,7 +151,9 @@ def candidates_from_tables(
         unit, done = units[i], i + 1
         readings = signs.readings(unit, i == 0, i == size - 1)
         keeping += 0 if is_plain(unit) else dict(readings).get(AS_PRINTED, np.inf)
-        onward = [(cost, (part,), Source.SIGNS) for part, cost in readings[:_BEAM] if cost <= limit]
+        onward: list[_Step] = [
+            (cost, (part,), Source.SIGNS) for part, cost in readings[:_BEAM] if cost <= limit
+        ]
         onward += steps.get(i, ())
         for cost, parts, source in sorted(paths[i])[:_BEAM]:
             for more, following, kind in onward:

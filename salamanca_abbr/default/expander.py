@@ -302,10 +302,11 @@ def site_features(sites: AbbreviationSites) -> Features:
             left.words, right.words, word.language, background.distant_endings
         )
     row = [one.words for one in (earlier, before, word, after, later)]
-    evidence["triples"] = sum(
+    triples = [
         background.counts.triple_agreement(row[i : i + 3], word.language, background.triples)
         for i in range(3)
-    )
+    ]
+    evidence["triples"] = np.sum(triples, axis=0)
     evidence["in_rival"] = sites.in_rival
     evidence["score"] = evidence["before_gain"] + evidence["after_gain"] - sites.behind
     evidence["score"] += _DISTANT_WEIGHT * (evidence["earlier"] + evidence["later"])
@@ -321,11 +322,11 @@ def site_features(sites: AbbreviationSites) -> Features:
     features |= dict(_candidate_features(sites))
     features["capital"] = sites.tokens.match_printed(lambda word: word[:1].isupper())[at]
     in_capitals = background.capitals[hash_pair(word.words.loose, word.language)]
-    name = np.minimum((in_capitals + _PRIOR_CHOSEN) / (word.in_background + 1), 1)
+    as_name = np.minimum((in_capitals + _PRIOR_CHOSEN) / (word.in_background + 1), 1)
     opens = sites.tokens.match_form(".".__eq__)[at - 1]
     features |= {
-        "name": name,
-        "name_fits": (name - 0.5) * np.where(features["capital"], ~opens, -1),
+        "name": as_name,
+        "name_fits": (as_name - 0.5) * np.where(features["capital"], ~opens, -1),
     }
     # A far-fetched reading is less likely where an ordinary one will do.
     plain = features["cost"] < _ORDINARY_COST

@@ -239,8 +239,10 @@ def _thinned(
     if (kept := (known & (drawn | ~easy))[site]).any():
         weights = np.where(easy, weight / _EASY_SHARE, weight)[site]
         rows = feature_matrix(features, list(features))
-        columns = rows, labels, site, weights, features["guess"] + shift
-        yield LabelledRows(list(features), *(column[kept] for column in columns))
+        start = (features["guess"] + shift)[kept]
+        yield LabelledRows(
+            list(features), rows[kept], labels[kept], site[kept], weights[kept], start
+        )
 
 
 def _line_break_examples(
