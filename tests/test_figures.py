@@ -9,13 +9,6 @@ import pytest
 FIGURES = runpy.run_path(str(Path(__file__).parents[1] / "docs/figures.py"))
 refreshed, untied = FIGURES["refreshed"], FIGURES["untied"]
 each_page = pytest.mark.parametrize("page", FIGURES["PAGES"], ids=lambda page: page.name)
-# These pages still have figures with no source. Those that are tied are checked all the same.
-NOT_YET_TIED = [
-    "README.md",
-    "abbreviations.md",
-    "evaluation.md",
-    "latin.md",
-]
 
 
 @each_page
@@ -26,11 +19,7 @@ def test_a_page_agrees_with_the_reports(page):
 
 @each_page
 def test_each_measured_figure_has_a_source(page):
-    loose = untied(page.read_text("utf-8"))
-    if page.name in NOT_YET_TIED:
-        assert loose, "the page is tied: take it off NOT_YET_TIED"
-    else:
-        assert not loose, "see docs/development.md#figures"
+    assert not untied(page.read_text("utf-8")), "see docs/development.md#figures"
 
 
 @pytest.fixture
