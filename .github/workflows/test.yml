@@ -14,7 +14,7 @@ jobs:
         run: bash .ci/run
       - name: Types on Windows
         run: .venv/bin/mypy --platform win32
-  # The base install, the service and the small Latin model, on the systems that most editors use.
+  # The base install, the service and the Latin network, on the systems that most editors use.
   systems:
     strategy:
       fail-fast: false
