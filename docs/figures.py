@@ -16,7 +16,7 @@ NOT_MEASURED = "not measured:"
 # Code, addresses, versions and the level of an interval hold no figures.
 NO_FIGURES = re.compile(
     r"^```.*?^```|`[^`\n]+`|\]\([^)]*\)|\d+(\.\d+){2,}|95% (bootstrap )?interval"
-    r"|(Python|CUDA|BY|BY-SA|BY-NC|License|Apache)[ -]\d+\.\d+( to \d+\.\d+)?",
+    r"|(Python|CUDA|BY|BY-SA|BY-NC|BY-NC-SA|License|Apache)[ -]\d+\.\d+( to \d+\.\d+)?",
     re.S | re.M,
 )
 NUMBER = re.compile(r"(?<![\w.])(?<![A-Za-z]-)\d+(?:,\d{3})*(?:\.(\d+))?(%|M\b)?(?!\w)")

@@ -64,8 +64,8 @@ def write_graphs(network: WordNetwork, folder: Path) -> None:
     """Write each of the model's graphs."""
     network, width = copy.deepcopy(network).cpu(), network.answer.in_features
     with torch.no_grad():  # one matrix gives all of a tag's score
-        network.by_tag.weight += network.values @ network.by_value.weight
-        network.by_tag.bias += network.values @ network.by_value.bias
+        network.by_tag.weight.add_(network.values @ network.by_value.weight)
+        network.by_tag.bias.add_(network.values @ network.by_value.bias)
     vars(network)["score_tags"] = network.by_tag.forward
     words, batch = torch.randn(3, width), torch.randn(5, 2, width)
 

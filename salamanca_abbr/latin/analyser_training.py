@@ -191,7 +191,7 @@ class JointModel:
         prior = -self._present[self._tensor(keys)].float()
         halves, total = truth[1:-1].chunk(2, 1), torch.zeros((), device=self.device)
         for asked, right, others in zip(expected.chunk(2, 1), halves, halves[::-1], strict=True):
-            asked, right, rivals = asked.flatten(0, 1), right.flatten(), others.unique()
+            asked, right, rivals = asked.flatten(0, 1), right.flatten(), torch.unique(others)
             place = torch.searchsorted(rivals, right).clamp(max=len(rivals) - 1)
             own = (asked * functional.embedding(right, answers)).float().sum(1) + prior[right]
             scores = (asked @ answers[rivals].T).float() + prior[rivals]

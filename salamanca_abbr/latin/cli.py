@@ -17,8 +17,8 @@ import typer
 from _labkit.commands import new_app
 from _labkit.errors import InputError, require
 
-# %% ../../nbs/salamanca_abbr/latin/16_cli.ipynb #7bced415
-app = new_app("Latin BERT: word vectors, parts of speech, word senses, lacunae and parallels.")
+# %% ../../nbs/salamanca_abbr/latin/16_cli.ipynb #c3e33377
+app = new_app("Latin lemmas and morphology, senses, lacunae, parallels and word vectors.")
 
 _FILES = "Text, JSONL, CoNLL-U, what infer wrote, or a folder."
 Input = Annotated[Path, typer.Option("--input", "-i", help=_FILES)]
@@ -172,7 +172,8 @@ def train_senses(
     """
     from salamanca_abbr.latin.model import LatinBert
     from salamanca_abbr.latin.saving import check_output_folder
-    from salamanca_abbr.latin.senses import PROBE_KIND, SenseProbe, read_sense_examples
+    from salamanca_abbr.latin.sense_examples import read_sense_examples
+    from salamanca_abbr.latin.senses import PROBE_KIND, SenseProbe
 
     check_output_folder(output, PROBE_KIND, model)
     examples = read_sense_examples(input)

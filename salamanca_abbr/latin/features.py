@@ -110,4 +110,4 @@ class Bags:
     @property
     def starts(self) -> NDArray[np.int64]:
         """Where each bag begins in `rows`."""
-        return self.sizes.cumsum() - self.sizes
+        return np.asarray(self.sizes.cumsum() - self.sizes)

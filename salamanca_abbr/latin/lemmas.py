@@ -29,7 +29,8 @@ def _count_rules(words: Iterable[tuple[str, str, str]]) -> dict[str, str]:
             dropped = len(key) - shared
             for size in range(dropped, min(len(key), _LONGEST_ENDING + 1)):
                 counts[tag, key[len(key) - size :]][f"{dropped},{lemma[shared:]}"] += 1
-    rules, best = {}, {}
+    rules: dict[str, str] = {}
+    best: dict[tuple[str, str], str] = {}
     for (tag, ending), found in sorted(counts.items(), key=lambda item: len(item[0][1])):
         shares = {r: round(9 * n / found.total()) for r, n in found.most_common(_RULES_KEPT)}
         shorter = best.get((tag, ending[1:]), "")
