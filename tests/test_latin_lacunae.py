@@ -72,13 +72,17 @@ def test_a_mark_is_one_gap_in_a_passage_and_in_a_file(mark, form, tmp_path):
     assert read_gaps(path) == [("a.txt:1", gap)]
 
 
-@pytest.mark.parametrize("text", ["[5.] Lex", "[M. Tulli]", "et ... et", "[12-15]", "[sic]", "a--b"])
+@pytest.mark.parametrize(
+    "text", ["[5.] Lex", "[M. Tulli]", "et ... et", "[12-15]", "[sic]", "a--b"]
+)
 def test_other_brackets_and_dots_are_no_gap(text):
     assert not find_gaps(text)
 
 
 def test_a_gap_is_cited_by_its_own_line(tmp_path):
-    (path := tmp_path / "a.txt").write_text("Imp(eratori) Caesari\ndivi [---] filio\npontifici [......]\n")
+    (path := tmp_path / "a.txt").write_text(
+        "Imp(eratori) Caesari\ndivi [---] filio\npontifici [......]\n"
+    )
     assert [cited for cited, _ in read_gaps(path)] == ["a.txt:2", "a.txt:3"]
 
 
@@ -90,7 +94,10 @@ def test_any_run_of_marks_can_be_read(parts):
 
 @given(st.lists(st.lists(st.sampled_from(["a", "b", "c", "."]), min_size=1), min_size=1))
 def test_the_counts_come_back_from_their_file(tmp_path_factory, sentences):
-    counted, folder = Ngrams.count(LatinCorpus.from_words(sentences), 1), tmp_path_factory.getbasetemp()
+    counted, folder = (
+        Ngrams.count(LatinCorpus.from_words(sentences), 1),
+        tmp_path_factory.getbasetemp(),
+    )
     counted.save(folder)
     read = Ngrams.load(folder)
     assert read.keys == counted.keys
@@ -110,7 +117,9 @@ def test_the_guesses_do_not_depend_on_earlier_gaps(infiller):
     infiller.fill("Sancti [---] ecclesiae.")
     assert infiller.fill_all(text) == Infiller().fill_all(text)
     assert len(infiller.fill_all(text)) == 3 and infiller.fill_all("Nihil deest.") == []
-    assert sum(guess.probability for guess in infiller.fill("lex ___", 9000)) == pytest.approx(1, 1e-3)
+    assert sum(guess.probability for guess in infiller.fill("lex ___", 9000)) == pytest.approx(
+        1, 1e-3
+    )
 
 
 def test_a_word_of_the_passage_is_likelier(infiller):

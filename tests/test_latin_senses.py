@@ -86,7 +86,9 @@ def test_the_shipped_file_has_each_headword_as_the_table_gives_it(probe):
 def test_the_context_decides_the_sense(probe, headword, first, second):
     found = list(probe.find(text_sentences(f"{first} {second}"), headword))
     assert [finding.sense for finding in found] == ["I", "II"]
-    assert [finding.gloss for finding in found] == [*probe.headwords[found[0].headword].glosses.values()]
+    assert [finding.gloss for finding in found] == [
+        *probe.headwords[found[0].headword].glosses.values()
+    ]
 
 
 @pytest.mark.parametrize(
