@@ -92,7 +92,8 @@ def test_the_metadata_names_the_licence_of_everything_in_the_wheel(wheel):
         cards = [archive.read(n).decode() for n in names if n.endswith(endings)]
     expression = re.search("License-Expression: (.*)", metadata)[1]
     stated = {re.search(r"Licence: (MIT|CC \S+ \d\.\d)", card)[1] for card in cards}
-    assert set(expression.split(" AND ")) == {s.replace(" ", "-") for s in stated} | {"OFL-1.1"}
+    code_and_fonts = {"MIT", "OFL-1.1"}
+    assert set(expression.split(" AND ")) == {s.replace(" ", "-") for s in stated} | code_and_fonts
 
 
 @pytest.mark.parametrize("package", [*PACKAGES[:2], "salamanca_abbr/latin"])

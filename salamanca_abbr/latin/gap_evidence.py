@@ -86,7 +86,7 @@ class Words(NamedTuple):
     def joined(self, more: "Words") -> "Words":
         """These words, and then those of `more` that are new."""
         new = more.select(~np.isin(more.forms, self.forms))
-        return Words._make(map(np.concatenate, zip(self, new, strict=True)))
+        return Words._make(np.append(*both, axis=0) for both in zip(self, new, strict=True))
 
 
 class Witnesses:
