@@ -86,7 +86,8 @@ class Words(NamedTuple):
     def joined(self, more: "Words") -> "Words":
         """These words, and then those of `more` that are new."""
         new = more.select(~np.isin(more.forms, self.forms))
-        return Words._make(np.append(*both, axis=0) for both in zip(self, new, strict=True))
+        columns = ([getattr(self, name), getattr(new, name)] for name in self._fields)
+        return Words._make(np.concatenate(both) for both in columns)
 
 
 class Witnesses:
