@@ -17,6 +17,7 @@ from _labkit.errors import InputError
 from _labkit.reports import report_page
 from salamanca_abbr.cli import app
 from salamanca_abbr.latin import LatinBert, SenseProbe, read_sense_examples, text_sentences
+from salamanca_abbr.latin.reading import read_sentences
 from salamanca_abbr.latin.senses import SENSES_FILE, headword_table
 from salamanca_abbr.latin.word_model import shipped_folder
 
@@ -177,3 +178,14 @@ def test_the_run_writes_senses_that_the_command_opens(tmp_path):
     (tmp_path / "a.txt").write_text("Consul cum legatis in urbem venit.")
     found = senses("-i", tmp_path / "a.txt", "--probe", tmp_path / "model")
     assert columns(found, "headword", "sense") == [("cum", "I")]
+
+
+def test_worker_processes_find_the_same_senses(probe, monkeypatch):
+    sentences = list(read_sentences(SAMPLES / "corpus/latin_sample.jsonl"))
+    monkeypatch.setattr("salamanca_abbr.latin.senses.CHUNK_WORDS", 100)
+    monkeypatch.setattr("_labkit.workers.ALONE_SECONDS", 1e9)
+    alone = list(probe.find(sentences))
+    monkeypatch.setattr("_labkit.workers.ALONE_SECONDS", 0)
+    monkeypatch.setattr("loky.cpu_count", lambda: 2)
+    monkeypatch.setattr(probe.analyser.model, "run", None)  # so only a worker's copy can read
+    assert len(alone) > 20 and list(probe.find(sentences)) == alone

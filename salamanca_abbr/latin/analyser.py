@@ -18,13 +18,19 @@ from _labkit.files import StrPath, open_output
 from _labkit.folders import reporting_damage
 from _labkit.timing import progress
 from _labkit.workers import sized_groups
-from salamanca_abbr.latin.features import GAP, lemma_feature
-from salamanca_abbr.latin.languages import foreign_words
-from salamanca_abbr.latin.lemmas import LemmaTables
-from salamanca_abbr.latin.network import Vectors
-from salamanca_abbr.latin.reading import FEATS, LEMMA, MISC, UPOS, open_sentences, text_sentences
-from salamanca_abbr.latin.word_model import EncodedWords, Sentences, WordModel, read_packed
-from salamanca_abbr.latin.words import ROMAN_NUMERAL
+from .features import GAP, lemma_feature
+from .languages import foreign_words
+from .lemmas import LemmaTables
+from .network import Vectors
+from .reading import FEATS, LEMMA, MISC, UPOS, open_sentences, text_sentences
+from salamanca_abbr.latin.word_model import (
+    EncodedWords,
+    ReadBatch,
+    Sentences,
+    WordModel,
+    read_packed,
+)
+from .words import ROMAN_NUMERAL
 
 # %% ../../nbs/salamanca_abbr/latin/09_analyser.ipynb #a9fcf156
 PASSAGE_REACH = 400  # words to either side of a sentence
@@ -124,12 +130,16 @@ class Analyser:
         treebanks = passage_means(likeness, numbers, words.lengths).argmax(1).repeat(words.lengths)
         told = np.eye(likeness.shape[1], dtype=np.float32)
         tags, vectors = np.empty(count, int), np.empty((count, model.width // 2), np.float32)
-        for places, kept, (inputs, *_, forward, backward) in model.batches(words):
+
+        def tag(batch: ReadBatch) -> None:
+            places, kept, (inputs, *_, forward, backward) = batch
             treebank = told[treebanks[places[0]]]
             scores, lemmas = model.run(
                 "analyse", words=inputs, forward=forward, backward=backward, treebank=treebank
             )
             tags[places[kept]], vectors[places[kept]] = scores.argmax(2)[kept], lemmas[kept]
+
+        model.read_batches(words, tag)
         return TaggedWords(tags, treebanks, vectors)
 
     def lemma_rows(self, number: int, lemmas: list[str]) -> list[int]:

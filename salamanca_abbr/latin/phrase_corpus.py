@@ -28,16 +28,16 @@ from _labkit.errors import InputError, input_error
 from _labkit.files import read_text, sqlite_uri
 from _labkit.timing import progress
 from _labkit.workers import sized_groups
-from salamanca_abbr.latin.analyser import Analyser
-from salamanca_abbr.latin.corpus import LatinCorpus
-from salamanca_abbr.latin.dictionary import loose_key, word_key
-from salamanca_abbr.latin.features import lemma_feature, look_up
-from salamanca_abbr.latin.model import CHUNK_WORDS
-from salamanca_abbr.latin.network import Vectors
-from salamanca_abbr.latin.reading import Sentence
-from salamanca_abbr.latin.word_encoder import mix_layers
-from salamanca_abbr.latin.word_model import WordModel
-from salamanca_abbr.latin.words import ASSETS, words
+from .analyser import Analyser
+from .corpus import LatinCorpus
+from .dictionary import loose_key, word_key
+from .features import lemma_feature, look_up
+from .model import CHUNK_WORDS
+from .network import Vectors
+from .reading import Sentence
+from .word_encoder import mix_layers
+from .word_model import EncodedWords, ReadBatch, WordModel
+from .words import ASSETS, words
 
 # %% ../../nbs/salamanca_abbr/latin/35_phrase_corpus.ipynb #0d788b5e
 Numbers = NDArray[np.int64]
@@ -219,6 +219,16 @@ class WordsInContext(NamedTuple):
     tags: Numbers
 
 
+def _context_vectors(model: WordModel, words: EncodedWords) -> Vectors:
+    vectors = np.empty((len(words.numbers), model.width), np.float32)
+
+    def keep(batch: ReadBatch) -> None:
+        vectors[batch.places[batch.kept]] = mix_layers(batch.states, 1, 2)[batch.kept]
+
+    model.read_batches(words, keep)
+    return vectors
+
+
 @dataclass
 class PhraseCorpus:
     """Texts as arrays. Make one with `build` or `load`."""
@@ -364,9 +374,7 @@ class PhraseCorpus:
         for group in sized_groups(np.unique(pieces).tolist(), sizes.item, CHUNK_WORDS):
             tokens = [np.arange(*self.pieces[piece : piece + 2]) for piece in group]
             read = model.encode([[self.keys[n] for n in self.tokens[at].tolist()] for at in tokens])
-            states = np.empty((len(read.numbers), model.width), np.float32)
-            for places, kept, layers in model.batches(read):
-                states[places[kept]] = mix_layers(layers, 1, 2)[kept]
+            states = _context_vectors(model, read)
             own = np.flatnonzero((pieces >= group[0]) & (pieces <= group[-1]))
             at = np.concatenate(tokens).searchsorted(self.places[words[own]])
             vectors[own] = states[at] / np.linalg.norm(states[at], axis=1, keepdims=True)

@@ -17,13 +17,13 @@ from numpy.typing import NDArray
 
 from _labkit.timing import progress
 from _labkit.workers import sized_groups
-from salamanca_abbr.latin.analyser_data import tag_values
-from salamanca_abbr.latin.features import lemma_feature
-from salamanca_abbr.latin.model import CHUNK_WORDS, LatinBert
-from salamanca_abbr.latin.network import Vectors
-from salamanca_abbr.latin.sense_examples import Occurrence, SenseExample, group_by_headword
-from salamanca_abbr.latin.word_encoder import WordEncoder
-from salamanca_abbr.latin.word_model import WordModel
+from .analyser_data import tag_values
+from .features import lemma_feature
+from .model import CHUNK_WORDS, LatinBert
+from .network import Vectors
+from .sense_examples import Occurrence, SenseExample, group_by_headword
+from .word_encoder import WordEncoder
+from .word_model import ReadBatch, WordModel
 
 # %% ../../nbs/salamanca_abbr/latin/23_sense_classifiers.ipynb #8c38765b
 _REACH, _FADING = 12, 0.88  # words to either side, and what is left of a weight after each step
@@ -69,8 +69,9 @@ def _network_views(model: WordModel, around: Surroundings) -> list[SenseView]:
     wanted, order = np.unique(around.places, return_inverse=True)
     states = np.empty((3, len(wanted), model.width), np.float32)
     grammar = np.empty((len(words.numbers), values.shape[1]), np.float32)
-    uncased = words._replace(capitals=np.zeros_like(words.capitals))  # as the quotations are
-    for places, kept, read in model.batches(uncased):
+
+    def keep(batch: ReadBatch) -> None:
+        places, kept, read = batch
         inputs, *_, forward, backward = read
         untold = np.zeros((places.shape[1], len(model.manifest["treebanks"])), np.float32)
         scores, _ = model.run(
@@ -81,6 +82,9 @@ def _network_views(model: WordModel, around: Surroundings) -> list[SenseView]:
         asked = kept & np.isin(places, wanted)
         found = model.expect(read)[asked], forward[1:-1][asked], backward[1:-1][asked]
         states[:, wanted.searchsorted(places[asked])] = found
+
+    uncased = words._replace(capitals=np.zeros_like(words.capitals))  # as the quotations are
+    model.read_batches(uncased, keep)
     distinct, numbers = np.unique(words.numbers, return_inverse=True)
     likeliest = ([*model.entries[n].lemmas, model.entries[n].key][0] for n in distinct)
     rows = np.array([model.rows.get(lemma_feature(lemma), -1) for lemma in likeliest])

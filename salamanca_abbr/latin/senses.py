@@ -11,9 +11,9 @@ import csv
 import io
 import re
 from collections import Counter, defaultdict
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property, lru_cache
+from functools import cached_property, lru_cache, partial
 from itertools import chain
 from pathlib import Path
 from typing import Any, NamedTuple, Self
@@ -26,15 +26,15 @@ from _labkit.files import StrPath, open_output, read_text
 from _labkit.folders import reporting_damage, write_manifest
 from _labkit.tables import table_format, write_table
 from _labkit.timing import progress
-from _labkit.workers import sized_groups
-from salamanca_abbr.latin.analyser import Analyser, Analysis
-from salamanca_abbr.latin.dictionary import loose_key, word_key
-from salamanca_abbr.latin.features import look_up
-from salamanca_abbr.latin.languages import foreign_words
-from salamanca_abbr.latin.model import CHUNK_WORDS, LatinBert
-from salamanca_abbr.latin.network import Vectors
-from salamanca_abbr.latin.reading import Sentence, open_sentences
-from salamanca_abbr.latin.saving import NEWEST_FORMAT, reading_folder, save_encoder, writing_folder
+from _labkit.workers import parallel_map, sized_groups
+from .analyser import Analyser, Analysis
+from .dictionary import loose_key, word_key
+from .features import look_up
+from .languages import foreign_words
+from .model import CHUNK_WORDS, LatinBert
+from .network import Vectors
+from .reading import Sentence, open_sentences
+from .saving import NEWEST_FORMAT, reading_folder, save_encoder, writing_folder
 from salamanca_abbr.latin.sense_classifiers import (
     FirstSenseClassifiers,
     SenseClassifiers,
@@ -47,9 +47,9 @@ from salamanca_abbr.latin.sense_examples import (
     paper_split,
     read_sense_examples,
 )
-from salamanca_abbr.latin.word_encoder import WordEncoder
-from salamanca_abbr.latin.word_model import WordModel, shipped_folder
-from salamanca_abbr.latin.words import ASSETS
+from .word_encoder import WordEncoder
+from .word_model import WordModel, shipped_folder
+from .words import ASSETS
 
 # %% ../../nbs/salamanca_abbr/latin/24_senses.ipynb #504e37a0
 _CLASSES = {"AUX": "VERB", "PROPN": "NOUN"} | dict.fromkeys(["DET", "PRON", "NUM"], "ADJ")
@@ -103,18 +103,21 @@ _MAX_CACHED = 1 << 18  # distinct words
 
 
 class _HeadwordFinder:
-    def __init__(self, headwords: dict[str, Headword], analyser: Callable[[], Analyser]) -> None:
+    def __init__(self, headwords: dict[str, Headword], analyser: Analyser | None) -> None:
         self.headwords, self.forms, self.lemmas = headwords, defaultdict(list), defaultdict(list)
         for name, headword in headwords.items():
             for form in headword.forms:
                 self.forms[form].append(name)
             for lemma in headword.lemmas:
                 self.lemmas[lemma].append(name)
-        self.analyser = analyser() if self.lemmas else None
+        self.analyser = analyser
         self.bare = {lemma.partition("/")[0] for lemma in self.lemmas}
         self.beginnings = {loose_key(lemma)[:_BEGINNING] for lemma in self.bare}
         self.may_belong = lru_cache(_MAX_CACHED)(self._may_belong)
         self.owners = lru_cache(_MAX_CACHED)(self._owners)
+
+    def __reduce__(self) -> tuple[type[Self], tuple[dict[str, Headword], Analyser | None]]:
+        return type(self), (self.headwords, self.analyser)
 
     def _may_belong(self, word: str) -> bool:
         if (key := word_key(word)) in self.forms or not self.analyser:
@@ -183,7 +186,7 @@ class SenseProbe:
         """What finds the lemmas: the shipped analyser."""
         if isinstance(self.bert, WordEncoder) and shipped_folder().resolve() in self.bert.sources:
             return Analyser(self.bert.network)
-        return Analyser.load()
+        return _open_network(None)[1]
 
     @classmethod
     def train(cls, bert: LatinBert, examples: Sequence[SenseExample]) -> Self:
@@ -228,23 +231,36 @@ class SenseProbe:
         """
         asked = [headwords] if isinstance(headwords, str) else headwords or self.headwords
         wanted = {name: self.headwords[name] for one in asked for name in self._named(one)}
-        return self._find(sentences, _HeadwordFinder(wanted, lambda: self.analyser))
+        by_lemma = any(headword.lemmas for headword in wanted.values())
+        return self._find(sentences, _HeadwordFinder(wanted, self.analyser if by_lemma else None))
 
     def _find(
         self, sentences: Iterable[Sentence], finder: _HeadwordFinder
     ) -> Iterator[SenseFinding]:
-        first_format = isinstance(self.classifiers, FirstSenseClassifiers)
         likely = (sentence for sentence in sentences if any(map(finder.may_belong, sentence.words)))
         parts = sized_groups(likely, lambda sentence: len(sentence.words), CHUNK_WORDS)
+        workers = None if isinstance(self.bert, WordEncoder) else 1  # a BERT is too large to copy
         with progress("occurrences") as bar:
-            for hits in filter(None, (list(finder.hits(part)) for part in parts)):
-                found = [Occurrence(sentence.words, place) for sentence, place, _ in hits]
-                chosen = self.classifiers.classify(self.bert, [name for *_, name in hits], found)
-                for (sentence, place, name), sense in zip(hits, chosen, strict=True):
-                    cited = sentence.citation if first_format else sentence.cite(place)
-                    gloss = self.headwords[name].glosses.get(sense[0], "")
-                    yield SenseFinding(cited, name, *sense, *sentence.in_context(place), gloss)
-                bar.update(len(hits))
+            for found in parallel_map(partial(self._findings, finder), parts, workers):
+                yield from found
+                bar.update(len(found))
+
+    def _findings(self, finder: _HeadwordFinder, sentences: list[Sentence]) -> list[SenseFinding]:
+        if not (hits := list(finder.hits(sentences))):
+            return []
+        found = [Occurrence(sentence.words, place) for sentence, place, _ in hits]
+        chosen = self.classifiers.classify(self.bert, [name for *_, name in hits], found)
+        first_format = isinstance(self.classifiers, FirstSenseClassifiers)
+        return [
+            SenseFinding(
+                sentence.citation if first_format else sentence.cite(place),
+                name,
+                *sense,
+                *sentence.in_context(place),
+                self.headwords[name].glosses.get(sense[0], ""),
+            )
+            for (sentence, place, name), sense in zip(hits, chosen, strict=True)
+        ]
 
     def find_in_file(
         self, input: StrPath, output: StrPath | None = None, headwords: Collection[str] = ()

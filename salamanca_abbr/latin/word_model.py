@@ -4,17 +4,17 @@
 
 # %% auto #0
 __all__ = ['Sentences', 'WORD_MODEL_KIND', 'GRAPHS', 'check_sentences', 'word_batches', 'shipped_folder', 'read_packed',
-           'EncodedWords', 'WordModel']
+           'EncodedWords', 'ReadBatch', 'WordModel']
 
 # %% ../../nbs/salamanca_abbr/latin/07_word_model.ipynb #3a63ec2a
 import lzma
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import lru_cache
 from importlib.resources import files
 from itertools import chain
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import orjson
@@ -24,9 +24,9 @@ from _labkit.errors import InputError
 from _labkit.files import StrPath
 from _labkit.folders import read_manifest, reporting_damage
 from _labkit.onnx_runtime import OnnxSession
-from salamanca_abbr.latin.dictionary import LatinDictionary, word_key
-from salamanca_abbr.latin.features import BOUNDARY, Bags, Entry, look_up, word_features
-from salamanca_abbr.latin.network import Vectors
+from .dictionary import LatinDictionary, word_key
+from .features import BOUNDARY, Bags, Entry, look_up, word_features
+from .network import Vectors, map_batches
 
 # %% ../../nbs/salamanca_abbr/latin/07_word_model.ipynb #a305fabb
 Sentences = Sequence[Sequence[str]]
@@ -87,6 +87,14 @@ class EncodedWords(NamedTuple):
     lengths: list[int]  # of the sentences
 
 
+class ReadBatch(NamedTuple):
+    """One of `word_batches` without its first and last position, and its result of `read`."""
+
+    places: NDArray[np.int64]
+    kept: NDArray[np.bool_]
+    states: list[Vectors]
+
+
 class WordModel:
     """A folder that the run notebook `latin_analyser` packed. It is not for several threads.
 
@@ -107,6 +115,9 @@ class WordModel:
                 self._table, self._scales = arrays["rows"], arrays["scales"]
         self._sessions: dict[str, OnnxSession] = {}
         self._forget()
+
+    def __reduce__(self) -> tuple[type[Self], tuple[Path]]:
+        return type(self), (self.folder,)  # a worker process opens the folder for itself
 
     def _forget(self) -> None:
         self.entries: list[Entry] = []
@@ -165,13 +176,15 @@ class WordModel:
         """
         return self.run("read", words=self.vectors[numbers], capitals=capitals.astype(np.float32))
 
-    def batches(
-        self, words: EncodedWords
-    ) -> Iterator[tuple[NDArray[np.int64], NDArray[np.bool_], list[Vectors]]]:
-        """Each of `word_batches` without its first and last position, and its result of `read`."""
+    def read_batches(self, words: EncodedWords, use: Callable[[ReadBatch], None]) -> None:
+        """Read `words` on several threads, each of which gives its batches to `use`."""
         numbers, capitals = np.append(words.numbers, 0), np.append(words.capitals, False)
-        for places, kept in word_batches(words.lengths):
-            yield places[1:-1], kept, self.read(numbers[places], capitals[places])
+
+        def read(batch: tuple[NDArray[np.int64], NDArray[np.bool_]]) -> None:
+            places, kept = batch
+            use(ReadBatch(places[1:-1], kept, self.read(numbers[places], capitals[places])))
+
+        map_batches(read, word_batches(words.lengths))
 
     def expect(self, states: Sequence[Vectors]) -> Vectors:
         """From the result of `read`, what the context expects at all but the outer positions."""
@@ -185,7 +198,11 @@ class WordModel:
         """For each word six vectors: the five of `read`, and that of `expect`."""
         words = self.encode(sentences)
         found = np.empty((len(words.numbers), 6, self.width), np.float32)
-        for places, kept, states in self.batches(words):
+
+        def keep(batch: ReadBatch) -> None:
+            places, kept, states = batch
             for number, layer in enumerate([*(s[1:-1] for s in states), self.expect(states)]):
                 found[places[kept], number] = layer[kept]
+
+        self.read_batches(words, keep)
         return found
