@@ -16,6 +16,8 @@ demo: .venv/base
 	$(BIN)/salamanca-abbr infer --input data/samples/lines.txt
 	$(BIN)/tibetan-spans predict --input data/samples/tibetan/text.txt
 
+# Two processes fill a laptop's cores, and further threads would only wait for each other.
+test: export OMP_NUM_THREADS = 1
 test: exported
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
