@@ -28,10 +28,9 @@ PROCESS = "from tibetan_spans import Extractor\nExtractor.load().process(input, 
 BUILD = "from tibetan_spans import build_catalogue\nbuild_catalogue(input, output{})"
 EVALUATE = """
 from tibetan_spans import Extractor
-from tibetan_spans.evaluation.matching import predict_records
 from tibetan_spans.evaluation.summary import evaluate
 from tibetan_spans.records import read_records
-evaluate(records := read_records(gold), predict_records(Extractor.load().predict, records))
+evaluate(records := read_records(gold), Extractor.load().predict_all(r.text for r in records))
 """
 BATCH = 100  # texts in a request
 

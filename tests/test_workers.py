@@ -4,8 +4,9 @@ import math
 import os
 import zlib
 from collections import deque
+from contextlib import closing
 from functools import partial
-from itertools import chain, count, groupby, islice
+from itertools import chain, count, groupby, islice, starmap
 from pathlib import Path
 
 import pytest
@@ -18,6 +19,9 @@ from _labkit.files import write_jsonl
 from salamanca_abbr import Pipeline, long_books
 from salamanca_abbr.records import Line, Reading
 from tibetan_spans import Extractor
+from tibetan_spans.formats.texts import InputText
+from tibetan_spans.service import worklist
+from tibetan_spans.service.store import open_store
 
 LINES = (Path(__file__).parents[1] / "data/samples/lines.txt").read_text("utf-8").splitlines()
 
@@ -137,3 +141,21 @@ def test_many_tibetan_texts_come_out_as_one_by_one(monkeypatch, tmp_path):
     write_jsonl(tmp_path / "each.jsonl", each)
     assert each[4]["spans"]
     assert (tmp_path / "all.jsonl").read_bytes() == (tmp_path / "each.jsonl").read_bytes()
+    assert extractor.predict_all(texts) == [row["spans"] for row in each]
+
+
+def test_a_list_loaded_by_two_processes_is_the_same(monkeypatch, tmp_path):
+    monkeypatch.setattr(workers, "ALONE_SECONDS", 0)
+    monkeypatch.setattr(worklist, "_LOAD_SIZE", 1)
+    text = (Path(__file__).parents[1] / "data/samples/tibetan/text.txt").read_text("utf-8")
+    # A file comes twice while it is still being cut, and another takes its name.
+    named = [("a", text), ("a", text), ("empty", " "), ("a", f" {text}"), ("b", text * 2)]
+    extractor, results = Extractor.load(), []
+    suggester = worklist.Suggester(extractor, "v", extractor.thresholds)
+    for number in (1, 2):
+        with closing(open_store(str(tmp_path / f"{number}.sqlite"))) as store:
+            work = worklist.WorkList(store)
+            loaded = work.load_inputs(starmap(InputText, named), suggester, workers=number)
+            results.append((loaded.added, sorted(loaded.notes), [*map(work.open, loaded.ids)]))
+    assert results[0] == results[1]
+    assert results[0][0] == len(results[0][2]) - 1

@@ -271,7 +271,6 @@ def evaluate(
     from tibetan_spans.evaluation import summary
     from tibetan_spans.evaluation.display import text_report
     from tibetan_spans.evaluation.errors import classify, error_rows
-    from tibetan_spans.evaluation.matching import predict_records
 
     if predictions and (model or threshold):
         raise InputError("saved predictions are scored as they are: drop --model and --threshold")
@@ -287,7 +286,7 @@ def evaluate(
         found = summary.read_predictions(predictions, records)
     else:
         extractor = Extractor.load(model, parse_thresholds(threshold))
-        found = predict_records(extractor.predict, records)
+        found = extractor.predict_all(record.text for record in records)
     evaluation = summary.evaluate(records, found, train, iou)
     if output:
         write_json(output, evaluation)
@@ -370,8 +369,9 @@ def load(input: TextsOption, database: DatabaseOption = None, model: ModelOption
     with _opened_store(database, create=True) as store:
         from tibetan_spans.service.worklist import WorkList
 
+        work, suggester = WorkList(store), _suggester(store, model)
         with progress("files and rows") as bar:
-            report = WorkList(store).load_inputs(files, _suggester(store, model), bar.update)
+            report = work.load_inputs(files, suggester, bar.update, suggester.extractor.workers)
     news = f"loaded {report.added:,} texts; {len(report.ids) - report.added:,} already on the list"
     print(*report.notes, news, sep="\n", file=sys.stderr)
     files.check()

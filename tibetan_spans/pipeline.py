@@ -11,6 +11,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import asdict, dataclass, field, fields, replace
 from functools import cache, partial
 from importlib.resources import files
+from itertools import starmap
 from pathlib import Path
 from typing import Self, TypeVar
 
@@ -202,16 +203,30 @@ class Extractor:
         found = self.extract(given.text)
         return {"id": given.id, "script": found.script, "texts": found.texts, "spans": found.spans}
 
+    def predict_all(self, texts: Iterable[str]) -> list[list[Prediction]]:
+        """`predict` for each of many texts. Long work uses every core.
+
+        Args:
+            texts: Volumes or single texts of any length, in Tibetan script, Wylie or ACIP.
+        """
+        return list(self.map(self._spans, starmap(InputText, enumerate(texts))))
+
+    def _spans(self, given: InputText) -> list[Prediction]:
+        return self.predict(given.text)
+
+    @property
+    def workers(self) -> int | None:
+        """One process for a neural model, which uses several cores by itself; else one a core."""
+        return None if isinstance(self.model, tagger.SyllableTagger) else 1
+
     def map(
         self, work: Callable[[InputText], _Result], texts: Iterable[InputText]
     ) -> Iterator[_Result]:
         """The results of `work`, which runs this model, in order. Long work uses every core."""
-        # A neural model uses several cores by itself, so it gets one process and a text at a time.
-        is_default = isinstance(self.model, tagger.SyllableTagger)
-        size, workers = (_GROUP_SIZE, None) if is_default else (1, 1)
+        size = 1 if self.workers == 1 else _GROUP_SIZE
         groups = sized_groups(texts, lambda given: _TEXT_OVERHEAD + len(given.text), size)
         with progress("texts") as bar:
-            for results in parallel_map(partial(_each, work), groups, workers):
+            for results in parallel_map(partial(_each, work), groups, self.workers):
                 yield from results
                 bar.update(len(results))
 

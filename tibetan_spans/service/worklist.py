@@ -14,6 +14,7 @@ from collections import defaultdict
 from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import timedelta
+from functools import partial
 from itertools import count, pairwise
 from typing import Any, NamedTuple, get_args
 
@@ -21,7 +22,7 @@ import sqlalchemy as sa
 
 from _labkit.errors import InputError
 from _labkit.files import Row
-from _labkit.workers import sized_groups
+from _labkit.workers import parallel_map, sized_groups
 from tibetan_spans.catalogue import catalogue_columns
 from tibetan_spans.formats.scripts import UNREAD
 from tibetan_spans.formats.texts import InputText
@@ -171,6 +172,26 @@ def _content(connection: sa.Connection, key: str) -> str:
     )
 
 
+class _File(NamedTuple):
+    id: str
+    name: str
+    text: str
+    known: bool = False  # whether it was on the list when we looked
+    entries: list[Row] | None = None
+
+
+def _cut_file(suggester: Suggester, file: _File) -> list[Row]:
+    parts = suggester.run(suggester.extractor.find_texts, file.text)
+    try:
+        return _new_entries(file.id, file.text, parts, suggester)
+    except InputError as error:
+        raise InputError(f"{file.name}: {error}") from None
+
+
+def _cut_new_files(suggester: Suggester, files: Sequence[_File]) -> list[_File]:
+    return [f if f.known else f._replace(entries=_cut_file(suggester, f)) for f in files]
+
+
 class LoadedFile(NamedTuple):
     """A file's name on the list, its entries, how many were new, and what a person should know."""
 
@@ -201,46 +222,53 @@ class ListEditor:
 
     def load(self, named: Iterable[tuple[str, str]], suggester: Suggester) -> list[LoadedFile]:
         """Cut files, given as name and text, and list their texts: all of them, or none."""
-
-        def cut(file: str, name: str, text: str) -> list[Row]:
-            parts = suggester.run(suggester.extractor.find_texts, text)
-            try:
-                return _new_entries(file, text, parts, suggester)
-            except InputError as error:
-                raise InputError(f"{name}: {error}") from None
-
-        files = [(file_id(name, text_hash(text)), name, text) for name, text in named]
-        query = sa.select(ENTRIES.c.file_id).where(ENTRIES.c.file_id.in_([f[0] for f in files]))
-        with self.store.transaction() as connection:
-            known = set(connection.scalars(query))
-        made = {file[0]: cut(*file) for file in files if file[0] not in known}
-        with self.store.transaction(exclusive=True) as connection:
-            return [
-                self._restore(connection, file[0])
-                or self._add(connection, file[1], made.get(file[0]) or cut(*file))
-                for file in files
-            ]
+        return self._store(_cut_new_files(suggester, self._look_up(named)), suggester)
 
     def load_inputs(
         self,
         inputs: Iterable[InputText],
         suggester: Suggester,
         stored: Callable[[int], object] = int,
+        workers: int | None = 1,
     ) -> LoadedInputs:
         """`load` what a reader gives, a part at a time. Empty texts are named, and left out.
 
-        `stored` is called with the number of inputs in each part.
+        Args:
+            inputs: The files and rows.
+            suggester: Cuts them, and makes their suggestions.
+            stored: Is called with the number of inputs in each part.
+            workers: How many processes run the model. `None` means one for each core.
         """
         ids, added, notes = list[str](), 0, list[str]()
-        for group in sized_groups(inputs, lambda one: len(one.text) + _FILE_OVERHEAD, _LOAD_SIZE):
-            named = [(_shown_name(one.id), one.text) for one in group]
-            notes += [f"{name}: the text is empty" for name, text in named if not text.strip()]
-            for file in self.load([one for one in named if one[1].strip()], suggester):
+
+        def parts() -> Iterator[list[_File]]:
+            for group in sized_groups(inputs, lambda i: len(i.text) + _FILE_OVERHEAD, _LOAD_SIZE):
+                named = [(_shown_name(one.id), one.text) for one in group]
+                notes.extend(f"{name}: the text is empty" for name, t in named if not t.strip())
+                yield self._look_up(one for one in named if one[1].strip())
+
+        for files in parallel_map(partial(_cut_new_files, suggester), parts(), workers):
+            for file in self._store(files, suggester):
                 ids += file.ids
                 added += file.added
                 notes += [f"{file.name}: {file.note}"] if file.note else []
-            stored(len(group))
+            stored(len(files))
         return LoadedInputs(ids, added, notes)
+
+    def _look_up(self, named: Iterable[tuple[str, str]]) -> list[_File]:
+        files = [_File(file_id(name, text_hash(text)), name, text) for name, text in named]
+        query = sa.select(ENTRIES.c.file_id).where(ENTRIES.c.file_id.in_([f.id for f in files]))
+        with self.store.transaction() as connection:
+            known = set(connection.scalars(query))
+        return [file._replace(known=file.id in known) for file in files]
+
+    def _store(self, files: Sequence[_File], suggester: Suggester) -> list[LoadedFile]:
+        with self.store.transaction(exclusive=True) as connection:
+            return [
+                self._restore(connection, file.id)
+                or self._add(connection, file.name, file.entries or _cut_file(suggester, file))
+                for file in files
+            ]
 
     def _add(self, connection: sa.Connection, given: str, entries: list[Row]) -> LoadedFile:
         _insert_entries(connection, name := _free_name(connection, given), entries)
