@@ -118,49 +118,18 @@ def answer_collator() -> Collator:
     return collate
 
 # %% ../nbs/labkit/23_generative_models.ipynb #2480e7ee
-def _look_back(model: Any, before: torch.Tensor, token: torch.Tensor) -> None:
-    attention, head = model.layers[0].self_attn, len(token)
-    turns = model.rotary_emb.sliding_attention_inv_freq[:4]
-    for weight in (attention.q_proj.weight, attention.k_proj.weight):
-        weight *= 0.05
-    for back, key in enumerate(attention.k_proj.weight.split(head), 1):
-        key[:4, -1], key[head // 2 :][:4, -1] = (back * turns).cos(), (back * turns).sin()
-    for query in attention.q_proj.weight.split(head):
-        query[:4, -1] = 1
-    attention.q_norm.weight.fill_(1)
-    attention.o_proj.weight *= 0.3
-    attention.v_proj.weight[:head], attention.o_proj.weight[:, :head] = token, before.T
-    model.layers[0].post_attention_layernorm.weight.fill_(0.6)
-
-
-def _look_up(layer: Any, before: torch.Tensor, token: torch.Tensor) -> None:
-    attention, head = layer.self_attn, len(token)
-    attention.q_norm.weight.fill_(0.4)
-    attention.q_proj.weight[:head], attention.k_proj.weight[:head] = token, before
-    attention.o_proj.weight *= 0.3
-    attention.v_proj.weight[:head], attention.o_proj.weight[:, :head] = token, -token.T
-    layer.post_attention_layernorm.weight.fill_(1)
-
-
 @torch.no_grad()
 def random_gemma(vocab_size: int, head_dim: int = 32, **config: Any) -> Any:
-    """An untrained Gemma 4 that continues what it has begun to copy. Layer 0 must be local."""
+    """An untrained Gemma 4 of the given size."""
     sizes = {"vocab_size": vocab_size, "vocab_size_per_layer_input": vocab_size}
     shape = build_config(
         transformers.Gemma4TextConfig, config, head_dim=head_dim, global_head_dim=head_dim, **sizes
     )
-    width = shape.hidden_size
-    shape.initializer_range = width**-0.5
+    shape.initializer_range = shape.hidden_size**-0.5
     model: Any = transformers.Gemma4ForCausalLM(shape)
     for name, weight in model.named_parameters():
         if ".post_" in name or ".q_norm" in name:
             weight *= 0.2
-    embeddings = model.get_input_embeddings().weight
-    embeddings[:, width // 2 :] *= 0.1
-    embeddings[:, -1] = 3 * width**-0.5
-    token, before = torch.eye(width)[:head_dim], torch.eye(width)[width // 2 :][:head_dim]
-    _look_back(model.model, before, token)
-    _look_up(model.model.layers[shape.layer_types.index("full_attention")], before, token)
     model.model.norm.weight.fill_(-1)  # or tied embeddings would repeat their input
     return model
 
