@@ -18,11 +18,11 @@ from _labkit.files import StrPath, open_output
 from _labkit.folders import reporting_damage
 from _labkit.timing import progress
 from _labkit.workers import sized_groups
-from .features import GAP, lemma_feature
-from .languages import foreign_words
-from .lemmas import LemmaTables
-from .network import Vectors
-from .reading import FEATS, LEMMA, MISC, UPOS, open_sentences, text_sentences
+from salamanca_abbr.latin.features import GAP, lemma_feature
+from salamanca_abbr.latin.languages import foreign_words
+from salamanca_abbr.latin.lemmas import LemmaTables
+from salamanca_abbr.latin.network import Vectors
+from salamanca_abbr.latin.reading import FEATS, LEMMA, MISC, UPOS, open_sentences, text_sentences
 from salamanca_abbr.latin.word_model import (
     EncodedWords,
     ReadBatch,
@@ -30,7 +30,7 @@ from salamanca_abbr.latin.word_model import (
     WordModel,
     read_packed,
 )
-from .words import ROMAN_NUMERAL
+from salamanca_abbr.latin.words import ROMAN_NUMERAL
 
 # %% ../../nbs/salamanca_abbr/latin/09_analyser.ipynb #a9fcf156
 PASSAGE_REACH = 400  # words to either side of a sentence

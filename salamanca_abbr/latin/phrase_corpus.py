@@ -28,16 +28,16 @@ from _labkit.errors import InputError, input_error
 from _labkit.files import read_text, sqlite_uri
 from _labkit.timing import progress
 from _labkit.workers import sized_groups
-from .analyser import Analyser
-from .corpus import LatinCorpus
-from .dictionary import loose_key, word_key
-from .features import lemma_feature, look_up
-from .model import CHUNK_WORDS
-from .network import Vectors
-from .reading import Sentence
-from .word_encoder import mix_layers
-from .word_model import EncodedWords, ReadBatch, WordModel
-from .words import ASSETS, words
+from salamanca_abbr.latin.analyser import Analyser
+from salamanca_abbr.latin.corpus import LatinCorpus
+from salamanca_abbr.latin.dictionary import loose_key, word_key
+from salamanca_abbr.latin.features import lemma_feature, look_up
+from salamanca_abbr.latin.model import CHUNK_WORDS
+from salamanca_abbr.latin.network import Vectors
+from salamanca_abbr.latin.reading import Sentence
+from salamanca_abbr.latin.word_encoder import mix_layers
+from salamanca_abbr.latin.word_model import EncodedWords, ReadBatch, WordModel
+from salamanca_abbr.latin.words import ASSETS, words
 
 # %% ../../nbs/salamanca_abbr/latin/35_phrase_corpus.ipynb #0d788b5e
 Numbers = NDArray[np.int64]

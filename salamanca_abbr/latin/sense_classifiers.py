@@ -17,13 +17,13 @@ from numpy.typing import NDArray
 
 from _labkit.timing import progress
 from _labkit.workers import sized_groups
-from .analyser_data import tag_values
-from .features import lemma_feature
-from .model import CHUNK_WORDS, LatinBert
-from .network import Vectors
-from .sense_examples import Occurrence, SenseExample, group_by_headword
-from .word_encoder import WordEncoder
-from .word_model import ReadBatch, WordModel
+from salamanca_abbr.latin.analyser_data import tag_values
+from salamanca_abbr.latin.features import lemma_feature
+from salamanca_abbr.latin.model import CHUNK_WORDS, LatinBert
+from salamanca_abbr.latin.network import Vectors
+from salamanca_abbr.latin.sense_examples import Occurrence, SenseExample, group_by_headword
+from salamanca_abbr.latin.word_encoder import WordEncoder
+from salamanca_abbr.latin.word_model import ReadBatch, WordModel
 
 # %% ../../nbs/salamanca_abbr/latin/23_sense_classifiers.ipynb #8c38765b
 _REACH, _FADING = 12, 0.88  # words to either side, and what is left of a weight after each step

@@ -27,14 +27,14 @@ from _labkit.folders import reporting_damage, write_manifest
 from _labkit.tables import table_format, write_table
 from _labkit.timing import progress
 from _labkit.workers import parallel_map, sized_groups
-from .analyser import Analyser, Analysis
-from .dictionary import loose_key, word_key
-from .features import look_up
-from .languages import foreign_words
-from .model import CHUNK_WORDS, LatinBert
-from .network import Vectors
-from .reading import Sentence, open_sentences
-from .saving import NEWEST_FORMAT, reading_folder, save_encoder, writing_folder
+from salamanca_abbr.latin.analyser import Analyser, Analysis
+from salamanca_abbr.latin.dictionary import loose_key, word_key
+from salamanca_abbr.latin.features import look_up
+from salamanca_abbr.latin.languages import foreign_words
+from salamanca_abbr.latin.model import CHUNK_WORDS, LatinBert
+from salamanca_abbr.latin.network import Vectors
+from salamanca_abbr.latin.reading import Sentence, open_sentences
+from salamanca_abbr.latin.saving import NEWEST_FORMAT, reading_folder, save_encoder, writing_folder
 from salamanca_abbr.latin.sense_classifiers import (
     FirstSenseClassifiers,
     SenseClassifiers,
@@ -47,9 +47,9 @@ from salamanca_abbr.latin.sense_examples import (
     paper_split,
     read_sense_examples,
 )
-from .word_encoder import WordEncoder
-from .word_model import WordModel, shipped_folder
-from .words import ASSETS
+from salamanca_abbr.latin.word_encoder import WordEncoder
+from salamanca_abbr.latin.word_model import WordModel, shipped_folder
+from salamanca_abbr.latin.words import ASSETS
 
 # %% ../../nbs/salamanca_abbr/latin/24_senses.ipynb #504e37a0
 _CLASSES = {"AUX": "VERB", "PROPN": "NOUN"} | dict.fromkeys(["DET", "PRON", "NUM"], "ADJ")

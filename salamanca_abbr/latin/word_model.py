@@ -24,9 +24,9 @@ from _labkit.errors import InputError
 from _labkit.files import StrPath
 from _labkit.folders import read_manifest, reporting_damage
 from _labkit.onnx_runtime import OnnxSession
-from .dictionary import LatinDictionary, word_key
-from .features import BOUNDARY, Bags, Entry, look_up, word_features
-from .network import Vectors, map_batches
+from salamanca_abbr.latin.dictionary import LatinDictionary, word_key
+from salamanca_abbr.latin.features import BOUNDARY, Bags, Entry, look_up, word_features
+from salamanca_abbr.latin.network import Vectors, map_batches
 
 # %% ../../nbs/salamanca_abbr/latin/07_word_model.ipynb #a305fabb
 Sentences = Sequence[Sequence[str]]

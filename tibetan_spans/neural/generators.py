@@ -36,11 +36,11 @@ from _labkit.generative_models import (
 from _labkit.hub import weights_folder
 from _labkit.tasks import IN_ORDER, Task
 from _labkit.torch_runtime import device
-from ..model import ScoredSpan
-from .answers import AnswerConstraint, Tokens, closings, realign, write_answer
-from .examples import SpanCorpus
-from .readers import GEMMA, T5, window_text
-from .settings import GemmaTraining, GeneratorTraining
+from tibetan_spans.model import ScoredSpan
+from tibetan_spans.neural.answers import AnswerConstraint, Tokens, closings, realign, write_answer
+from tibetan_spans.neural.examples import SpanCorpus
+from tibetan_spans.neural.readers import GEMMA, T5, window_text
+from tibetan_spans.neural.settings import GemmaTraining, GeneratorTraining
 from tibetan_spans.neural.stages import (
     FIRST_STAGE_MANIFEST,
     Architecture,
@@ -48,9 +48,9 @@ from tibetan_spans.neural.stages import (
     read_tokenizer,
     span_task,
 )
-from .vocabulary import SENTINELS, VOCABULARY_RECORDS, syllable_tokenizer
-from ..records import LABELS, Record
-from ..windows import Window
+from tibetan_spans.neural.vocabulary import SENTINELS, VOCABULARY_RECORDS, syllable_tokenizer
+from tibetan_spans.records import LABELS, Record
+from tibetan_spans.windows import Window
 
 # %% ../../nbs/tibetan_spans/neural/08_generators.ipynb #29316e1e
 _REMEMBERED_PARTS = 100_000  # most are one or two syllables, which recur in every window
