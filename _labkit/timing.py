@@ -72,8 +72,14 @@ def measure_command(*command: StrPath, repeats: int = 1) -> CommandCost:
     return min(_cost(command) for _ in range(repeats))
 
 
+# A virtual machine may give one name to processors of very different speeds.
+_VECTORS = {"avx512_bf16": "AVX-512 and bfloat16", "avx512f": "AVX-512", "avx2": "AVX2"}
+
+
 def hardware() -> str:
-    """The processor and its number of cores, to stand beside each figure."""
-    info = Path("/proc/cpuinfo")
-    named = re.search(r"model name\s*: (.*)", info.read_text()) if info.exists() else None
-    return f"{named[1] if named else platform.machine()}, {os.cpu_count()} cores"
+    """The processor, its widest vector instructions and its cores, to stand beside each figure."""
+    path = Path("/proc/cpuinfo")
+    info = path.read_text() if path.exists() else ""
+    named = re.search(r"model name\s*: (.*)", info)
+    vectors = next((f" with {name}" for flag, name in _VECTORS.items() if flag in info), "")
+    return f"{named[1] if named else platform.machine()}{vectors}, {os.cpu_count()} cores"
