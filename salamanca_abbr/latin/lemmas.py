@@ -18,14 +18,15 @@ from salamanca_abbr.latin.dictionary import LatinDictionary, loose_key, parse_at
 from salamanca_abbr.latin.features import WELL_KNOWN, Entry
 
 # %% ../../nbs/salamanca_abbr/latin/08_lemmas.ipynb #7e56db37
-_LONGEST_ENDING, _RULES_KEPT = 7, 3  # letters, and rules for an ending
+_LONGEST_ENDING, _SHORTEST_STEM = 7, 2  # letters
+_RULES_KEPT = 3  # for an ending
 
 
 def _count_rules(words: Iterable[tuple[str, str, str]]) -> dict[str, str]:
     counts: dict[tuple[str, str], Counter[str]] = defaultdict(Counter)
     for key, lemma, tag in sorted(set(words)):
         shared = len(commonprefix([key, lemma]))
-        if shared > 1 and key.isalpha():
+        if shared >= _SHORTEST_STEM and key.isalpha():
             dropped = len(key) - shared
             for size in range(dropped, min(len(key), _LONGEST_ENDING + 1)):
                 counts[tag, key[len(key) - size :]][f"{dropped},{lemma[shared:]}"] += 1
@@ -84,7 +85,11 @@ class LemmaTables:
         for start in range(max(len(key) - _LONGEST_ENDING, 1), len(key) + 1):
             if found := self.rules.get(f"{tag} {key[start:]}"):
                 rules = (rule.split(",") for rule in found.split())
-                return {key[: len(key) - int(n)] + new: int(share) / 9 for n, new, share in rules}
+                return {
+                    key[: len(key) - int(n)] + new: int(share) / 9
+                    for n, new, share in rules
+                    if int(n) <= max(len(key) - _SHORTEST_STEM, 0)
+                }
         return {}
 
     def proposals(self, entry: Entry, tag: str, treebank: int) -> dict[str, list[float]]:
