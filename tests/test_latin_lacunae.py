@@ -203,6 +203,17 @@ def test_infill_reads_a_file_with_several_gaps(tmp_path):
         latin("infill", "Hic qq___ est.", "--words", more, "-o", more)
 
 
+def test_infill_reads_the_gaps_of_tei(tmp_path):
+    text = 'Non solum cives, sed <gap reason="lost"/> peregrini ab impe<gap/> vocati sunt.'
+    (source := tmp_path / "work.xml").write_text(
+        f'<TEI xmlns="http://www.tei-c.org/ns/1.0"><text><body><p>{text}</p></body></text></TEI>'
+    )
+    latin("infill", "-i", source, "-o", output := tmp_path / "out.jsonl")
+    rows = map(json.loads, output.read_text("utf-8").splitlines())
+    first, second = ([guess["word"] for guess in row["guesses"]] for row in rows)
+    assert "etiam" in first and "imperatore" in second
+
+
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
