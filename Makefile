@@ -9,7 +9,7 @@ export PATH := $(CURDIR)/$(BIN):$(PATH)
 # uv does not read pip's settings, so a local folder of wheels is passed on.
 INSTALL := $(BIN)/uv pip install -q --compile-bytecode -p $(BIN)/python -c constraints.txt $(addprefix --find-links ,$(PIP_FIND_LINKS))
 
-.PHONY: demo test test-all install export exported lab data reports compare site bench
+.PHONY: demo test test-all install export exported lint lab data reports compare site bench
 
 demo: .venv/base
 	@cat data/samples/lines.txt
@@ -18,13 +18,16 @@ demo: .venv/base
 
 # Two processes fill a laptop's cores, and further threads would only wait for each other.
 test: export OMP_NUM_THREADS = 1
-test: exported
+test: install
+	@$(MAKE) --no-print-directory -j 2 exported lint
+	$(BIN)/nbdev-test --n-workers 2
+	$(BIN)/pytest -q -n 2 --dist loadfile
+
+lint: install
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-cache --no-logo
-	$(BIN)/nbdev-test --n-workers 2
-	$(BIN)/pytest -q -n 2 --dist loadfile
 
 # Also installs each extra in an environment of its own, and runs the checks on real data.
 test-all: test
