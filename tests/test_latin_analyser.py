@@ -163,3 +163,8 @@ def test_the_run_trains_an_analyser_without_the_sources_left_out(tmp_path):
     (path := tmp_path / "a.txt").write_text("Regina patriam laudat.")
     lemmas = columns(tag("-i", path, "--tagger", tmp_path / "model"), "lemma")
     assert lemmas == [["regina"], ["patria"], ["laudo"], ["."]]
+
+    run(model=str(word_model.shipped_folder()), unseen="")
+    shipped = json.loads((tmp_path / "metrics.json").read_bytes())["metrics"]
+    assert shipped["parameters"] == Analyser.load().model.manifest["parameters"]
+    assert shipped["parameters"] > about["metrics"]["parameters"]
