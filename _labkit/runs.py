@@ -94,9 +94,11 @@ def start_run(
 
 # %% ../nbs/labkit/10_runs.ipynb #0ac681a3
 def plot_style() -> None:
-    """Set matplotlib's defaults for the reports."""
+    """Set the reports' defaults for plots, and show the cells of tables in full."""
+    import pandas as pd
     from matplotlib import font_manager, pyplot
 
+    pd.set_option("display.max_colwidth", None)
     wanted = ["DejaVu Sans", "Noto Sans", "Noto Serif Tibetan"]
     installed = font_manager.get_font_names()
     pyplot.style.use("tableau-colorblind10")
