@@ -92,6 +92,16 @@ def save(page):
     expect(page.locator("main")).not_to_have_attribute("aria-busy", "true")
 
 
+def intercept(page, address, answer):
+    """Give `answer` the requests to `address`.
+
+    The page is loaded anew, since one that is already open may send its next request past a route.
+    """
+    page.route(address, answer)
+    page.reload()
+    expect(page.locator("#tally")).to_have_text("0 of 0 texts")
+
+
 def stored(page, text):
     """Each annotator's changes, as kind, final label and final words."""
     reviews = page.request.get(f"/texts/{text_hash(text)}", headers=TOKEN).json()["reviews"]
@@ -219,9 +229,9 @@ def test_work_stays_on_the_page_while_the_database_is_down(page):
     def refuse(route):
         route.fulfill(status=503, json={"detail": "database: connection refused"})
 
+    intercept(page, "**/reviews", refuse)
     text = load(page, fresh(), fresh())
     expect(page.locator("#list button")).to_have_count(2)
-    page.route("**/reviews", refuse)
     press(page, "x", "s")
     expect(page.locator("#notice")).to_contain_text("Not saved: database: connection refused")
     press(page, "j")
@@ -318,7 +328,7 @@ def test_unsaved_work_goes_under_another_name_only_after_two_questions(page):
 def test_a_load_that_stops_says_what_is_left_and_goes_on(page):
     rows = [json.dumps({"id": f"row {n}", "text": fresh("ཀ་ཁ།")}) for n in range(250)]
     files, last_part = {"rows.jsonl": "\n".join(rows).encode()}, re.compile("first_row=201")
-    page.route(last_part, lambda route: route.abort())
+    intercept(page, last_part, lambda route: route.abort())
     page.on("dialog", lambda dialog: dialog.accept())
     choose(page, files)
     expect(page.locator("#loading")).to_contain_text(re.compile("stopped.*\n50 of 250 not stored"))
