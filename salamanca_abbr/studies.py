@@ -168,9 +168,10 @@ def collection_table(named: Mapping[str, Scores], measures: Sequence[str]) -> pd
 
 
 def describe_collections(named: Mapping[str, Scores], measure: str) -> str:
-    """A sentence with one measure on each collection; nothing if there is none."""
-    parts = "; ".join(f"{name}: {own.text(measure, False)}" for name, own in named.items())
-    return f" On other collections: {parts}." if named else ""
+    """A sentence with one measure on each collection that has it; nothing if there is none."""
+    measured = {name: own for name, own in named.items() if own.value(measure) is not None}
+    parts = "; ".join(f"{name}: {own.text(measure, False)}" for name, own in measured.items())
+    return f" On other collections: {parts}." if measured else ""
 
 # %% ../nbs/salamanca_abbr/12_studies.ipynb #1c9e1bc5
 TRAININGS: dict[str, tuple[Callable[[Any, NeuralCorpus], Task], type[LineTraining]]] = {

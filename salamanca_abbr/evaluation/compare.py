@@ -60,7 +60,10 @@ LINE_COUNTS = np.dtype(
 
 
 class Measure(NamedTuple):
-    """`scale` times the count `part`, over the sum of the counts `among`. `form` formats it."""
+    """`scale` times the count `part`, over the sum of the counts `among`. `form` formats it.
+
+    It has no value if the first of `among` is zero.
+    """
 
     title: str
     part: str
@@ -89,7 +92,7 @@ MEASURES = {
     ),
     "join_precision": Measure("Join precision", "joins_found", ("joins_said",), form=".4f"),
     "join_recall": Measure("Join recall", "joins_found", ("joins",), form=".4f"),
-    "join_f1": Measure("Join F1", "joins_found", ("joins_said", "joins"), 2.0, ".4f"),
+    "join_f1": Measure("Join F1", "joins_found", ("joins", "joins_said"), 2.0, ".4f"),
     "false_joins_per_1k": Measure(
         "False joins in 1,000 line ends", "false_joins", ("boundaries",), 1e3, ".1f"
     ),
@@ -138,8 +141,8 @@ class LineScores:
             name: A key of `MEASURES`, such as `"exact"` or `"join_f1"`.
         """
         measure = MEASURES[name]
-        among = sum(map(self.count, measure.among))
-        return measure.scale * self.count(measure.part) / among if among else None
+        among = [self.count(count) for count in measure.among]
+        return measure.scale * self.count(measure.part) / sum(among) if among[0] else None
 
     def interval(self, name: str) -> tuple[float, float] | None:
         """The 95% bootstrap interval of a measure. One passage alone gives none."""
@@ -149,7 +152,7 @@ class LineScores:
         sums = np.column_stack(
             [np.bincount(passage, self.lines[measure.part]), np.bincount(passage, among)]
         )
-        if len(sums := sums[sums[:, 1] > 0]) < 2:
+        if self.value(name) is None or len(sums := sums[sums[:, 1] > 0]) < 2:
             return None
         return bootstrap_interval(sums, lambda total: measure.scale * total[0] / total[1])
 

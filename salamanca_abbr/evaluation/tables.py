@@ -47,7 +47,7 @@ def group_table(named: ScoresByReader, label: str = "work", measure: str = "exac
         label: What to group by: `"work"`, `"lang"` or `"page_break"`.
         measure: A key of `MEASURES`.
     """
-    among = MEASURES[measure].among[-1]
+    among = MEASURES[measure].among[0]
     groups = {name: scores.by(label) for name, scores in named.items()}
     columns = {
         "n": {key: f"{part.count(among):,}" for key, part in next(iter(groups.values())).items()}
