@@ -144,3 +144,13 @@ def test_help_explains_each_option_and_gives_an_example(name, command):
     assert name in command.help and all(option.help for option in command.params)
     for example in re.findall(r"\b(?:salamanca-abbr|tibetan-spans) .*", command.help):
         check_options(shlex.split(example, True))
+
+
+def test_a_notebook_opens_with_its_title_alone():
+    """nbdev takes the title and one line of summary from the first cell, and drops the rest."""
+    notebooks = sorted(ROOT.glob("nbs/**/*.ipynb"))
+    assert notebooks
+    for notebook in notebooks:
+        if ".ipynb_checkpoints" not in notebook.parts:
+            first = "".join(json.loads(notebook.read_bytes())["cells"][0]["source"])
+            assert re.fullmatch(r"# .+(\n\n> .+)?\n?", first), notebook
